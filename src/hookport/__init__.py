@@ -1,0 +1,76 @@
+"""Write a Claude Code hook once; run it as a command hook, in-process, or in another agent."""
+
+import sys
+
+__version__ = "0.1.0"
+
+# Names are imported on first use, because a command hook pays for every import on every call.
+_HOMES = {
+    "codecs.classic_reader": "from_classic",
+    "codecs.classic_writer": "to_classic",
+    "codecs.command_reader": "from_command_output read_command_output",
+    "codecs.command_writer": "CommandRun to_command_output",
+    "codecs.payload": "from_command_input to_command_input",
+    "codecs.tool_call": "from_tool_call to_tool_call",
+    "hosts.command": "run_hook",
+    "hosts.sdk": "sdk_hooks",
+    "policy.call": "LateAnswer",
+    "policy.matcher": "matches",
+    "policy.policy": "Policy",
+    "protocol.decision": "Decision allow ask context deny halt",
+    "protocol.fold": "fold",
+    "protocol.limits": "HookportError LimitError",
+    "protocol.losses": "losses",
+}
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hookport import config as config
+    from hookport.codecs.classic_reader import from_classic as from_classic
+    from hookport.codecs.classic_writer import to_classic as to_classic
+    from hookport.codecs.command_reader import from_command_output as from_command_output
+    from hookport.codecs.command_reader import read_command_output as read_command_output
+    from hookport.codecs.command_writer import CommandRun as CommandRun
+    from hookport.codecs.command_writer import to_command_output as to_command_output
+    from hookport.codecs.payload import from_command_input as from_command_input
+    from hookport.codecs.payload import to_command_input as to_command_input
+    from hookport.codecs.tool_call import from_tool_call as from_tool_call
+    from hookport.codecs.tool_call import to_tool_call as to_tool_call
+    from hookport.hosts.command import run_hook as run_hook
+    from hookport.hosts.sdk import sdk_hooks as sdk_hooks
+    from hookport.policy.call import LateAnswer as LateAnswer
+    from hookport.policy.matcher import matches as matches
+    from hookport.policy.policy import Policy as Policy
+    from hookport.protocol.decision import Decision as Decision
+    from hookport.protocol.decision import allow as allow
+    from hookport.protocol.decision import ask as ask
+    from hookport.protocol.decision import context as context
+    from hookport.protocol.decision import deny as deny
+    from hookport.protocol.decision import halt as halt
+    from hookport.protocol.events import *  # noqa: F403
+    from hookport.protocol.fold import fold as fold
+    from hookport.protocol.limits import HookportError as HookportError
+    from hookport.protocol.limits import LimitError as LimitError
+    from hookport.protocol.losses import losses as losses
+else:
+
+    def _module(name):
+        __import__(f"hookport.{name}")
+        return sys.modules[f"hookport.{name}"]
+
+    def _event_names():
+        return ["Event", "ToolArgs", "ToolEvent", *_module("protocol.table").TABLE]
+
+    def __getattr__(name):
+        if name == "__all__":
+            return sorted([*" ".join(_HOMES.values()).split(), *_event_names()])
+        if name == "config":
+            return _module(name)
+        home = next((home for home, names in _HOMES.items() if name in names.split()), None)
+        if home is None and not (name[:1].isupper() and name in _event_names()):
+            raise AttributeError(f"module 'hookport' has no attribute {name!r}")
+        value = globals()[name] = getattr(_module(home or "protocol.events"), name)
+        return value
+
+    def __dir__():
+        return __getattr__("__all__")

@@ -1,0 +1,208 @@
+"""A finished script as a decision, read the way Claude Code reads it."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+
+from hookport.codecs.classic_writer import to_classic
+from hookport.codecs.command_writer import CommandRun
+from hookport.codecs.schemas import TOP_LEVEL, command_answer, first_error, own_fields, row_named
+from hookport.codecs.shapes import from_behavior, from_wire, last_line, trim
+from hookport.protocol.decision import NOTHING, Decision
+from hookport.protocol.dialects import CLAUDE, RESULT_PARTS, Dialect
+from hookport.protocol.table import EventLike, Row, name_of, row_of
+
+if TYPE_CHECKING:
+    from subprocess import CompletedProcess
+
+_ANSWER_IN_NOISE = re.compile(r'"(?:hookSpecificOutput|decision|continue)"\s*:')
+_MISSING_SCRIPT = re.compile(r"no such file|can't open", re.IGNORECASE)
+
+
+class Reading(NamedTuple):
+    decision: Decision
+    failed: bool  # in a way that `onFailure: "block"` turns into a refusal
+
+
+class _VoidError(Exception):
+    """Stdout was meant as JSON, and the host discards it."""
+
+
+def read_command_output(event: EventLike, run: CommandRun | CompletedProcess[Any]) -> Decision:
+    """A finished script as a decision. `problems` says why output was void."""
+    if not isinstance(run, CommandRun):
+        run = finished(run.returncode, run.stdout or "", run.stderr or "")
+    return read(event, finished(run.exit_code, run.stdout, run.stderr)).decision
+
+
+def from_command_output(
+    event: EventLike, run: CommandRun | CompletedProcess[Any]
+) -> dict[str, Any]:
+    """A finished script as a mod's answer; `{}` for nothing."""
+    return to_classic(event, read_command_output(event, run)) or {}
+
+
+def finished(exit_code: int | None, stdout: bytearray | str, stderr: bytearray | str) -> CommandRun:
+    out, err = (s if isinstance(s, str) else s.decode(errors="replace") for s in (stdout, stderr))
+    return CommandRun(None if exit_code is None or exit_code < 0 else exit_code, out, err)
+
+
+def goes_to_background(stdout: str) -> bool:
+    """Whether the first line is `{"async": true}`."""
+    if '"async"' not in (line := stdout.partition("\n")[0]):
+        return False
+    return (_object_or_none(line) or {}).get("async") is True
+
+
+def read(event: EventLike, run: CommandRun, dialect: Dialect = CLAUDE) -> Reading:
+    if goes_to_background(run.stdout):
+        return Reading(NOTHING, failed=False)
+    row, text = row_of(event), trim(run.stdout)
+    fields: dict[str, Any] = {}
+    problems: list[str] = []
+    failed = run.exit_code not in (0, 2)
+    try:
+        answer = None if row.style == "exit" else _parse(text)
+        if answer is not None:
+            fields = _read_answer(row, name_of(event), answer, problems)
+            if dialect.results_merge and "updated_output" in row.says:
+                fields |= _result_patch(answer)
+        elif text:
+            fields = _read_plain(row, text, dialect) if run.exit_code == 0 else {}
+            if _ANSWER_IN_NOISE.search(text):
+                problems.append("stdout has other text around its JSON, so the JSON is ignored")
+    except _VoidError as error:
+        problems.append(f"output is void: {error}")
+        failed = failed or run.exit_code != 2
+    stderr = trim(run.stderr)
+    if run.exit_code == 2:
+        if (
+            row.stopping
+            and row.name != "TeammateIdle"
+            and not text
+            and _MISSING_SCRIPT.search(stderr)
+        ):
+            problems.append(
+                f"exit code 2 looks like a missing script, and does not block: {stderr}"
+            )
+        elif fields.get("verdict") != "deny" or not fields.get("reason"):
+            fields |= {"verdict": "deny", "reason": stderr}
+    elif run.exit_code != 0:
+        ending = "killed by a signal" if run.exit_code is None else f"exit code {run.exit_code}"
+        problems.append(f"{ending}: {stderr[-2000:]}" if stderr else ending)
+    return Reading(Decision(**fields, problems=problems), failed)
+
+
+def _no_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not JSON")
+
+
+def _finite(text: str) -> float | None:
+    number = float(text)
+    return number if abs(number) != float("inf") else None  # as JavaScript writes it back
+
+
+_decode = json.JSONDecoder(parse_constant=_no_constant, parse_float=_finite).decode
+
+
+def _object_or_none(line: str) -> dict[str, Any] | None:
+    try:
+        value = _decode(trim(line))
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def _parse(text: str) -> dict[str, Any] | None:
+    """The JSON object on stdout, or None for plain text."""
+    if not (text.startswith("{") and text.endswith("}")):
+        return None
+    try:
+        answer: dict[str, Any] = _decode(text)
+    except (ValueError, RecursionError) as error:
+        lines = (_object_or_none(line) for line in text.split("\n") if trim(line))
+        if all(line is not None and line.keys().isdisjoint(TOP_LEVEL) for line in lines):
+            return None  # JSON lines that are no answers, such as a log
+        if getattr(error, "msg", "") == "Extra data":
+            raise _VoidError("stdout holds more than one JSON document") from None
+        raise _VoidError(f"stdout is not valid JSON: {error}") from None
+    return answer
+
+
+def _read_plain(row: Row, text: str, dialect: Dialect) -> dict[str, Any]:
+    if row.plain:
+        return {row.plain: last_line(text) if row.style == "exit" else text}
+    if not dialect.plain_is_context:
+        return {}
+    return {
+        "context" if "context" in row.says and not row.stopping else "next_prompt_context": text
+    }
+
+
+def _read_answer(
+    row: Row, name: str, answer: dict[str, Any], problems: list[str]
+) -> dict[str, Any]:
+    if answer.get("async") is True:
+        return {}
+    own = _validated_own_fields(name, answer, problems)
+    fields = from_wire(own) | {
+        "user_message": answer.get("systemMessage"),
+        "suppress_output": answer.get("suppressOutput"),
+        "terminal_sequence": answer.get("terminalSequence"),
+    }
+    if answer.get("continue") is False:
+        fields |= {"halt": True, "halt_reason": answer.get("stopReason")}
+        fields["halt_after_call"] = row.holds_call
+    if "decision" in own:
+        fields |= from_behavior(own["decision"])
+    elif "permissionDecision" in own:
+        verdict, reason = own["permissionDecision"], own.get("permissionDecisionReason")
+        fallback = answer.get("reason") if verdict == "deny" else None
+        fields |= {"verdict": verdict, "reason": reason or fallback}
+    elif answer.get("decision") == "approve" and row.style == "permission":
+        fields |= {"verdict": "allow", "reason": answer.get("reason")}
+    if answer.get("decision") == "block" and fields.get("verdict") != "deny":
+        fields |= {"verdict": "deny", "reason": answer.get("reason")}
+    return fields
+
+
+def _result_patch(answer: dict[str, Any]) -> dict[str, Any]:
+    """Hooks written for OMP set a result's parts at the top level, or in `updatedToolResult`."""
+    nested = answer.get("hookSpecificOutput", {}).get("updatedToolResult")
+    given = answer | (nested if isinstance(nested, dict) else {})
+    parts = {part: given[part] for part in RESULT_PARTS if given.get(part) is not None}
+    return {"updated_output": parts} if parts and answer.get("async") is not True else {}
+
+
+def _validated_own_fields(name: str, answer: dict[str, Any], problems: list[str]) -> dict[str, Any]:
+    """Validate the whole answer, and return the known part of its `hookSpecificOutput`."""
+    own = answer.get("hookSpecificOutput")
+    named = None
+    if isinstance(own, dict):
+        if "hookEventName" not in own:
+            raise _VoidError("hookSpecificOutput has no hookEventName")
+        if (named := row_named(own["hookEventName"], name)) is None:
+            given = own["hookEventName"]
+            raise _VoidError(f"hookEventName {given!r} is not an event with fields of its own")
+    if error := first_error(_encodable(answer), command_answer(named)):
+        raise _VoidError(error)
+    if not isinstance(own, dict) or named is None:
+        return {}
+    if own["hookEventName"] != name:
+        mismatch = f"hookEventName is {own['hookEventName']!r}, but the event is {name}"
+        if answer.get("decision") != "block":
+            raise _VoidError(mismatch)
+        problems.append(f"hookSpecificOutput is ignored: {mismatch}")
+        return {}
+    return {key: value for key, value in own.items() if key in own_fields(named)}
+
+
+def _encodable(answer: dict[str, Any], depth: int = 2) -> dict[str, Any]:
+    """Without the unknown keys that msgspec cannot look up: those with half a surrogate pair."""
+    return {
+        key: _encodable(value, depth - 1) if depth and type(value) is dict else value
+        for key, value in answer.items()
+        if key.isascii()
+    }

@@ -1,0 +1,88 @@
+"""A decision as a command hook's exit code and output."""
+
+from __future__ import annotations
+
+import json
+
+from hookport.codecs.shapes import exit_reason, last_line, to_behavior, to_wire, trim
+from hookport.protocol.settle import refuses_call, settle
+from hookport.protocol.table import Row, name_of, row_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from hookport.protocol.decision import Decision
+    from hookport.protocol.table import EventLike
+
+_encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode
+_TOP_LEVEL_KEYS = {
+    "halt_reason": "stopReason",
+    "user_message": "systemMessage",
+    "suppress_output": "suppressOutput",
+    "terminal_sequence": "terminalSequence",
+}
+
+
+class CommandRun:
+    """How a script ended. `exit_code` is None if a signal killed it."""
+
+    __slots__ = __match_args__ = ("exit_code", "stdout", "stderr")
+
+    def __init__(self, exit_code: int | None = 0, stdout: str = "", stderr: str = "") -> None:
+        self.exit_code = exit_code
+        self.stdout = stdout
+        self.stderr = stderr
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, CommandRun) and repr(self) == repr(other)
+
+    def __repr__(self) -> str:
+        return f"CommandRun({self.exit_code!r}, {self.stdout!r}, {self.stderr!r})"
+
+
+def to_command_output(event: EventLike, decision: Decision) -> CommandRun:
+    """What a command hook does to give this decision."""
+    row = row_of(event)
+    said = settle(row, event, decision)
+    if row.style == "exit":
+        if said["verdict"]:
+            return CommandRun(2, "", exit_reason(said["reason"]) + "\n")
+        path = last_line(said.get("worktree_path", ""))
+        return CommandRun(0, path + "\n" if path else "")
+    if "compact_instructions" in said:
+        text = said["compact_instructions"]
+        reads_as_json = trim(text).startswith("{")
+        return CommandRun(0, f"Instructions: {text}\n" if reads_as_json else text + "\n")
+    answer = json_answer(row, name_of(event), said, refuses_call(row, decision))
+    return CommandRun(0, _encode(answer) + "\n" if answer else "")
+
+
+def json_answer(row: Row, name: str, said: dict[str, Any], refuses: bool) -> dict[str, Any]:
+    """The JSON object for settled fields, which the Agent SDK takes too."""
+    answer: dict[str, Any] = {}
+    own: dict[str, Any] = {}
+    verdict = said["verdict"]
+    if len(said) > 1 + ("reason" in said):
+        answer = {key: said[field] for field, key in _TOP_LEVEL_KEYS.items() if field in said}
+        own = to_wire(said)
+        if "halt" in said:
+            answer["continue"] = False
+        if "context" in said:
+            own["additionalContext"] = "\n".join(said["context"])
+    if row.style == "behavior":
+        behavior = to_behavior(said, refuses)
+        own = {"decision": behavior} if behavior else {}
+        if refuses:  # `interrupt` has said it
+            del answer["continue"]
+            answer.pop("stopReason", None)
+    elif verdict and row.style == "permission":
+        own["permissionDecision"] = verdict
+        if "reason" in said:
+            own["permissionDecisionReason"] = said["reason"]
+    elif verdict:
+        answer["decision"] = "block"
+        answer["reason"] = said["reason"]
+    if own:
+        answer["hookSpecificOutput"] = {"hookEventName": name, **own}
+    return answer

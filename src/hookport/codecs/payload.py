@@ -1,0 +1,90 @@
+"""A script's stdin, both ways."""
+
+from __future__ import annotations
+
+import json
+
+from hookport.protocol.events import Event
+from hookport.protocol.limits import MIB, PAYLOAD_BYTES, PAYLOAD_DEPTH, HookportError, LimitError
+from hookport.protocol.table import event_from, name_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from hookport.protocol.table import EventLike
+
+_compact = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
+_TOO_DEEP = f"the payload is nested more than {PAYLOAD_DEPTH} levels deep"
+
+
+def from_command_input(stdin: bytes | str) -> Event:
+    """A script's stdin as a typed event. Raises `HookportError`, naming the cause."""
+    return event_from(decode_object(stdin))
+
+
+def to_command_input(
+    event: EventLike, e: Event | Mapping[str, Any], base: Mapping[str, Any] | None = None
+) -> str:
+    """A typed event or a mod's `e` as a script's stdin. `base` supplies what `e` lacks."""
+    name = name_of(event)
+    payload = e.raw if isinstance(e, Event) else e
+    if name == "PreToolUse" and is_tool_call(payload):
+        payload = unflatten(payload, base)
+    elif base or payload.get("hook_event_name") != name:
+        payload = {**(base or {}), **payload, "hook_event_name": name}
+    # As in JavaScript, text stays as it is and only half of a surrogate pair is escaped.
+    return _compact(payload).encode(errors="backslashreplace").decode() + "\n"
+
+
+def is_tool_call(e: Mapping[str, Any]) -> bool:
+    """Whether `e` is a mod's flat tool call, whose arguments may have any name."""
+    return "tool" in e and not ("hook_event_name" in e and "tool_input" in e)
+
+
+def unflatten(call: Mapping[str, Any], base: Mapping[str, Any] | None) -> dict[str, Any]:
+    arguments = dict(call)
+    tool = arguments.pop("tool", None)
+    if not isinstance(tool, str):
+        raise HookportError("the tool call has no `tool`")
+    payload = {**(base or {}), "hook_event_name": "PreToolUse", "tool_name": tool}
+    payload["tool_input"] = arguments
+    for key, field in (("tool_use_id", "tool_use_id"), ("agentId", "agent_id")):
+        if key in arguments:
+            payload[field] = arguments.pop(key)
+    if isinstance(arguments.get("$shadowed"), dict):
+        arguments.update(arguments.pop("$shadowed"))
+    return payload
+
+
+def decode_object(data: bytes | str) -> dict[str, Any]:
+    if len(data) > PAYLOAD_BYTES:
+        raise LimitError(f"the payload is over {PAYLOAD_BYTES // MIB} MiB")
+    try:
+        payload = json.loads(data.removeprefix("\ufeff") if isinstance(data, str) else data)
+    except RecursionError:
+        raise LimitError(_TOO_DEEP) from None
+    except ValueError as error:
+        cause = f"is not JSON: {error}" if data.strip() else "is empty"
+        raise HookportError(f"the payload {cause}") from None
+    if type(payload) is not dict:
+        kind = "an array" if type(payload) is list else "a single value"
+        raise HookportError(f"the payload is {kind}, not a JSON object")
+    if len(data) > 2 * PAYLOAD_DEPTH:
+        check_depth(payload)
+    return payload
+
+
+def check_depth(payload: dict[str, Any]) -> None:
+    level: list[Any] = [payload]
+    for _ in range(PAYLOAD_DEPTH):
+        inner = []
+        for container in level:
+            for value in container.values() if type(container) is dict else container:
+                if type(value) is dict or type(value) is list:
+                    inner.append(value)
+        if not inner:
+            return
+        level = inner
+    raise LimitError(_TOO_DEEP)

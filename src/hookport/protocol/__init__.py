@@ -1,0 +1,1 @@
+"""Events, decisions, and the table of what each event can say. No I/O."""

@@ -1,0 +1,98 @@
+"""What a decision says that would have no effect, given the host and the way in."""
+
+from __future__ import annotations
+
+from hookport.protocol.dialects import dialect_of
+from hookport.protocol.limits import HookportError
+from hookport.protocol.table import Row, name_of, row_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hookport.protocol.decision import Decision
+    from hookport.protocol.table import EventLike
+
+WAYS_IN = ("command", "mod", "sdk")
+
+# The events that each bridge delivers, and what it can do with an answer besides showing text.
+_BOTH_BRIDGES = {
+    "SessionStart": "context",
+    "SessionEnd": "",
+    "UserPromptSubmit": "deny halt context",
+    "PreToolUse": "ask defer deny halt context updated_input",
+    "PostToolUse": "deny halt context updated_output updated_mcp_output",
+    "PostToolUseFailure": "deny context",
+    "Stop": "deny halt context",
+    "SubagentStart": "context",
+    "SubagentStop": "",
+    "PreCompact": "deny compact_instructions",
+    "PostCompact": "",
+}
+BRIDGED = {
+    "omp": _BOTH_BRIDGES | {"PermissionRequest": ""},
+    "opencode": _BOTH_BRIDGES | {"PermissionRequest": "allow deny halt"},
+}
+_ONLY_QUALIFY = ("verdict", "reason", "halt_reason", "halt_after_call", "suppress_output")
+_NOT_FOR_THE_HOST = ("problems", "next_prompt_context")
+
+
+def effective(row: Row, host: str = "claude", via: str = "command") -> frozenset[str] | None:
+    """The verdicts and fields that have an effect, or None if the event is never delivered."""
+    if via not in WAYS_IN:
+        raise HookportError(f"via must be one of {', '.join(WAYS_IN)}, not {via!r}")
+    if dialect_of(host).name in BRIDGED:
+        says = BRIDGED[host].get(row.name)
+        return None if says is None else frozenset([*says.split(), "user_message"])
+    if via == "mod":
+        return (row.says - row.not_in_mods) | {"user_message"}
+    if via == "sdk":
+        return row.says - {"compact_instructions"} if row.in_sdk else None
+    return row.says | {"terminal_sequence"}
+
+
+def losses(
+    event: EventLike, decision: Decision, host: str = "claude", via: str = "command"
+) -> list[str]:
+    """The names of the verdict and the fields that would have no effect there.
+
+    A verdict that becomes a stricter one is no loss.
+    """
+    row = row_of(event)
+    says = effective(row, host, via) or frozenset()
+    verdict = decision.verdict
+    lost = []
+    if verdict and verdict not in says and (verdict == "allow" or "deny" not in says):
+        lost.append(str(verdict))
+    for name in decision.__dict__:
+        if name in _ONLY_QUALIFY or name in _NOT_FOR_THE_HOST:
+            continue
+        if name not in says or not _has_what_it_needs(name, row, decision):
+            lost.append(name)
+    return lost
+
+
+def _has_what_it_needs(name: str, row: Row, decision: Decision) -> bool:
+    if name == "suppress_original_prompt":
+        return not decision.may_proceed
+    if name == "user_message" and row.plain == "compact_instructions":
+        return decision.compact_instructions is None  # stdout is JSON or instructions, not both
+    if row.style == "behavior" and name == "halt":
+        return not decision.halt_after_call
+    if row.style == "behavior" and name.startswith("updated_"):
+        return decision.verdict is not None
+    return True
+
+
+def telling_losses(event: EventLike, decision: Decision, host: str, via: str) -> Decision:
+    """The decision, with what is lost named in `problems` and to the user."""
+    # An allow that is lost changes nothing: the action was going ahead.
+    lost = [name for name in losses(event, decision, host, via) if name != "allow"]
+    if not lost or lost == ["user_message"]:
+        return decision
+    where = f"via {via}" if host == "claude" else f"in {host}"
+    return telling(decision, f"hookport: no effect on {name_of(event)} {where}: {', '.join(lost)}")
+
+
+def telling(decision: Decision, problem: str) -> Decision:
+    """The decision with one more problem, which the user is shown."""
+    message = f"{decision.user_message}\n{problem}" if decision.user_message else problem
+    return decision.replace(user_message=message, problems=(*decision.problems, problem))

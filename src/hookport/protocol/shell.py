@@ -1,0 +1,40 @@
+"""What a shell line runs: through wrappers, nested shells and `find -exec`."""
+
+from __future__ import annotations
+
+from hookport.protocol.bash_grammar import check_deadline, new_deadline
+from hookport.protocol.limits import SHELL_LINE_CHARACTERS, LimitError
+from hookport.protocol.shell_line import Line
+from hookport.protocol.wrappers import find_actions, inner_line, unwrap
+
+
+def read_line(text: str, deadline: float | None = None) -> Line:
+    if len(text) > SHELL_LINE_CHARACTERS:
+        raise LimitError(f"the shell line is over {SHELL_LINE_CHARACTERS:,} characters")
+    try:
+        return Line(text, deadline or new_deadline())
+    except RecursionError:
+        raise LimitError("the shell line is nested too deeply") from None
+
+
+def simple_commands(text: str, *, peel: bool) -> list[list[str]]:
+    deadline = new_deadline()
+    found: list[list[str]] = []
+
+    def commands_in(line: str) -> list[tuple[list[str], str | None]]:
+        return [(command.argv, command.stdin) for command in read_line(line, deadline).commands]
+
+    pending = commands_in(text)[::-1]
+    while pending:
+        check_deadline(deadline)
+        argv, stdin = pending.pop()
+        wrapped = unwrap(argv)
+        if not (wrapped and peel):
+            found.append(argv)
+        if wrapped:
+            pending.append((wrapped, stdin))
+        elif line := inner_line(argv, stdin):
+            pending += reversed(commands_in(line))
+        else:
+            pending += [(action, None) for action in reversed(find_actions(argv))]
+    return found
