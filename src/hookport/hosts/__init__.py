@@ -1,0 +1,1 @@
+"""Ways in: a command hook, the Agent SDK, the resident worker and its bridges."""

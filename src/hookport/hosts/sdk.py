@@ -1,0 +1,83 @@
+"""A policy as hook callbacks for the Python Agent SDK."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from hookport.codecs.command_writer import json_answer
+from hookport.hosts.mailbox import Mailbox
+from hookport.hosts.wiring import fails_closed, host_matcher, time_allowed
+from hookport.policy.loading import LoadError, load_policy
+from hookport.policy.policy import Policy
+from hookport.protocol.decision import Decision
+from hookport.protocol.events import Event
+from hookport.protocol.losses import telling_losses
+from hookport.protocol.settle import refuses_call, settle
+from hookport.protocol.table import TABLE, Row
+
+try:
+    from claude_agent_sdk import HookMatcher
+except ImportError as error:
+    raise ImportError("sdk_hooks needs the Agent SDK: install hookport's `sdk` extra") from error
+
+_CARRY_LATE_ANSWERS = ("UserPromptSubmit", "PostToolBatch", "Stop")
+
+
+def sdk_hooks(policy: Policy | str | os.PathLike[str]) -> dict[Any, list[HookMatcher]]:
+    """The value for `ClaudeAgentOptions(hooks=...)`, from a policy or a policy file.
+
+    It covers the events that the policy has rules for now. A file that does not load denies the
+    events that gate an action.
+    """
+    if not isinstance(policy, Policy):
+        try:
+            policy = load_policy(os.fspath(policy))
+        except LoadError as error:
+            warnings.warn(str(error), stacklevel=2)
+            policy = _refusing(error)
+    rules = policy.rules()
+    names = dict.fromkeys(rule.row.name for rule in rules)
+    if undelivered := [name for name in names if not TABLE[name].in_sdk]:
+        problem = (
+            f"the Agent SDK never delivers {', '.join(undelivered)}, so those rules do not run"
+        )
+        warnings.warn(f"hookport: {problem}; install them as a command hook", stacklevel=2)
+    if any(rule.background for rule in rules):
+        names |= dict.fromkeys(_CARRY_LATE_ANSWERS)
+    mailbox = Mailbox("claude", "sdk")
+    return {name: [_matcher(policy, TABLE[name], mailbox)] for name in names if TABLE[name].in_sdk}
+
+
+def _refusing(error: LoadError) -> Policy:
+    policy = Policy()
+    for row in TABLE.values():
+        if row.gates:
+            policy.on(row.name)(lambda _: error.decision(blocks=True))
+    return policy
+
+
+def _matcher(policy: Policy, row: Row, mailbox: Mailbox) -> HookMatcher:
+    async def callback(payload: dict[str, Any], _tool_use_id: object, _context: object) -> Any:
+        event = row.event({"hook_event_name": row.name, **payload})
+        decision = await policy.decide_async(event, on_late=mailbox.put)
+        return _answer(row, event, mailbox.deliver(event, decision))
+
+    hook: Callable[..., Awaitable[Any]] = callback
+    return HookMatcher(
+        matcher=host_matcher(policy, row),
+        hooks=[hook],
+        timeout=time_allowed(policy, row),
+        on_failure="block" if fails_closed(policy, row) else None,
+    )
+
+
+def _answer(row: Row, event: Event, decision: Decision) -> dict[str, Any]:
+    decision = telling_losses(event, decision, "claude", "sdk")
+    said = settle(row, event, decision)
+    answer = json_answer(row, row.name, said, refuses_call(row, decision))
+    if "continue" in answer:
+        answer["continue_"] = answer.pop("continue")
+    return answer

@@ -1,0 +1,1 @@
+"""Rules, matching, running a script, and the dispatch loop."""

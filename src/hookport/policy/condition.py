@@ -1,0 +1,88 @@
+"""A hook's `if`: one permission rule, `Tool` or `Tool(pattern)`."""
+
+from __future__ import annotations
+
+import os
+
+from hookport.lazy import LazyModule
+from hookport.policy.matcher import OLD_TOOL_NAMES
+from hookport.protocol.limits import HookportError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hookport.policy import command_pattern, path_pattern
+    from hookport.protocol.events import Event
+    from hookport.protocol.table import Row
+else:
+    command_pattern = LazyModule("hookport.policy.command_pattern")
+    path_pattern = LazyModule("hookport.policy.path_pattern")
+
+# The tools that take a pattern, and the argument it is tried on.
+_ARGUMENTS = {
+    "Bash": "command",
+    "Read": "file_path",
+    "Write": "file_path",
+    "Edit": "file_path",
+    "NotebookEdit": "notebook_path",
+    "Glob": "pattern",
+    "Grep": "pattern",
+}
+
+
+class Condition:
+    """Raises for a rule that can never fire."""
+
+    def __init__(
+        self,
+        row: Row,
+        text: str,
+        project: str | os.PathLike[str] | None = None,
+        home: str | os.PathLike[str] | None = None,
+        ignore_case: bool = False,
+    ) -> None:
+        if not row.has_tool:
+            raise HookportError(f"{row.name} has no tool, so the condition {text!r} never fires")
+        tool, bracket, rest = text.partition("(")
+        plain_name = tool.replace("-", "_").replace(".", "_").isidentifier()
+        if not plain_name or (bracket and not rest.endswith(")")):
+            raise HookportError(f"the condition {text!r} is not one `Tool` or `Tool(pattern)`")
+        if ignore_case:
+            tool = next((name for name in _ARGUMENTS if name.lower() == tool.lower()), tool)
+        self.tool = tool
+        self.pattern = rest[:-1] if rest[:-1] != "*" else ""
+        self._project = project
+        self._home = home
+        if self.pattern and tool not in _ARGUMENTS:
+            raise HookportError(
+                f"the condition {text!r} never fires: only {', '.join(_ARGUMENTS)} take a pattern"
+            )
+
+    def fires(self, event: Event) -> bool:
+        """A prefilter: true for a match, and for what cannot be analysed."""
+        return self._test(event, certain=False)
+
+    def covers(self, event: Event) -> bool:
+        """True only if all that the call does is known to match, as an `allow` needs."""
+        return self._test(event, certain=True)
+
+    def _test(self, event: Event, certain: bool) -> bool:
+        tool, arguments = event.raw.get("tool_name"), event.raw.get("tool_input")
+        if not isinstance(tool, str):
+            return not certain
+        if self.tool != tool and self.tool != OLD_TOOL_NAMES.get(tool):
+            return False
+        if not self.pattern:
+            return True
+        argument = _ARGUMENTS[self.tool]
+        value = arguments.get(argument) if isinstance(arguments, dict) else None
+        if not isinstance(value, str):
+            return not certain
+        if argument == "command":
+            test = command_pattern.covers if certain else command_pattern.fires
+            return test(self.pattern, value)
+        if argument == "pattern":
+            return command_pattern.wildcard_match(self.pattern, value)
+        cwd = str(event.raw.get("cwd") or os.getcwd())
+        project = self._project or os.environ.get("CLAUDE_PROJECT_DIR") or cwd
+        home = self._home or os.path.expanduser("~")
+        return path_pattern.fires(self.pattern, value, cwd, os.fspath(project), os.fspath(home))

@@ -1,0 +1,80 @@
+"""A hook's `matcher`, and `matches`."""
+
+from __future__ import annotations
+
+from hookport.lazy import LazyModule
+from hookport.protocol.limits import HookportError
+from hookport.protocol.table import Row, row_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from os import PathLike
+
+    import regress
+
+    from hookport.policy import condition
+    from hookport.protocol.events import Event
+else:
+    regress = LazyModule("regress")
+    condition = LazyModule("hookport.policy.condition")
+
+OLD_TOOL_NAMES = {"Agent": "Task"}
+_NAME_CHARACTERS = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_|")
+
+
+def matches_everything(matcher: str | None) -> bool:
+    return matcher in (None, "", "*")
+
+
+class Matcher:
+    """A list of exact names, or a JavaScript regular expression. Raises for an invalid one."""
+
+    def __init__(self, row: Row, text: str, ignore_case: bool = False) -> None:
+        self.names: list[str] | None = None
+        self._field = row.on or ""
+        self._ignore_case = ignore_case
+        if set(text) <= _NAME_CHARACTERS.union("- ," if "," in row.separators else ""):
+            listed = (text.lower() if ignore_case else text).replace(",", "|").split("|")
+            self.names = [name.strip() for name in listed if name.strip()]
+            return
+        try:
+            self._regex = regress.Regex(text, "i" if ignore_case else "")
+        except (regress.RegressError, UnicodeError) as error:
+            problem = f"matcher {text!r} is not a valid JavaScript regular expression: {error}"
+            raise HookportError(problem) from None
+
+    def fires(self, event: Event) -> bool:
+        value = event.raw.get(self._field)
+        if not value or type(value) is not str:
+            return True  # the host skips the test when there is nothing to match
+        if self._field == "file_path":
+            value = value.rpartition("/")[2]
+        if self.accepts(value):
+            return True
+        old = OLD_TOOL_NAMES.get(value)
+        return old is not None and self.accepts(old)
+
+    def accepts(self, value: str) -> bool:
+        if self.names is not None:
+            return (value.lower() if self._ignore_case else value) in self.names
+        return self._regex.find(value.encode(errors="replace").decode()) is not None
+
+
+def matches(
+    event: Event,
+    matcher: str | None = None,
+    when: str | None = None,
+    project: str | PathLike[str] | None = None,
+    home: str | PathLike[str] | None = None,
+) -> bool:
+    """Would Claude Code run a hook with this `matcher` and `if` for this event?"""
+    row = row_of(event)
+    try:
+        if matcher and row.on and not matches_everything(matcher):
+            compiled = Matcher(row, matcher)
+            if not compiled.fires(event):
+                return False
+        parsed = condition.Condition(row, when, project, home) if when else None
+    except HookportError:
+        return False  # the host never fires an invalid pattern
+    return parsed is None or parsed.fires(event)

@@ -1,0 +1,41 @@
+"""What a dialect remembers between the events of a session."""
+
+from __future__ import annotations
+
+import threading
+from collections import defaultdict
+
+from hookport.protocol.decision import Decision
+from hookport.protocol.dialects import Dialect
+from hookport.protocol.events import Event, SessionEnd, UserPromptSubmit
+from hookport.protocol.table import row_of
+
+
+class SessionMemory:
+    def __init__(self, dialect: Dialect) -> None:
+        self._dialect = dialect
+        self._lock = threading.Lock()
+        self._waiting: defaultdict[str, list[str]] = defaultdict(list)
+        self._added: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+
+    def apply(self, event: Event, decision: Decision) -> Decision:
+        session = str(event.raw.get("session_id"))
+        row = row_of(event)
+        is_prompt = isinstance(event, UserPromptSubmit)
+        delivers = "context" in row.says and (decision.may_proceed or not is_prompt)
+        context = list(decision.context)
+        with self._lock:
+            if decision.next_prompt_context:
+                self._waiting[session] += decision.next_prompt_context
+            if is_prompt and delivers:
+                context = self._waiting.pop(session, []) + context
+            if self._dialect.context_once and delivers and context:
+                # A subagent has a conversation of its own, and has seen nothing of its parent's.
+                added = self._added[session, str(event.raw.get("agent_id"))]
+                context = [text for text in dict.fromkeys(context) if text not in added]
+                added.update(context)
+            if isinstance(event, SessionEnd):
+                self._waiting.pop(session, None)
+                for key in [key for key in self._added if key[0] == session]:
+                    del self._added[key]
+        return decision if tuple(context) == decision.context else decision.replace(context=context)

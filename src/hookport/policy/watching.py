@@ -1,0 +1,54 @@
+"""Follow a file by `stat`, which unlike inotify also works on network and WSL mounts."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from hookport.protocol.limits import CONFIG_FILE_BYTES
+
+# Timestamps can be this coarse, so a younger file may change again without `stat` showing it.
+_GRANULARITY_NS = 2_100_000_000
+_RENAME_SECONDS = 0.05
+
+
+class WatchedFile:
+    """`content` is the bytes (cut just past the size limit), an OSError, or None if absent."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.content: bytes | OSError | None = None
+        self._stamp: tuple[int, ...] | None = None
+        self._settled = False
+        self.changed()
+
+    def changed(self) -> bool:
+        """Look again, and say whether the content differs from the last look."""
+        stamp = self._stat()
+        if stamp is None and self._stamp is not None:
+            time.sleep(_RENAME_SECONDS)  # some editors move the old file away before writing
+            stamp = self._stat()
+        if stamp == self._stamp and self._settled:
+            return False
+        self._stamp = stamp
+        self._settled = stamp is None or abs(time.time_ns() - stamp[0]) > _GRANULARITY_NS
+        before, self.content = self.content, self._read()
+        if isinstance(before, OSError):
+            return str(before) != str(self.content)
+        return before != self.content
+
+    def _stat(self) -> tuple[int, ...] | None:
+        try:
+            stat = os.stat(self.path)
+        except OSError:
+            return None
+        return stat.st_ctime_ns, stat.st_mtime_ns, stat.st_size, stat.st_ino
+
+    def _read(self) -> bytes | OSError | None:
+        try:
+            with open(self.path, "rb") as file:
+                return file.read(CONFIG_FILE_BYTES + 1)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            return error

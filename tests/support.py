@@ -1,0 +1,81 @@
+"""What the tests share."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+from hookport import from_command_input
+
+ROOT = Path(__file__).parent.parent
+PAYLOADS = ROOT / "fixtures/payloads"
+HOOKPORT = [sys.executable, "-m", "hookport"]
+
+
+def payload(name, /, **fields):
+    return json.loads((PAYLOADS / f"{name}.json").read_text()) | fields
+
+
+def event(name, /, **fields):
+    return from_command_input(json.dumps(payload(name, **fields)))
+
+
+def bash(command, **fields):
+    return event("PreToolUse", tool_input={"command": command}, **fields)
+
+
+def measured(table):
+    text = (ROOT / f"fixtures/measured/{table}.jsonl").read_text()
+    return [json.loads(line) for line in text.split("\n") if line]
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(textwrap.dedent(content) if isinstance(content, str) else json.dumps(content))
+    return path
+
+
+def policy_file(path, rules):
+    return write(path, "from hookport import *\npolicy = Policy()\n" + textwrap.dedent(rules))
+
+
+def hookport(*arguments, stdin=b"", **options):
+    data = stdin if isinstance(stdin, bytes) else json.dumps(getattr(stdin, "raw", stdin)).encode()
+    argv = [*HOOKPORT, *map(str, arguments)]
+    run = subprocess.run(argv, input=data, capture_output=True, timeout=120, **options)
+    run.stdout, run.stderr = run.stdout.decode(), run.stderr.decode()
+    return run
+
+
+def hook(command, **options):
+    return {"type": "command", "command": command, **options}
+
+
+def settings(event_name, *handlers, **group):
+    return {"hooks": {event_name: [{**group, "hooks": list(handlers)}]}}
+
+
+def says(event_name, **own):
+    """A shell line that prints an answer with these event-specific fields."""
+    answer = json.dumps({"hookSpecificOutput": {"hookEventName": event_name, **own}})
+    return f"printf '%s\\n' '{answer}'"
+
+
+def eventually(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.02)
+    return result
+
+
+def alive(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
+    return state.stdout.strip()[:1] not in ("", "Z")
+
+
+def pid_in(path):
+    return int(eventually(lambda: os.path.exists(path) and Path(path).read_text().strip()))
