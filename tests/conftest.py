@@ -37,3 +37,10 @@ def project(tmp_path, monkeypatch):
     folder.mkdir()
     monkeypatch.chdir(folder)
     return folder
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--all-hosts"):
+        others = [item for item in items if item.get_closest_marker("other_host")]
+        config.hook.pytest_deselected(items=others)
+        items[:] = [item for item in items if not item.get_closest_marker("other_host")]

@@ -67,7 +67,7 @@ def read(event: EventLike, run: CommandRun, dialect: Dialect = CLAUDE) -> Readin
         answer = None if row.style == "exit" else _parse(text)
         if answer is not None:
             fields = _read_answer(row, name_of(event), answer, problems)
-            if dialect.results_merge and "updated_output" in row.says:
+            if dialect.results_merge and row.name in ("PostToolUse", "PostToolUseFailure"):
                 fields |= _result_patch(answer)
         elif text:
             fields = _read_plain(row, text, dialect) if run.exit_code == 0 else {}

@@ -143,7 +143,7 @@ def way_out(scope: str, host: str = "claude") -> str:
 
 
 def lane_of(rule: Rule) -> str:
-    """Background rules get settings entries of their own, so that the host delivers their answers."""
+    """Background rules get entries of their own, so that the host delivers their answers."""
     return "rewake" if rule.rewake else "async" if rule.background else ""
 
 

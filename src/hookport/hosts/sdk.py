@@ -10,7 +10,7 @@ from typing import Any
 from hookport.codecs.command_writer import json_answer
 from hookport.hosts.mailbox import Mailbox
 from hookport.hosts.wiring import fails_closed, host_matcher, time_allowed
-from hookport.policy.loading import LoadError, load_policy
+from hookport.policy.loading import LoadError, load_policy, refusing
 from hookport.policy.policy import Policy
 from hookport.protocol.decision import Decision
 from hookport.protocol.events import Event
@@ -37,7 +37,7 @@ def sdk_hooks(policy: Policy | str | os.PathLike[str]) -> dict[Any, list[HookMat
             policy = load_policy(os.fspath(policy))
         except LoadError as error:
             warnings.warn(str(error), stacklevel=2)
-            policy = _refusing(error)
+            policy = refusing(error, [name for name, row in TABLE.items() if row.gates])
     rules = policy.rules()
     names = dict.fromkeys(rule.row.name for rule in rules)
     if undelivered := [name for name in names if not TABLE[name].in_sdk]:
@@ -51,14 +51,6 @@ def sdk_hooks(policy: Policy | str | os.PathLike[str]) -> dict[Any, list[HookMat
     return {name: [_matcher(policy, TABLE[name], mailbox)] for name in names if TABLE[name].in_sdk}
 
 
-def _refusing(error: LoadError) -> Policy:
-    policy = Policy()
-    for row in TABLE.values():
-        if row.gates:
-            policy.on(row.name)(lambda _: error.decision(blocks=True))
-    return policy
-
-
 def _matcher(policy: Policy, row: Row, mailbox: Mailbox) -> HookMatcher:
     async def callback(payload: dict[str, Any], _tool_use_id: object, _context: object) -> Any:
         event = row.event({"hook_event_name": row.name, **payload})
@@ -69,7 +61,7 @@ def _matcher(policy: Policy, row: Row, mailbox: Mailbox) -> HookMatcher:
     return HookMatcher(
         matcher=host_matcher(policy, row),
         hooks=[hook],
-        timeout=time_allowed(policy, row),
+        timeout=time_allowed(policy.rules(row.name), row),
         on_failure="block" if fails_closed(policy, row) else None,
     )
 

@@ -19,6 +19,13 @@ def claim_stdout() -> int:
     return private
 
 
+def claim_stdin() -> int:
+    """A private descriptor for requests. A rule or child that reads stdin finds it empty."""
+    private = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    return private
+
+
 def read_stdin() -> bytes:
     """All of stdin, or just enough to show that it is past the limit."""
     chunks, size = [], 0

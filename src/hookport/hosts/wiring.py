@@ -1,9 +1,12 @@
-"""What a host must be told in advance about a policy, for one event."""
+"""What a host must be told in advance about a policy."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from hookport.policy.policy import Policy
-from hookport.protocol.table import Row
+from hookport.policy.rule import Rule
+from hookport.protocol.table import TABLE, Row
 
 _MARGIN_SECONDS = 5  # so that a rule's own timeout, with its better message, comes first
 
@@ -16,8 +19,16 @@ def fails_closed(policy: Policy, row: Row) -> bool:
     )
 
 
-def time_allowed(policy: Policy, row: Row) -> float:
-    timeouts = (rule.timeout or row.timeout for rule in policy.rules(row.name))
+def closed_events(policy: Policy, may_grow: bool = True) -> list[str]:
+    """The same for a bridge, which also serves rules that are written after it is installed."""
+    closed = [name for name, row in TABLE.items() if fails_closed(policy, row)]
+    if may_grow and policy.on_failure == "block" and not policy.rules("PreToolUse"):
+        closed.insert(0, "PreToolUse")
+    return closed
+
+
+def time_allowed(rules: Iterable[Rule], row: Row) -> float:
+    timeouts = (rule.timeout or row.timeout for rule in rules)
     return max(timeouts, default=row.timeout) + _MARGIN_SECONDS
 
 

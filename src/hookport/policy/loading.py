@@ -11,6 +11,7 @@ from hookport.protocol.limits import HookportError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from types import ModuleType
 
     from hookport.protocol.decision import Decision
@@ -26,6 +27,14 @@ class LoadError(HookportError):
         if isinstance(self._cause, str):
             return failure(blocks, f"the policy {self._path} {self._cause}")
         return crash(blocks, "loading the policy", self._cause, self._path)
+
+
+def refusing(error: LoadError, events: Iterable[str]) -> Policy:
+    """Stands in for a policy that did not load."""
+    policy = Policy()
+    for event in events:
+        policy.on(event)(lambda _: error.decision(blocks=True))
+    return policy
 
 
 def split_reference(reference: str) -> tuple[str, str]:

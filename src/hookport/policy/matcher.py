@@ -51,8 +51,9 @@ class Matcher:
             value = value.rpartition("/")[2]
         if self.accepts(value):
             return True
-        old = OLD_TOOL_NAMES.get(value)
-        return old is not None and self.accepts(old)
+        # A hook in another host's files may also name the tool as that host does.
+        other = (self._ignore_case and event.raw.get("host_tool_name")) or OLD_TOOL_NAMES.get(value)
+        return isinstance(other, str) and self.accepts(other)
 
     def accepts(self, value: str) -> bool:
         if self.names is not None:

@@ -22,7 +22,7 @@ _TICK_SECONDS = 0.05
 _CHUNK = 256 * 1024
 
 _slots = threading.BoundedSemaphore(limits.SCRIPTS_AT_ONCE)
-_running: set[Process] = set()
+running: set[Process] = set()
 
 
 class Process:
@@ -52,7 +52,7 @@ class Process:
         finally:
             for _, theirs in pairs:
                 theirs.close()
-        _running.add(self)
+        running.add(self)
         self.stdout, self.stderr = bytearray(), bytearray()
         self._stdin, out, err = (ours for ours, _ in pairs)
         self._stdin.setblocking(False)
@@ -71,7 +71,7 @@ class Process:
     def wait(self, deadline: float, pause: Callable[[], bool] | None = None) -> bool:
         """Exchange data until the script ends, or (returning False) until `pause()` is true.
 
-        Raises TimeoutError at the deadline or after `terminate`, and LimitError for too much output.
+        Raises TimeoutError at the deadline or after `terminate`, LimitError for too much output.
         """
         ended = None
         nap = 0.00002
@@ -132,7 +132,7 @@ class Process:
             stream.close()
         self._outputs = {}
         with contextlib.suppress(KeyError):
-            _running.remove(self)
+            running.remove(self)
             _slots.release()
 
     def end(self) -> None:
@@ -157,10 +157,10 @@ class Process:
 @atexit.register
 def end_all() -> None:
     """Leave no script behind, since nothing would enforce its timeout."""
-    running = tuple(_running)
-    for process in running:
+    processes = tuple(running)
+    for process in processes:
         process.terminate()
-    for process in running:
+    for process in processes:
         process.end()
 
 

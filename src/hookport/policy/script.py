@@ -64,7 +64,9 @@ class ScriptRule(Rule):
         self.background = background or rewake
         self.rewake = rewake
         self.rewake_message = rewake_message
-        self.identity = (self.command, self.when, self.shell, self.plugin_root, *self.env.items())
+        project = self.project if "CLAUDE_PROJECT_DIR" in name else None
+        started = (self.command, self.shell, project, self.plugin_root, *self.env.items())
+        self.identity = (self.when, *started)
 
     @property
     def blocks_on_failure(self) -> bool:

@@ -84,7 +84,9 @@ class ScriptRun:
             if isinstance(error, LimitError):
                 return self._over_limit(error)
             if isinstance(error, TimeoutError):
-                return self._failed(f"timed out after {self.seconds:g} s")
+                cancelled = self.call.cancelled and not self.rule.background
+                late = f"timed out after {self.seconds:g} s"
+                return self._failed("was cancelled" if cancelled else late)
             raise
         process.close()
         run = finished(process.exit_code, process.stdout, process.stderr)

@@ -16,12 +16,13 @@ class Dialect:
     results_merge = False  # the first to set each of RESULT_PARTS wins
     halt_beats_deny = False
     context_once = False  # the same text is added once a session
+    snake_case_events = False  # a file may say pre_tool_use
 
 
 class Omp(Dialect):
     name = "omp"
     shell = "bash"
-    matchers_ignore_case = plain_is_context = True
+    matchers_ignore_case = plain_is_context = snake_case_events = True
     inputs_merge = results_merge = halt_beats_deny = True
 
 

@@ -66,6 +66,7 @@ class ToolEvent(Event):
     tool_name: str
     tool_input: dict[str, Any]
     mcp_server: dict[str, Any] | None
+    host_tool_name: str | None  # in OMP and OpenCode, their own name for the tool
 
     @property
     def args(self) -> ToolArgs:

@@ -18,7 +18,7 @@ _BOTH_BRIDGES = {
     "SessionStart": "context",
     "SessionEnd": "",
     "UserPromptSubmit": "deny halt context",
-    "PreToolUse": "ask defer deny halt context updated_input",
+    "PreToolUse": "deny halt context updated_input",
     "PostToolUse": "deny halt context updated_output updated_mcp_output",
     "PostToolUseFailure": "deny context",
     "Stop": "deny halt context",
@@ -28,7 +28,9 @@ _BOTH_BRIDGES = {
     "PostCompact": "",
 }
 BRIDGED = {
-    "omp": _BOTH_BRIDGES | {"PermissionRequest": ""},
+    "omp": _BOTH_BRIDGES
+    | {"PreToolUse": "ask deny halt context updated_input"}
+    | {"PermissionRequest": "", "PostToolUseFailure": "deny context updated_output"},
     "opencode": _BOTH_BRIDGES | {"PermissionRequest": "allow deny halt"},
 }
 _ONLY_QUALIFY = ("verdict", "reason", "halt_reason", "halt_after_call", "suppress_output")

@@ -1,0 +1,1 @@
+"""The commands. `app` declares them, and imports only the one that is asked for."""

@@ -1,0 +1,1 @@
+"""`hookport check`: hooks that cannot do what their author meant."""

@@ -1,0 +1,59 @@
+"""Gather the findings, and report them."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from hookport.cli.check import answers, installed, matchers, scripts
+from hookport.cli.output import Output, shown
+from hookport.cli.targets import one_target
+from hookport.cli.text import counted, one_line
+from hookport.cli.trials import Fixtures, Subject
+from hookport.config import ConfiguredPolicy, Problem
+from hookport.policy.loading import LoadError
+from hookport.policy.script import ScriptRule
+
+
+def main(arguments: Namespace) -> int:
+    target, output = one_target(arguments), Output(arguments.json)
+    fixtures = Fixtures(arguments) if arguments.fixtures else None
+    try:
+        subject = Subject(target, arguments.host, output)
+    except LoadError as error:
+        return _report([Problem(target.value, "", str(error), "correct it")], output)
+    findings = list(_without_running(subject))
+    if not target.value:
+        findings += installed.findings(arguments.host, Path.cwd())
+    if fixtures:
+        subject.announce()
+        first: dict[tuple[str, str], Problem] = {}
+        with subject.active():
+            tried = fixtures.each(lambda path: [*answers.findings(subject, fixtures, path, output)])
+            for found in output.progress(tried, len(fixtures.paths)):
+                for problem in found:  # one fixture is enough to show each
+                    first.setdefault((problem.place, problem.fix), problem)
+        findings += first.values()
+    return _report(list(dict.fromkeys(findings)), output)
+
+
+def _without_running(subject: Subject) -> Iterator[Problem]:
+    if isinstance(subject.policy, ConfiguredPolicy):
+        yield from subject.policy.problems
+        yield from matchers.ignored(subject.policy.entries())
+    rules = subject.rules[:1] if subject.target.kind == "command" else subject.rules
+    for rule in rules:
+        found = [*matchers.findings(rule), *matchers.repeats(rule, rules)]
+        found += scripts.findings(rule) if isinstance(rule, ScriptRule) else ()
+        yield from (Problem.at(rule.place, what, fix) for what, fix in found)
+
+
+def _report(findings: list[Problem], output: Output) -> int:
+    for finding in findings:
+        output.line(one_line(shown(finding.place)), "bold")
+        output.line(f"  {one_line(finding.what, 600)}")
+        output.line(f"  fix: {one_line(finding.fix)}", "green")
+    output.line(counted(len(findings), "finding") if findings else "no findings", "bold")
+    output.json(findings=[vars(finding) for finding in findings])
+    return int(bool(findings))

@@ -1,0 +1,52 @@
+"""What `install` wrote that has gone stale."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from hookport import config
+from hookport.config import Problem
+from hookport.config.edits import Edits
+from hookport.config.sources import SCOPES
+from hookport.hosts.install import bridges
+from hookport.hosts.install.launcher import Site
+from hookport.hosts.install.plan import Installation, installations
+
+_AGAIN = "run `hookport install` again"
+
+
+def findings(host: str, project: Path) -> Iterator[Problem]:
+    found = [bridge for scope in SCOPES for bridge in bridges.found(Site(host, scope, project))]
+    for bridge in found:
+        yield from (Problem(str(bridge.folder), "", what, _AGAIN) for what in _faults(bridge))
+    if host != "claude" and not found and config.load(host, project).entries():
+        what = f"{host} has hooks, but no bridge to run them"
+        yield Problem(str(project), "", what, f"run `hookport install --host {host}`")
+    seen: dict[tuple[Path, str], Installation] = {}
+    for one in installations(host, project):
+        file, place = one.policy[0], str(one.place)
+        if not file.is_file():
+            yield Problem(place, "", f"the policy {file} does not exist", "restore or uninstall it")
+        if (first := seen.setdefault(one.policy, one)) is not one:
+            what = f"the policy {file} is installed twice, also in {first.place}"
+            yield Problem(place, "", what, "uninstall one")
+        on_path = shutil.which("hookport") or (project / ".venv/bin/hookport").exists()
+        if one.site.scope == "project" and not on_path:
+            what = "hookport is neither in .venv nor on PATH, where a project's hooks look for it"
+            yield Problem(place, "", what, "install it in one of them")
+
+
+def _faults(bridge: bridges.Bridge) -> Iterator[str]:
+    if not bridge.record:
+        yield "the bridge is damaged"
+        return
+    edits = Edits()
+    for path, text in bridge.files().items():
+        content = (edits.read(path) or b"").replace(b"\r\n", b"\n")  # as git may check it out
+        if path.name != ".gitignore" and content != text.encode():
+            yield f"the bridge is stale: {path.name} is not this version's"
+            break
+    if not shutil.which(program := bridge.record["argv"][0]):
+        yield f"the interpreter {program} does not exist"

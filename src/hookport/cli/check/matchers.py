@@ -1,0 +1,76 @@
+"""Matchers and conditions that never fire, and hooks that are there twice."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from hookport.config import Problem
+from hookport.config.hook_file import Entry
+from hookport.policy.matcher import OLD_TOOL_NAMES, matches_everything
+from hookport.policy.rule import Rule
+
+Finding = tuple[str, str]  # what is wrong, and the fix
+_TOOLS = (
+    "Agent AskUserQuestion Bash Edit ExitPlanMode Glob Grep LS MultiEdit NotebookEdit PowerShell "
+    "Read Skill Task TodoWrite WebFetch WebSearch Write"
+)
+_BY_LOWER_CASE = {tool.lower(): tool for tool in _TOOLS.split()}
+
+
+def ignored(entries: Iterable[Entry]) -> Iterator[Problem]:
+    for entry in entries:
+        if not (entry.row.on or matches_everything(entry.matcher) or entry.matcher == ".*"):
+            what = f"{entry.row.name} ignores the matcher {entry.matcher!r}, so this always runs"
+            yield entry.problem(what, "remove the matcher, and test in the script")
+
+
+def findings(rule: Rule) -> Iterator[Finding]:
+    matcher, text = rule.compiled_matcher, rule.matcher
+    if matcher is None or text is None:
+        return
+    never = f"the matcher {text!r} never fires"
+    if rule.row.has_tool and matcher.names is None:
+        call = re.fullmatch(r"(\w+)\(.+\)", text)
+        if call and call[1] in _BY_LOWER_CASE.values() and not matcher.accepts(call[1]):
+            yield (
+                f"{never}: it sees only the tool's name",
+                f'match "{call[1]}", with "if": "{text}"',
+            )
+            return
+    for name in matcher.names or ():
+        if fix := _better_name(rule, name, matcher.names or ()):
+            yield never if name == text.lower() or name == text else f"{name!r} never fires", fix
+    if rule.condition:
+        tool = rule.condition.tool
+        spellings = {tool, *(n for pair in OLD_TOOL_NAMES.items() if tool in pair for n in pair)}
+        if rule.dialect.name == "claude" and not any(map(matcher.accepts, spellings)):
+            yield f"{never} together with the condition {rule.when!r}", "name one tool in both"
+
+
+def _better_name(rule: Rule, name: str, listed: Sequence[str]) -> str | None:
+    if rule.row.values and name not in rule.row.values:
+        return f"use one of {', '.join(rule.row.values)}"
+    if not rule.row.has_tool or rule.dialect.matchers_ignore_case:
+        return None
+    if re.fullmatch(r"mcp(__(?:(?!__).)*(__)?)?", name):
+        return f'a plain name must match whole: write "{name.rstrip("_")}__.*"'
+    proper = _BY_LOWER_CASE.get(name.lower(), name)
+    return None if proper in listed else f'names are case-sensitive: write "{proper}"'
+
+
+def repeats(rule: Rule, rules: Sequence[Rule]) -> Iterator[Finding]:
+    for earlier in rules[: rules.index(rule)] if rule.identity else ():
+        if (earlier.row, earlier.identity) == (rule.row, rule.identity) and _overlap(earlier, rule):
+            what = f"this hook is installed twice, also at {earlier.place}"
+            yield what, "remove one; only the last one's options count"
+            return
+
+
+def _overlap(one: Rule, other: Rule) -> bool:
+    first, second = one.compiled_matcher, other.compiled_matcher
+    if first is None or second is None or one.matcher == other.matcher:
+        return True
+    return any(map(first.accepts, second.names or ())) or any(
+        map(second.accepts, first.names or ())
+    )

@@ -1,0 +1,1 @@
+"""`hookport import`: Claude Code's hooks, copied to OMP or OpenCode."""

@@ -1,0 +1,41 @@
+"""`hookport install` and `uninstall`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from pathlib import Path
+
+from hookport.cli.output import Output
+from hookport.hosts.install import plan
+from hookport.hosts.install.launcher import Site
+
+
+def install(arguments: Namespace) -> int:
+    site, output = _site(arguments), Output(arguments.json)
+    if site.host == "claude" and not (arguments.policy or arguments.record):
+        arguments.parser.error("name a POLICY, or give --record")
+    planned = plan.install(site, arguments.policy, arguments.via or "command", arguments.record)
+    _carry_out(planned, arguments, output)
+    if planned.edits.changes() and not arguments.dry_run:
+        trust = ", once the folder is trusted" * (arguments.via == "mod" and site.scope != "user")
+        output.line(f"This applies from the agent's next session{trust}.")
+    return 0
+
+
+def uninstall(arguments: Namespace) -> int:
+    planned = plan.uninstall(_site(arguments), arguments.policy, arguments.via, arguments.record)
+    _carry_out(planned, arguments, Output(arguments.json))
+    return 0
+
+
+def _site(arguments: Namespace) -> Site:
+    if arguments.host != "claude" and (arguments.via or arguments.record):
+        arguments.parser.error("--via and --record are for Claude Code")
+    return Site(arguments.host, arguments.scope, Path.cwd())
+
+
+def _carry_out(planned: plan.Plan, arguments: Namespace, output: Output) -> None:
+    changes = output.apply(planned.edits, arguments.dry_run)
+    for warning in planned.warnings:
+        output.note(f"warning: {warning}")
+    output.json(changes=changes, warnings=planned.warnings, dry_run=arguments.dry_run)

@@ -1,0 +1,165 @@
+"""`hookport port`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+
+from hookport.cli.output import Output, shown
+from hookport.cli.policy_source import is_secret, options_of, source_of
+from hookport.cli.targets import Target, one_target
+from hookport.cli.text import counted
+from hookport.config import ConfiguredPolicy
+from hookport.config.edits import Edits, remove_handlers
+from hookport.config.hook_file import Entry
+from hookport.config.json_file import read
+from hookport.config.sources import SCOPES, hooks_file
+from hookport.hosts.command import slot_of
+from hookport.hosts.install.entries import installed_by
+from hookport.hosts.install.mod_limits import partly_served, unserved
+from hookport.hosts.install.plan import installations
+from hookport.policy.loading import load_policy
+from hookport.policy.rule import known_row
+from hookport.policy.script import ScriptRule
+from hookport.protocol.limits import HookportError
+
+
+@dataclass
+class Port:
+    host: str
+    project: Path
+    rules: dict[ScriptRule, Entry | None] = field(default_factory=dict)
+    left: list[str] = field(default_factory=list)  # hooks that stay where they are, and why
+    notes: list[str] = field(default_factory=list)
+
+    def take(self, policy: ConfiguredPolicy, scopes: tuple[str, ...] | None) -> None:
+        files = {str(entry.source.path): entry.source.scope for entry in policy.entries()}
+        self.left += [
+            shown(problem)
+            for problem in policy.problems
+            if scopes is None or files.get(problem.file, scopes[0]) in scopes
+        ]
+        elsewhere: list[str] = []
+        for entry, rule in policy.entries().items():
+            place = shown(f"{entry.source.path}: {entry.path}")
+            if rule is None or installed_by(entry.raw):
+                continue
+            if scopes is not None and entry.source.scope not in scopes:
+                elsewhere.append(entry.source.scope)
+            elif not isinstance(rule, ScriptRule):
+                self.left.append(f"{place}: {rule.name} is not a command")
+            elif self.host == "claude" and (why := unserved(rule)):
+                self.left.append(f"{place}: {why}")
+            else:
+                self.rules[rule] = entry
+                self.notes += [f"{place}: {why}"] if (why := partly_served(rule)) else []
+        for scope in dict.fromkeys(elsewhere):
+            self.notes.append(f"not asked for: {counted(elsewhere.count(scope), scope + ' hook')}")
+
+    def source(self) -> str:
+        """Of the settings' `env`, only what the ported files set: the rest is someone else's."""
+        files = dict.fromkeys(entry.source.path for entry in self.rules.values() if entry)
+        given = [read(file).get("env") for file in files]
+        names = {name for env in given if isinstance(env, dict) for name in env}
+        env = {k: v for rule in self.rules for k, v in rule.env.items() if k in names}
+        if secrets := [name for name in env if is_secret(name)]:
+            self.notes.append(f"left in the settings, as they look secret: {', '.join(secrets)}")
+        if {"local", "project"} <= {entry.source.scope for entry in self.rules.values() if entry}:
+            self.notes.append("it holds your private local hooks too; --scope ports them apart")
+        commented = [(rule, _comment(entry)) for rule, entry in self.rules.items()]
+        kept = {name: value for name, value in env.items() if name not in secrets}
+        return source_of(commented, kept, self.host, self.project)
+
+    def remove(self, out: Path, edits: Edits) -> None:
+        """Take out each entry that the policy, installed at the entry's scope, runs as it is."""
+        wraps = [rule for rule in load_policy(str(out)).rules() if isinstance(rule, ScriptRule)]
+        found = installations(self.host, self.project)
+        ours = [one for one in found if one.policy == (out.resolve(), "policy")]
+        scope_of = {hooks_file(self.host, scope, self.project): scope for scope in SCOPES}
+        for rule, entry in self.rules.items():
+            if entry is None:
+                continue
+            place, scope = shown(rule.place), scope_of.get(entry.source.path)
+            here = [one for one in ours if one.site.scope == scope]
+            if scope is None:
+                self.left.append(f"{place}: not in a settings file here; turn it off yourself")
+            elif not any(one.slots is None or slot_of(rule) in one.slots for one in here):
+                raise HookportError(
+                    f"nothing was removed, since {place} would be left unguarded: "
+                    f"first run `hookport install {shown(out)} --scope {scope}`"
+                )
+            elif not any(self._same(rule, wrap) for wrap in wraps):
+                self.left.append(f"{place}: {shown(out)} has no wrap that is the same")
+            else:
+                _take_out(entry, edits)
+
+    def _same(self, *rules: ScriptRule) -> bool:
+        one, other = ((r.row, r.command, options_of(r, self.project)) for r in rules)
+        return one == other
+
+
+def _comment(entry: Entry | None) -> str:
+    if entry is None:
+        return "From the command line"
+    about = entry.raw.get("description") or entry.raw.get("statusMessage")
+    origin = entry.source.plugin_id or f"{entry.source.path.parent.name}/{entry.source.path.name}"
+    return f"From {origin}" + (f": {about}" if about else "")
+
+
+def _take_out(entry: Entry, edits: Edits) -> None:
+    file = entry.source.path
+    if file not in edits.changes():
+        backups = (file.with_name(f"{file.name}.bak{n or ''}") for n in count())
+        backup = next(path for path in backups if not path.exists())
+        edits.write(backup, edits.read(file), mode=0o600)
+        edits.ignore(backup)
+    wrapped = entry.keys[0] == "hooks"
+    unwanted = (entry.keys[wrapped], entry.matcher, entry.raw)
+    with edits.json(file) as document:
+        remove_handlers(document["hooks"] if wrapped else document, lambda *it: it == unwanted)
+
+
+def _gather(target: Target, arguments: Namespace) -> Port:
+    port = Port(arguments.host, Path.cwd())
+    if target.kind == "policy":
+        arguments.parser.error("that is a policy already")
+    elif target.kind == "command":
+        if not arguments.event:
+            arguments.parser.error("--command needs --event")
+        port.rules[ScriptRule(known_row(arguments.event), target.value, "--command")] = None
+    else:
+        policy = target.load(port.host, port.project)
+        assert isinstance(policy, ConfiguredPolicy)
+        scopes = (arguments.scope,) if arguments.scope else ("project", "local")
+        port.take(policy, None if target.value else scopes)
+    return port
+
+
+def main(arguments: Namespace) -> int:
+    output, edits = Output(arguments.json), Edits()
+    port = _gather(one_target(arguments), arguments)
+    out = Path(arguments.out or "hooks_policy.py").absolute()
+    if arguments.remove:
+        if not out.exists():
+            raise HookportError(f"{shown(out)} does not exist; port and install it before --remove")
+        port.remove(out, edits)
+    elif port.rules:
+        source = port.source().encode()
+        if edits.read(out) not in (None, source) and not arguments.force:
+            raise HookportError(
+                f"{shown(out)} exists; give another --out, or --force to replace it"
+            )
+        edits.write(out, source)
+        if arguments.dry_run:
+            output.line(source.decode())
+    changes = output.apply(edits, arguments.dry_run)
+    for text in port.left:
+        output.line(f"stays where it is: {text}", "yellow")
+    for text in port.notes:
+        output.line(f"note: {text}")
+    if not arguments.remove:
+        output.line(f"{counted(len(port.rules), 'hook')} ported")
+    output.json(ported=len(port.rules), changes=changes, left=port.left, notes=port.notes)
+    return int(not (port.rules or arguments.remove))

@@ -1,0 +1,59 @@
+"""OpenCode's tool calls."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+
+from hookport.codecs.bridged import BridgedExchange
+from hookport.codecs.host_tools import (
+    Arguments,
+    Renamed,
+    ShownCall,
+    Tool,
+    as_it_is,
+    mcp_name,
+    patch_calls,
+)
+from hookport.codecs.patches import envelope_changes
+
+_FILE = {"filePath": Renamed("file_path")}
+_EDIT = {
+    "oldString": Renamed("old_string"),
+    "newString": Renamed("new_string"),
+    "replaceAll": Renamed("replace_all"),
+}
+TOOLS = {
+    "bash": Tool("Bash", same="command timeout", own="workdir"),
+    "read": Tool("Read", _FILE, same="offset limit"),
+    "write": Tool("Write", _FILE, same="content"),
+    "edit": Tool("Edit", _FILE | _EDIT),
+    "grep": Tool("Grep", {"include": Renamed("glob")}, same="pattern path"),
+    "glob": Tool("Glob", same="pattern path"),
+    "list": Tool("LS", same="path ignore"),
+    "webfetch": Tool("WebFetch", same="url", own="format timeout"),
+    "websearch": Tool("WebSearch", same="query"),
+    "task": Tool("Agent", same="description prompt subagent_type", own="task_id command"),
+    "todowrite": Tool("TodoWrite", same="todos"),
+    "skill": Tool("Skill", {"name": Renamed("skill")}),
+}
+
+
+class OpenCodeExchange(BridgedExchange):
+    """The input also lists the MCP `servers`, since a tool is named `server_tool`."""
+
+    host = "opencode"
+
+    def show(self, tool: str, given: Arguments) -> list[ShownCall]:
+        if tool == "apply_patch":
+            return patch_calls(envelope_changes(str(given.get("patchText"))), self._absolute)
+        if tool in TOOLS:
+            return [TOOLS[tool].show(given, self._absolute, self.merges)]
+        servers = sorted(map(str, self.request.input.get("servers", ())), key=len, reverse=True)
+        prefixes = {re.sub(r"[^A-Za-z0-9_-]", "_", server) + "_": server for server in servers}
+        # With servers `a` and `a_b`, the name `a_b_c` could be either's, so rules see both.
+        names = [mcp_name(s, tool[len(p) :]) for p, s in prefixes.items() if tool.startswith(p)]
+        return [as_it_is(name, given, self.merges) for name in names or [tool]]
+
+    def _absolute(self, path: str) -> str:
+        return posixpath.normpath(re.sub("^/+", "/", posixpath.join(self.cwd, path)))

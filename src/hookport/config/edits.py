@@ -1,0 +1,154 @@
+"""Changes to a user's files: planned whole, then applied atomically."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+from hookport.config.json_edit import rewrite
+from hookport.config.json_file import parse
+from hookport.protocol.limits import HookportError
+
+
+class Edits:
+    """Nothing is written before `apply`, so an error while planning changes nothing."""
+
+    def __init__(self) -> None:
+        self._before: dict[Path, bytes | None] = {}
+        self._after: dict[Path, bytes | None] = {}
+        self._modes: dict[Path, int] = {}
+        self._prune: list[Path] = []
+
+    def read(self, path: Path) -> bytes | None:
+        """The file as planned so far."""
+        if path not in self._before:
+            self._before[path] = self._after[path] = _read(path)
+        return self._after[path]
+
+    def write(self, path: Path, content: str | bytes | None, mode: int | None = None) -> None:
+        """`None` removes the file. `mode` is for a new one."""
+        self.read(path)
+        self._after[path] = content.encode() if isinstance(content, str) else content
+        if mode is not None:
+            self._modes[path] = mode
+
+    def prune(self, folder: Path) -> None:
+        """Remove the folder afterwards, if that leaves it empty."""
+        self._prune.append(folder)
+
+    @contextmanager
+    def json(self, path: Path) -> Iterator[dict[str, Any]]:
+        """The document, to change in place. A file that does not parse raises, with the line."""
+        content = self.read(path)
+        if not (content and content.strip()):
+            content = b"{}\n"
+        document = parse(str(path), content)
+        original = deepcopy(document)
+        yield document
+        if document != original:
+            encoding = json.detect_encoding(content)
+            self.write(path, rewrite(content.decode(encoding), document).encode(encoding))
+
+    def ignore(self, path: Path, ignored: bool = True) -> None:
+        """Keep a file or folder out of git with a line in the `.gitignore` beside it."""
+        file, line = path.with_name(".gitignore"), b"/" + os.fsencode(path.name)
+        lines = (self.read(file) or b"").splitlines(keepends=True)
+        others = [old for old in lines if old.strip() != line]
+        if ignored and others == lines:
+            text = b"".join(lines) or b"/.gitignore\n"
+            self.write(file, text + b"\n" * (not text.endswith(b"\n")) + line + b"\n")
+        elif not ignored and others != lines:
+            self.write(file, None if others == [b"/.gitignore\n"] else b"".join(others))
+
+    def changes(self) -> dict[Path, str]:
+        """Each file that would change, and how."""
+        return {
+            path: "remove" if after is None else "create" if self._before[path] is None else "edit"
+            for path, after in self._after.items()
+            if after != self._before[path]
+        }
+
+    def apply(self) -> None:
+        """Removals come last, so that a new guard is in place before the old one goes."""
+        changes = self.changes()
+        for path in changes:
+            if _read(path) != self._before[path]:
+                raise HookportError(f"{path} changed meanwhile; nothing was written, so try again")
+        for path in sorted(changes, key=changes.__getitem__):  # create, edit, remove
+            content = self._after[path]
+            if content is None:
+                path.unlink()
+            else:
+                write_atomically(path, content, self._modes.get(path))
+        for folder in sorted(self._prune, reverse=True):
+            with suppress(OSError):
+                folder.rmdir()
+
+
+def _read(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+
+
+def write_atomically(path: Path, content: bytes, mode: int | None = None) -> None:
+    """Replace a file in one step, keeping its permissions and any link to it."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".hookport-") as folder:
+        draft = Path(folder, "draft")
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
+            with suppress(PermissionError):
+                os.chown(draft, path.stat().st_uid, path.stat().st_gid)
+        elif mode is not None:
+            draft.chmod(mode)
+        draft.replace(path)
+
+
+def handlers_in(events: object) -> Iterator[Any]:
+    """Every handler in an object of events, whatever else is wrong with it."""
+    for groups in events.values() if isinstance(events, dict) else ():
+        for group in groups if isinstance(groups, list) else ():
+            if isinstance(group, dict) and isinstance(group.get("hooks"), list):
+                yield from group["hooks"]
+
+
+def remove_handlers(events: object, unwanted: Callable[[str, Any, Any], bool]) -> None:
+    """Drop handlers from an object of events, and the groups and events that this empties.
+
+    `unwanted` is given the event's name, the group's matcher and the handler.
+    """
+    if not isinstance(events, dict):
+        return
+    for name, groups in list(events.items()):
+        for group in list(groups) if isinstance(groups, list) else ():
+            handlers = group.get("hooks") if isinstance(group, dict) else None
+            if not isinstance(handlers, list):
+                continue
+            group["hooks"] = [h for h in handlers if not unwanted(name, group.get("matcher"), h)]
+            if handlers and not group["hooks"]:
+                groups[:] = [other for other in groups if other is not group]
+                if not groups:
+                    del events[name]
+
+
+def add_handler(events: object, name: str, matcher: str | None, handler: Any, file: Path) -> None:
+    groups = events.setdefault(name, []) if isinstance(events, dict) else None
+    if not isinstance(groups, list):
+        raise HookportError(f"{file}: the hooks for {name} are not a list; correct that first")
+    groups.append(
+        {"hooks": [handler]} if matcher is None else {"matcher": matcher, "hooks": [handler]}
+    )

@@ -1,0 +1,63 @@
+"""A settings entry as a rule."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from hookport.config.hook_file import Entry
+from hookport.config.models import CommandHandler
+from hookport.policy.call import Call
+from hookport.policy.failure import failure
+from hookport.policy.rule import Rule
+from hookport.policy.script import ScriptRule, plugin_data_folder
+from hookport.protocol.decision import Decision
+from hookport.protocol.dialects import Dialect
+from hookport.protocol.events import Event
+
+
+class NotRun(Rule):
+    """Stands where a hook cannot run, so that this is said, and counts as its failure."""
+
+    @property
+    def blocks_on_failure(self) -> bool:
+        return self.on_failure == "block" and not self.row.stopping
+
+    def answer(self, event: Event, call: Call) -> Decision:
+        return failure(self.blocks_on_failure, f"{self.name} at {self.place} was not run")
+
+
+def rule_for(entry: Entry, dialect: Dialect, project: str | None, env: Mapping[str, str]) -> Rule:
+    """Raises HookportError for an entry that can never fire."""
+    source, handler = entry.source, entry.handler
+    place = f"{source.path}: {entry.path}"
+    options: dict[str, Any] = {
+        "matcher": entry.matcher if entry.row.on else None,
+        "dialect": dialect,
+        "project": str(source.project) if source.project else project,
+    }
+    if handler is None:
+        return NotRun(entry.row, "the invalid hook", place, on_failure="block", **options)
+    options |= {"when": handler.when, "timeout": handler.timeout, "on_failure": handler.on_failure}
+    if not isinstance(handler, CommandHandler):
+        return NotRun(entry.row, f"the {handler.type} hook", place, **options)
+    return ScriptRule(
+        entry.row,
+        handler.command if handler.args is None else [handler.command, *handler.args],
+        place,
+        shell=handler.shell,
+        plugin_root=source.plugin_root,
+        plugin_data=plugin_data_folder(source.plugin_id) if source.plugin_id else None,
+        env=env,
+        background=handler.background,
+        rewake=handler.async_rewake,
+        rewake_message=handler.rewake_message,
+        **options,
+    )
+
+
+def makes_a_rule(entry: Entry) -> bool:
+    """An invalid entry that asked to fail closed still does."""
+    return entry.handler is not None or (
+        isinstance(entry.raw, dict) and entry.raw.get("onFailure") == "block"
+    )

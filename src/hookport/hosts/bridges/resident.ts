@@ -1,0 +1,93 @@
+// What the OMP and OpenCode bridges share: one worker for a project, however many sessions use it.
+
+import { spawn } from 'node:child_process'
+import { installed } from './installed.ts'
+import { type Child, type Fields, type Listener, type Request, Worker } from './worker.ts'
+
+/** The worker's answer to these hosts. */
+export type Answer = {
+  deny?: string
+  ask?: string
+  allow?: string
+  halt?: string
+  context?: string[]
+  input?: Fields
+  result?: { content?: Fields[]; details?: unknown; isError?: boolean }
+  instructions?: string
+}
+
+export type Session = {
+  tell(text: string): void
+  late(context: string[], wake: boolean): void
+}
+
+/** How often in a row a Stop rule can send the model back to work, as in Claude Code. */
+export const STOP_ROUNDS = 8
+export const STOP_CAPPED = `hookport: Stop hooks blocked ${STOP_ROUNDS} times in a row, so the turn ends`
+
+const EXIT_MS = 50 // for the last output of a worker that has ended
+const KILL_MS = 2000
+
+export class Resident {
+  /** The main sessions, the latest last. */
+  sessions = new Map<string, Session>()
+  private worker: Worker
+
+  constructor(project: string, configured: boolean) {
+    const flags = configured ? ['--configured'] : []
+    this.worker = new Worker(installed, {
+      start: async (argv, listener) => start([...argv, ...flags], project, listener),
+      tell: text => ([...this.sessions.values()].at(-1)?.tell ?? console.error)(text),
+      late: (session, context, wake) => this.sessions.get(session)?.late(context, wake),
+    })
+    setInterval(() => this.worker.tick(), 1000).unref()
+  }
+
+  /** Never throws: a failure to build the request follows rule 3 like any other. */
+  async ask(event: string, build: () => Omit<Request, 'event'>, signal?: AbortSignal) {
+    const asking = async () => this.worker.ask({ event, ...build() }, signal)
+    const { answer, refusal } = await asking().catch(error =>
+      this.worker.failed(event, `hookport: the bridge failed (${error})`),
+    )
+    return (refusal === undefined ? answer : { deny: refusal }) as Answer
+  }
+
+  stop() {
+    this.worker.stop()
+  }
+}
+
+/** Of several bridges in one project, only the first runs the configured hooks. */
+export function residentFor(project: string): Resident {
+  const shared = globalThis as unknown as Record<symbol, Map<string, Map<string, Resident>>>
+  const projects = (shared[Symbol.for('hookport.residents.1')] ??= new Map())
+  const bridges = projects.get(project) ?? new Map<string, Resident>()
+  projects.set(project, bridges)
+  const key = JSON.stringify([installed.scope, installed.policy])
+  if (!bridges.has(key)) bridges.set(key, new Resident(project, bridges.size === 0))
+  return bridges.get(key)!
+}
+
+function start([program, ...args]: string[], project: string, listener: Listener): Child {
+  const env = { ...process.env, CLAUDE_PROJECT_DIR: project }
+  const child = spawn(program!, args, { cwd: project, env })
+  child.on('error', error => listener.ended(`could not start (${error.message})`))
+  child.on('exit', (code, signal) => {
+    setTimeout(() => listener.ended(`ended (${signal ?? `exit code ${code}`})`), EXIT_MS)
+  })
+  child.stdin.on('error', () => {}) // an unheard EPIPE would take the host down
+  child.stdout.setEncoding('utf8').on('data', text => listener.stdout(text))
+  child.stderr.setEncoding('utf8').on('data', text => listener.stderr(text))
+  return {
+    send: text => new Promise(resolve => child.stdin.write(text, () => resolve())),
+    kill() {
+      child.kill('SIGTERM')
+      setTimeout(() => child.kill('SIGKILL'), KILL_MS).unref()
+    },
+  }
+}
+
+/** Text from a hook, made safe to print on a terminal. */
+export function printable(text: string): string {
+  return text.replace(/[^\P{Cc}\n\t]/gu, '\ufffd')
+}

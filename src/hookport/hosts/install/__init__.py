@@ -1,0 +1,1 @@
+"""Wire a policy into a host, and take it out again."""

@@ -1,0 +1,83 @@
+"""hookport's own entries in Claude Code's settings."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from hookport.config.edits import Edits, add_handler, handlers_in, remove_handlers
+from hookport.config.json_file import read
+from hookport.config.sources import hooks_file
+from hookport.hosts.command import lane_of, slot_of
+from hookport.hosts.install.launcher import Site
+from hookport.hosts.wiring import fails_closed, host_matcher, time_allowed
+from hookport.policy.policy import Policy
+from hookport.protocol.table import TABLE
+
+RECORDER = "the recorder"
+Wanted = list[tuple[str, str | None, dict[str, Any]]]  # event, matcher, handler
+
+
+def installed_by(handler: object) -> str | None:
+    """The policy that `install` wrote this entry for, or RECORDER. None for anyone else's."""
+    args = handler.get("args") if isinstance(handler, dict) else None
+    if not (isinstance(args, list) and "hookport" in args and "--installed" in args):
+        return None
+    command, policy, *_ = [*args[args.index("hookport") + 1 :], None, None]
+    return RECORDER if command == "record" else str(policy) if command == "run" else None
+
+
+def slots_of(handler: dict[str, Any]) -> list[str]:
+    return "".join(handler["args"][handler["args"].index("--installed") + 1 :][:1]).split(",")
+
+
+def for_policy(site: Site, reference: str, policy: Policy) -> Wanted:
+    slots = ",".join(dict.fromkeys(map(slot_of, policy.rules())))
+    wanted: Wanted = []
+    for row, lane in dict.fromkeys((rule.row, lane_of(rule)) for rule in policy.rules()):
+        rules = [rule for rule in policy.rules(row.name) if lane_of(rule) == lane]
+        closed = not lane and fails_closed(policy, row)
+        program, *args = site.hook_argv(closed)
+        args += ["run", site.hook_policy(reference), "--event", row.name]
+        args += ["--on-failure", "block" if closed else "continue", "--scope", site.scope]
+        args += ["--lane", lane] * bool(lane) + ["--installed", slots]
+        handler: dict[str, Any] = {"type": "command", "command": program, "args": args}
+        handler["timeout"] = math.ceil(time_allowed(rules, row))
+        handler |= {"onFailure": "block"} if closed else {}
+        handler |= {"asyncRewake" if lane == "rewake" else "async": True} if lane else {}
+        wanted.append((row.name, host_matcher(policy, row), handler))
+    return wanted
+
+
+def for_recorder(site: Site) -> Wanted:
+    """A hook on a Worktree event takes over the host's work, so none is put there."""
+    program, *args = site.hook_argv(blocks=False)
+    handler = {"type": "command", "command": program, "args": [*args, "record", "--installed"]}
+    return [(name, None, handler) for name in TABLE if not name.startswith("Worktree")]
+
+
+def replace(edits: Edits, site: Site, ours: Callable[[str], bool], wanted: Wanted) -> None:
+    """Make `wanted` the only entries of what `ours` picks. Those that are right stay in place."""
+    file = hooks_file("claude", site.scope, site.project)
+    missing = list(wanted)
+
+    def outdated(event: str, matcher: Any, handler: Any) -> bool:
+        if (event, matcher, handler) in missing:
+            missing.remove((event, matcher, handler))
+            return False
+        return (owner := installed_by(handler)) is not None and ours(owner)
+
+    with edits.json(file) as document:
+        had_hooks = bool(document.get("hooks"))
+        remove_handlers(document.get("hooks"), outdated)
+        for event, matcher, handler in missing:
+            add_handler(document.setdefault("hooks", {}), event, matcher, handler, file)
+        if had_hooks and not document["hooks"]:
+            del document["hooks"]
+
+
+def found(site: Site) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each of hookport's entries at a site, with what it runs."""
+    handlers = handlers_in(read(hooks_file("claude", site.scope, site.project)).get("hooks"))
+    return ((owner, handler) for handler in handlers if (owner := installed_by(handler)))

@@ -1,0 +1,155 @@
+"""What `install` and `uninstall` change, and what the user should know about it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hookport import config
+from hookport.config.edits import Edits
+from hookport.config.json_file import ConfigError
+from hookport.config.sources import SCOPES, hooks_file
+from hookport.hosts.install import bridges, entries
+from hookport.hosts.install.launcher import Site
+from hookport.hosts.install.mod_limits import partly_served, unserved
+from hookport.hosts.wiring import closed_events
+from hookport.policy.loading import load_policy
+from hookport.policy.policy import Policy
+from hookport.protocol.limits import HookportError
+from hookport.protocol.losses import effective
+
+
+@dataclass
+class Plan:
+    edits: Edits = field(default_factory=Edits)
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Installation:
+    """A policy that is wired in. `slots` are what its settings entries reach; None is all."""
+
+    site: Site
+    policy: tuple[Path, str]
+    place: Path
+    slots: tuple[str, ...] | None
+
+
+def installations(host: str, project: Path) -> list[Installation]:
+    found = []
+    for scope in SCOPES:
+        site = Site(host, scope, project)
+        for bridge in bridges.found(site):
+            if bridge.policy:
+                found.append(Installation(site, site.policy_at(bridge.policy), bridge.folder, None))
+        if host == "claude":
+            file = hooks_file(host, scope, project)
+            with suppress(ConfigError):  # the host runs nothing from such a file
+                found += [
+                    Installation(site, site.policy_at(owner), file, (*entries.slots_of(handler),))
+                    for owner, handler in entries.found(site)
+                    if owner != entries.RECORDER
+                ]
+    # In the home folder, the user's file is the project's too.
+    return list({(one.policy, one.place): one for one in found}.values())
+
+
+def install(site: Site, reference: str | None, via: str = "command", record: bool = False) -> Plan:
+    plan = Plan()
+    if record:
+        recorder = entries.for_recorder(site)
+        entries.replace(plan.edits, site, lambda owner: owner == entries.RECORDER, recorder)
+    if reference:
+        _install_policy(plan, site, reference, via)
+    elif site.host != "claude":
+        # Any bridge runs the configured hooks, so those that are there are only renewed.
+        for bridge in (present := bridges.found(site)):
+            named = str(site.project / bridge.policy) if bridge.policy else None
+            _write_bridge(plan, site, named, load_policy(named) if named else Policy(), bridge)
+        if not present:
+            _write_bridge(plan, site, None, Policy(), None)
+    settings = hooks_file(site.host, site.scope, site.project)
+    if site.scope == "local" and plan.edits.changes().get(settings) == "create":
+        plan.edits.ignore(settings)
+    return plan
+
+
+def _install_policy(plan: Plan, site: Site, reference: str, via: str) -> None:
+    policy, same = load_policy(reference), site.policy_at(reference)
+    as_command = site.host == "claude" and via == "command"
+    if as_command and not policy.rules():
+        raise HookportError(f"{reference} has no rules, so there is nothing to install")
+    old = [b for b in bridges.found(site) if b.record and _runs(b, same, or_nothing=True)]
+    if site.host == "claude":
+        wanted = entries.for_policy(site, reference, policy) if as_command else []
+        entries.replace(plan.edits, site, lambda owner: site.policy_at(owner) == same, wanted)
+    kept = None if as_command else next((bridge for bridge in old if bridge.policy), None)
+    if not as_command:
+        _write_bridge(plan, site, reference, policy, kept)
+        plan.warnings += _unserved_rules(site.host, policy)
+    for bridge in old:
+        if bridge is not kept:
+            bridge.remove(plan.edits)
+    plan.warnings += [
+        f"it is also installed in {other.place}, so its rules run twice; "
+        f"remove that with `hookport uninstall {reference} --scope {other.site.scope}`"
+        for other in installations(site.host, site.project)
+        if other.policy == same and other.site != site
+    ]
+
+
+def _runs(bridge: bridges.Bridge, policy: tuple[Path, str], or_nothing: bool = False) -> bool:
+    return bridge.site.policy_at(bridge.policy) == policy if bridge.policy else or_nothing
+
+
+def _write_bridge(
+    plan: Plan, site: Site, reference: str | None, policy: Policy, old: bridges.Bridge | None
+) -> None:
+    closed = closed_events(policy)
+    if site.host != "claude":  # a shared record must not depend on this user's own hooks
+        scopes = ("project",) if site.scope == "project" else SCOPES
+        configured = config.load(site.host, site.project).entries()
+        closed += [e.row.name for e in configured if e.row.gates and e.source.scope in scopes]
+    bridges.new(site, reference, sorted(set(closed)), old).write(plan.edits)
+
+
+def _unserved_rules(host: str, policy: Policy) -> Iterator[str]:
+    for rule in policy.rules():
+        which = f"the {rule.row.name} rule at {rule.place}"
+        if host == "claude" and (why := unserved(rule) or partly_served(rule)):
+            yield f"{which}: {why}; put it in a policy installed with --via command"
+        elif effective(rule.row, host) is None:
+            yield f"{which} never runs: {host} has no such event"
+
+
+def uninstall(
+    site: Site, reference: str | None, via: str | None = None, record: bool = False
+) -> Plan:
+    """With neither a policy nor `record`, all at the site. The policy is never loaded."""
+    plan = Plan()
+    everything = not (reference or record)
+    same = site.policy_at(reference) if reference else None
+
+    def ours(owner: str) -> bool:
+        return everything or (
+            record if owner == entries.RECORDER else site.policy_at(owner) == same
+        )
+
+    for bridge in bridges.found(site) if site.host != "claude" or via != "command" else ():
+        if everything or (same and _runs(bridge, same)):
+            bridge.remove(plan.edits)
+    if site.host == "claude" and via != "mod":
+        try:
+            entries.replace(plan.edits, site, ours, [])
+        except ConfigError as error:
+            if not plan.edits.changes():
+                raise
+            plan.warnings.append(f"left alone: {error}")  # it must not stand in the way out
+    plan.warnings += [
+        f"{other.policy[0]} stays installed in {other.place} (--scope {other.site.scope})"
+        for other in installations(site.host, site.project)
+        if other.site != site and (everything or other.policy == same)
+    ]
+    return plan

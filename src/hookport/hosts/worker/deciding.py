@@ -1,0 +1,103 @@
+"""From one request to the fields of its reply."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, Any
+
+from hookport.codecs.exchange import Exchange
+from hookport.codecs.omp import OmpExchange
+from hookport.codecs.opencode import OpenCodeExchange
+from hookport.codecs.worker_messages import Request
+from hookport.hosts.mailbox import Mailbox
+from hookport.hosts.surroundings import enter
+from hookport.hosts.wiring import closed_events, time_allowed
+from hookport.hosts.worker.reloading import FollowedPolicy
+from hookport.lazy import LazyModule
+from hookport.policy.call import Call, LateAnswer
+from hookport.policy.dispatch import select
+from hookport.policy.failure import failure
+from hookport.policy.policy import Policy
+from hookport.protocol.decision import Decision
+from hookport.protocol.fold import fold
+from hookport.protocol.losses import telling_losses
+
+if TYPE_CHECKING:
+    from hookport import config
+else:
+    config = LazyModule("hookport.config")  # pydantic, which a mod has no use for
+
+EXCHANGES = {kind.host: kind for kind in (Exchange, OmpExchange, OpenCodeExchange)}
+
+
+class Job(Call):
+    """One request being answered."""
+
+    seconds = 60.0  # until the rules are known
+    overdue = False
+
+    def __init__(self, request: Request, on_late: Callable[[LateAnswer], object]) -> None:
+        super().__init__(on_late)
+        self.request = request
+        self.waited = 0.0
+
+
+class Decider:
+    """Runs a policy file, the host's configured hooks, or both."""
+
+    def __init__(
+        self, host: str, policy: str | None, configured: bool, closed: Collection[str], way_out: str
+    ) -> None:
+        self._host = host
+        self._closed = sorted(closed)
+        self._way_out = way_out
+        self._mailbox = Mailbox(host, "mod")
+        self._followed = FollowedPolicy(policy, closed, way_out) if policy else None
+        project = os.environ["CLAUDE_PROJECT_DIR"]
+        self._configured = config.load(host, project) if configured else Policy(host=host)
+        self._no_policy = Policy()
+        self._known: object = None
+
+    def reply(self, job: Job) -> dict[str, Any]:
+        exchange = EXCHANGES[self._host](job.request, os.path.lexists)
+        event, row = exchange.events[0], exchange.row
+        enter(event)
+        policy, notice = self._followed.current() if self._followed else (self._no_policy, None)
+        rules = [*self._configured.rules(row.name), *policy.rules(row.name)]
+        job.seconds = job.waited + time_allowed(rules, row)
+        decide = self._configured.decide_call
+        decisions = [decide(shown, job, select(rules, shown)) for shown in exchange.events]
+        parts = [exchange.combine(decisions), *policy.notices(), notice]
+        if job.overdue:
+            cause = f"the rules for {row.name} took longer than the host waits (TimeoutError)"
+            parts.append(failure(row.name in self._closed, cause))
+        decision = self._mailbox.deliver(event, fold(event, parts, self._host))
+        decision = telling_losses(event, decision, self._host, "mod")
+        reply = {"answer": exchange.answer(decision), "say": self._for_the_user(decision)}
+        return reply | {"closed": self._newly_closed(policy)}
+
+    def late(self, late: LateAnswer) -> dict[str, Any]:
+        """What to push to the bridge. A mod can add context only in an answer."""
+        context = late.decision.context
+        if context and self._host == "claude" and not late.rewake:
+            self._mailbox.put(LateAnswer(late.event, Decision(context=context), rewake=False))
+            context = ()
+        session = late.event.raw.get("session_id")
+        pushed = {"session": session, "context": context, "wake": late.rewake} if context else {}
+        return pushed | {"say": late.decision.user_message}
+
+    def _for_the_user(self, decision: Decision) -> str | None:
+        text = decision.user_message or ""
+        if decision.problems and decision.verdict == "deny" and self._way_out not in text:
+            text += f"\n{self._way_out}"
+        return text.strip() or None
+
+    def _newly_closed(self, policy: Policy) -> list[str] | None:
+        """The bridge must know what to deny when no worker can tell it."""
+        known = (policy, getattr(self._configured, "version", 0))
+        if known == self._known or (self._followed and not self._followed.loaded):
+            return None
+        self._known = known
+        self._closed = sorted({*closed_events(policy), *closed_events(self._configured, False)})
+        return self._closed
