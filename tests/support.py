@@ -79,3 +79,15 @@ def alive(pid):
 
 def pid_in(path):
     return int(eventually(lambda: os.path.exists(path) and Path(path).read_text().strip()))
+
+
+def snapshot_of(folder):
+    """Every file and link under a folder."""
+    paths = (path for path in folder.rglob("*") if "__pycache__" not in path.parts)
+    return {
+        str(path.relative_to(folder)): bytes(path.readlink())
+        if path.is_symlink()
+        else path.read_bytes()
+        for path in paths
+        if path.is_symlink() or path.is_file()
+    }

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import pytest
+from support import hook, settings
 from ways import ALL, BRIDGED, CLAUDE, bash, opened, param
 
 NOT_SDK = tuple(way for way in ALL if way != "sdk")
@@ -99,7 +100,9 @@ TABLE = {
         [], "/shell", files={".claude/commands/shell.md": "!`touch forbidden`"},
         not_made="forbidden", fired="PreSkillShellCommand", ways=CLAUDE),
     "instructions and folders": Scenario(
-        [bash("cd sub"), bash("sleep 0.5")], files={"CLAUDE.md": "Be brief", "sub/a": ""},
+        [bash("cd sub"), ("Read", {"file_path": "a"}), bash("sleep 0.5")],
+        files={"sub/CLAUDE.md": "Be brief", "sub/a": "a",
+               ".claude/settings.json": settings("CwdChanged", hook("true"))},
         fired="InstructionsLoaded|CwdChanged|PostToolBatch", ways=CLAUDE),
     "compaction": Scenario([], "hello|/compact", fired="PreCompact|PostCompact", ways=CLAUDE),
     "blocked compaction": Scenario(

@@ -43,7 +43,10 @@ def dispatch(arguments: Namespace) -> NoReturn:
             return Policy()
         os.environ[_DISPATCHING] = os.environ.get(_DISPATCHING, "") + mark
         try:
-            return target.load(arguments.host, _project())
+            policy = target.load(arguments.host, _project())
+            if target.value and (unreadable := getattr(policy, "unreadable", None)):
+                raise HookportError(str(unreadable[0]))
+            return policy
         except LoadError:
             raise
         except HookportError as error:

@@ -134,6 +134,8 @@ class Subject:
         call.wait_for_background()
         self._reached.update(map(self._key, rules))
         effect = effect_of(event, decision)
+        if decision.problems:
+            effect.pop("user_message", None)  # it repeats them
         for answer in sorted(late, key=repr):
             name = "rewake" if answer.rewake else "late_context"
             effect |= {name: [*effect.get(name, ()), *answer.decision.context]}

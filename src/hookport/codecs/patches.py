@@ -78,7 +78,7 @@ def hashline_changes(text: str, untagged_too: bool = True) -> list[Change]:
                 path = _unquoted(inside[noise.end() if noise else 0 :])
                 changes.editing = changes.add(Change(path))
         elif changes.editing and bare.startswith("MV") and bare[2:].strip():
-            changes.move_to(_unquoted(_HASHLINE_TAG.sub("", bare[2:])))
+            changes.move_to(_unquoted(bare[2:]))
         elif changes.editing:
             changes.editing.take(line)
     return changes

@@ -52,6 +52,12 @@ class ConfiguredPolicy(Policy):
         self._refresh()
         return self._problems
 
+    @property
+    def unreadable(self) -> list[Problem]:
+        """The problems of files that have never been read, so that none of their hooks run."""
+        layers = self._layers.broken()
+        return [layer.error.problem for layer in layers if layer.error and layer.value is None]
+
     def entries(self) -> dict[Entry, Rule | None]:
         """Every handler in force, with its rule if it has one."""
         self._refresh()
@@ -136,7 +142,7 @@ class ConfiguredPolicy(Policy):
         if not makes_a_rule(entry):
             return None
         try:
-            return rule_for(entry, self.dialect, str(self.project or '') or None, env)
+            return rule_for(entry, self.dialect, str(self.project or "") or None, env)
         except HookportError as error:
             problems.append(entry.problem(str(error), "correct it; until then it does not run"))
             return None

@@ -25,11 +25,12 @@ class Edits:
         self._after: dict[Path, bytes | None] = {}
         self._modes: dict[Path, int] = {}
         self._prune: list[Path] = []
+        self._links: set[Path] = set()
 
     def read(self, path: Path) -> bytes | None:
         """The file as planned so far."""
         if path not in self._before:
-            self._before[path] = self._after[path] = _read(path)
+            self._before[path] = self._after[path] = self._look(path)
         return self._after[path]
 
     def write(self, path: Path, content: str | bytes | None, mode: int | None = None) -> None:
@@ -38,6 +39,11 @@ class Edits:
         self._after[path] = content.encode() if isinstance(content, str) else content
         if mode is not None:
             self._modes[path] = mode
+
+    def link(self, path: Path, target: str | None) -> None:
+        """Make a symbolic link, or remove it."""
+        self._links.add(path)
+        self.write(path, target)
 
     def prune(self, folder: Path) -> None:
         """Remove the folder afterwards, if that leaves it empty."""
@@ -79,24 +85,27 @@ class Edits:
         """Removals come last, so that a new guard is in place before the old one goes."""
         changes = self.changes()
         for path in changes:
-            if _read(path) != self._before[path]:
+            if self._look(path) != self._before[path]:
                 raise HookportError(f"{path} changed meanwhile; nothing was written, so try again")
         for path in sorted(changes, key=changes.__getitem__):  # create, edit, remove
             content = self._after[path]
             if content is None:
                 path.unlink()
+            elif path in self._links:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.unlink(missing_ok=True)
+                path.symlink_to(os.fsdecode(content))
             else:
                 write_atomically(path, content, self._modes.get(path))
         for folder in sorted(self._prune, reverse=True):
             with suppress(OSError):
                 folder.rmdir()
 
-
-def _read(path: Path) -> bytes | None:
-    try:
-        return path.read_bytes()
-    except FileNotFoundError:
-        return None
+    def _look(self, path: Path) -> bytes | None:
+        try:
+            return os.fsencode(path.readlink()) if path in self._links else path.read_bytes()
+        except FileNotFoundError:
+            return None
 
 
 def write_atomically(path: Path, content: bytes, mode: int | None = None) -> None:

@@ -45,6 +45,9 @@ def sdk_hooks(policy: Policy | str | os.PathLike[str]) -> dict[Any, list[HookMat
             f"the Agent SDK never delivers {', '.join(undelivered)}, so those rules do not run"
         )
         warnings.warn(f"hookport: {problem}; install them as a command hook", stacklevel=2)
+    if watched := [name for name in names if TABLE[name].watched]:
+        problem = f"the Agent SDK delivers {', '.join(watched)} only if a settings hook asks too"
+        warnings.warn(f"hookport: {problem}; install those rules as a command hook", stacklevel=2)
     if any(rule.background for rule in rules):
         names |= dict.fromkeys(_CARRY_LATE_ANSWERS)
     mailbox = Mailbox("claude", "sdk")

@@ -31,7 +31,9 @@ BRIDGED = {
     "omp": _BOTH_BRIDGES
     | {"PreToolUse": "ask deny halt context updated_input"}
     | {"PermissionRequest": "", "PostToolUseFailure": "deny context updated_output"},
-    "opencode": _BOTH_BRIDGES | {"PermissionRequest": "allow deny halt"},
+    "opencode": _BOTH_BRIDGES
+    # OpenCode would try a refused compaction again before every later prompt.
+    | {"PermissionRequest": "allow deny halt", "PreCompact": "compact_instructions"},
 }
 _ONLY_QUALIFY = ("verdict", "reason", "halt_reason", "halt_after_call", "suppress_output")
 _NOT_FOR_THE_HOST = ("problems", "next_prompt_context")

@@ -13,6 +13,16 @@ if TYPE_CHECKING:
     from hookport.protocol.table import EventLike
 
 NO_REASON = "Blocked by hook"
+_MOOT_WHEN_REFUSED = frozenset(
+    (
+        "updated_input",
+        "updated_permissions",
+        "worktree_path",
+        "compact_instructions",
+        "action",
+        "content",
+    )
+)
 
 
 def settle(row: Row, event: EventLike, decision: Decision) -> dict[str, Any]:
@@ -32,24 +42,14 @@ def settle(row: Row, event: EventLike, decision: Decision) -> dict[str, Any]:
     if verdict in ("deny", "defer"):
         if "reason" not in said and row.style != "behavior":
             said["reason"] = NO_REASON
-        if len(said) > 2:
-            for moot in MOOT_WHEN_REFUSED:
+        if not _MOOT_WHEN_REFUSED.isdisjoint(said):
+            for moot in _MOOT_WHEN_REFUSED:
                 said.pop(moot, None)
     else:
         said.pop("suppress_original_prompt", None)
     if "updated_output" in said:
         said.pop("updated_mcp_output", None)
     return said
-
-
-MOOT_WHEN_REFUSED = (
-    "updated_input",
-    "updated_permissions",
-    "worktree_path",
-    "compact_instructions",
-    "action",
-    "content",
-)
 
 
 def refuses_call(row: Row, decision: Decision) -> bool:

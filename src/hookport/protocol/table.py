@@ -48,6 +48,7 @@ class Row:
     ("permission"), a `decision` object ("behavior") or the exit code ("exit").
     `gates` events are denied when a rule breaks; `stopping` events never are.
     `quiet` events do not show `user_message`. `timeout` is the host's default, in seconds.
+    `watched` events are raised only if a settings file has a hook for one of them.
     """
 
     def __init__(
@@ -66,6 +67,7 @@ class Row:
         stopping: bool = False,
         quiet: bool = False,
         in_sdk: bool = True,
+        watched: bool = False,
         timeout: float = 600,
     ) -> None:
         self.event = event
@@ -81,6 +83,7 @@ class Row:
         self.gates = gates
         self.stopping = stopping
         self.in_sdk = in_sdk
+        self.watched = watched
         self.timeout = timeout
         self.has_tool = on == "tool_name"
         self.holds_call = gates and self.has_tool
@@ -131,8 +134,9 @@ _ROWS = (
         values="user_settings project_settings local_settings policy_settings skills"),
     Row(e.InstructionsLoaded, on="load_reason", quiet=True,
         values="session_start nested_traversal path_glob_match include compact"),
-    Row(e.CwdChanged, "watch_paths", not_in_mods="watch_paths"),
-    Row(e.FileChanged, "watch_paths", not_in_mods="watch_paths", on="file_path", separators="|"),
+    Row(e.CwdChanged, "watch_paths", not_in_mods="watch_paths", watched=True),
+    Row(e.FileChanged, "watch_paths", not_in_mods="watch_paths", watched=True,
+        on="file_path", separators="|"),
     Row(e.DirectoryAdded, on="source", values="slash_command register_repo_root", quiet=True),
     Row(e.WorktreeCreate, "deny worktree_path", plain="worktree_path", style="exit", quiet=True),
     Row(e.WorktreeRemove, quiet=True),

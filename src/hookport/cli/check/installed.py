@@ -42,6 +42,8 @@ def _faults(bridge: bridges.Bridge) -> Iterator[str]:
     if not bridge.record:
         yield "the bridge is damaged"
         return
+    if not bridge.entry.exists():
+        yield f"{bridge.entry} is missing, so the agent does not load the bridge"
     edits = Edits()
     for path, text in bridge.files().items():
         content = (edits.read(path) or b"").replace(b"\r\n", b"\n")  # as git may check it out

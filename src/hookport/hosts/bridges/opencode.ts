@@ -229,11 +229,7 @@ export async function hookport({ client, directory }: PluginInput, project = dir
       const session = sessionOf(sessionID)
       await start(session)
       const input = { trigger: session.trigger, custom_instructions: null }
-      const { deny, instructions } = await ask(session, 'PreCompact', input)
-      if (deny !== undefined) {
-        tell(deny)
-        throw new Error(deny)
-      }
+      const { instructions } = await ask(session, 'PreCompact', input)
       session.compacting = true
       if (instructions) context.push(instructions)
     },

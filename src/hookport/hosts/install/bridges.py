@@ -22,7 +22,6 @@ _RECORD = (
     "// Written by `hookport install`, which replaces this folder when it is run again.\n"
     "import type { Installed } from './worker.ts'\n\nexport const installed: Installed = "
 )
-_PARENTS = {"claude": "skills", "omp": "extensions", "opencode": "hookport"}
 _SOURCES = {
     "claude": ("register.ts", "fold.ts", "worker.ts"),
     "omp": ("omp.ts", "resident.ts", "worker.ts"),
@@ -68,7 +67,7 @@ class Bridge:
         else:
             # Every export of a file in `plugins` is called, so the rest lives beside that folder.
             project = "" if self.site.scope == "user" else ", resolve(import.meta.dirname, '../..')"
-            files[self._plugin] = (
+            files[self.entry] = (
                 "import { resolve } from 'node:path'\n" * bool(project)
                 + f"import {{ hookport }} from '../hookport/{name}/opencode.ts'\n\n"
                 + f"export const plugin: typeof hookport = input => hookport(input{project})\n"
@@ -78,8 +77,13 @@ class Bridge:
         return files
 
     @property
-    def _plugin(self) -> Path:
-        return self.folder.parent.with_name("plugins") / f"{self.folder.name}.ts"
+    def entry(self) -> Path:
+        """What the host finds."""
+        if self.site.host == "omp":  # a link, since OMP skips other extensions that git ignores
+            return self.folder.parent.with_name("extensions") / self.folder.name
+        if self.site.host == "opencode":
+            return self.folder.parent.with_name("plugins") / f"{self.folder.name}.ts"
+        return self.folder
 
     @property
     def _command(self) -> Path:
@@ -88,25 +92,31 @@ class Bridge:
     def write(self, edits: Edits) -> None:
         for path, text in self.files().items():
             edits.write(path, text)
-        if self.site.host == "opencode":
-            private = self.site.scope == "local"
-            edits.ignore(self._plugin, private)
-            if not (private and any(b.site.scope == "project" for b in self._neighbours())):
-                program = self.record["argv"][: self.record["argv"].index("worker")]
-                command = "hookport" if self.site.scope == "project" else shlex.join(program)
-                edits.write(self._command, _source(_IMPORT_COMMAND).replace("HOOKPORT", command))
-                edits.ignore(self._command, private)
+        host, private = self.site.host, self.site.scope == "local"
+        if host != "claude":
+            edits.ignore(self.entry, private)
+        if host == "omp":
+            edits.link(self.entry, f"../hookport/{self.folder.name}")
+        shared = any(other.site.scope == "project" for other in self._neighbours())
+        if host == "opencode" and not (private and shared):
+            program = self.record["argv"][: self.record["argv"].index("worker")]
+            command = "hookport" if self.site.scope == "project" else shlex.join(program)
+            edits.write(self._command, _source(_IMPORT_COMMAND).replace("HOOKPORT", command))
+            edits.ignore(self._command, private)
 
     def remove(self, edits: Edits) -> None:
-        paths = list(self.files())
-        for name in _WRITTEN_BY_CLAUDE if self.site.host == "claude" else ():
-            written = self.folder / name
-            paths += [path for path in (written, *written.rglob("*")) if path.is_file()]
-        if self.site.host == "opencode":
-            edits.ignore(self._plugin, False)
-            if not any(edits.read(other._plugin) for other in self._neighbours()):
-                paths.append(self._command)
-                edits.ignore(self._command, False)
+        host, paths = self.site.host, list(self.files())
+        if host == "claude":
+            for written in (self.folder / name for name in _WRITTEN_BY_CLAUDE):
+                paths += [path for path in (written, *written.rglob("*")) if path.is_file()]
+        else:
+            edits.ignore(self.entry, False)
+        if host == "omp":
+            edits.link(self.entry, None)
+            paths.append(self.entry)
+        if host == "opencode" and not any(edits.read(other.entry) for other in self._neighbours()):
+            paths.append(self._command)
+            edits.ignore(self._command, False)
         for path in paths:
             edits.write(path, None)
             for parent in path.parents[: len(path.parts) - len(self.folder.parts) + 1]:
@@ -117,7 +127,9 @@ class Bridge:
 
 
 def _parent(site: Site) -> Path:
-    return folder(site.host, site.scope, site.project) / _PARENTS[site.host]
+    return folder(site.host, site.scope, site.project) / (
+        "skills" if site.host == "claude" else "hookport"
+    )
 
 
 def _in_folder(site: Site) -> Iterator[Bridge]:

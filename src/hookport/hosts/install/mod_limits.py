@@ -6,13 +6,11 @@ from hookport.policy.rule import Rule
 from hookport.policy.script import ScriptRule
 from hookport.policy.script_files import text_of
 
-_PARTLY_SERVED = ("PreCompact", "CwdChanged")
-
 
 def unserved(rule: Rule) -> str | None:
     """Why the rule would act differently in a mod."""
-    if rule.row.on == "file_path":
-        return "a mod cannot name the files to watch"
+    if rule.row.watched:
+        return "the host watches for this event only on behalf of a command hook"
     if "action" in rule.row.not_in_mods:
         return "a mod can refuse an elicitation, but not answer it"
     if isinstance(rule, ScriptRule) and "CLAUDE_ENV_FILE" in text_of(rule):
@@ -22,6 +20,6 @@ def unserved(rule: Rule) -> str | None:
 
 def partly_served(rule: Rule) -> str | None:
     """What the rule would lose in a mod, if it ever said it."""
-    if rule.row.name in _PARTLY_SERVED:
-        return f"a mod's answer cannot carry {', '.join(sorted(rule.row.not_in_mods))}"
+    if rule.row.plain in rule.row.not_in_mods:
+        return f"a mod's answer cannot carry {rule.row.plain}"
     return None

@@ -86,12 +86,12 @@ def _install_policy(plan: Plan, site: Site, reference: str, via: str) -> None:
         wanted = entries.for_policy(site, reference, policy) if as_command else []
         entries.replace(plan.edits, site, lambda owner: site.policy_at(owner) == same, wanted)
     kept = None if as_command else next((bridge for bridge in old if bridge.policy), None)
-    if not as_command:
-        _write_bridge(plan, site, reference, policy, kept)
-        plan.warnings += _unserved_rules(site.host, policy)
     for bridge in old:
         if bridge is not kept:
             bridge.remove(plan.edits)
+    if not as_command:
+        _write_bridge(plan, site, reference, policy, kept)
+        plan.warnings += _unserved_rules(site.host, policy)
     plan.warnings += [
         f"it is also installed in {other.place}, so its rules run twice; "
         f"remove that with `hookport uninstall {reference} --scope {other.site.scope}`"

@@ -40,7 +40,8 @@ class Server:
             self._accept(line)
         while drain and self._jobs:
             time.sleep(0.002)
-        exit_now(0)
+        with self._writing:
+            exit_now(0)
 
     def _accept(self, line: bytes) -> None:
         try:
@@ -68,8 +69,8 @@ class Server:
     def _finish(self, job: Job, line: str, retire: bool) -> None:
         with self._writing:
             if self._jobs.get(job.request.id) is job:
+                del self._jobs[job.request.id]  # first, since the id may come again at once
                 self._write(line)
-                del self._jobs[job.request.id]
                 self._retired |= retire
 
     def _push(self, late: LateAnswer) -> None:

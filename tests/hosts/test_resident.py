@@ -1,0 +1,165 @@
+"""The resident worker under each bridge: failures, reloading and lifetime."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pytest
+from support import alive, eventually, pid_in, policy_file, write
+from ways import ALL, RESIDENT, bash, each_way, opened
+
+RULES = """
+    import os, re, signal, time
+
+    @policy.on(PreToolUse, matcher="Bash")
+    def guard(event):
+        command = event.args.command
+        with open("worker.pid", "w") as file:
+            file.write(str(os.getpid()))
+        if "dies" in command:
+            os._exit(7)
+        if "stops" in command:
+            os.kill(os.getpid(), signal.SIGSTOP)
+            time.sleep(5)
+        if "spins" in command:
+            re.match("(a+)+$", "a" * 60 + "b")
+        return deny("rule says no") if "forbidden" in command else None
+"""
+
+
+@contextmanager
+def guarded(way, turns, rules=RULES, *flags, **options):
+    with opened(way, turns, install=False, **options) as session:
+        policy_file(session.project / "guard.py", rules)
+        session.install(*flags)
+        yield session
+
+
+def bridge_file(session, name):
+    return next(session.project.glob(f".*/*/hookport-*/**/{name}"))
+
+
+@each_way(*ALL)
+@pytest.mark.parametrize(("source", "cause"), [("def (", "SyntaxError"), (None, "FileNotFound")])
+def test_a_policy_that_does_not_load_blocks(way, source, cause):
+    with guarded(way, [bash("touch ran")]) as session:
+        file = session.project / "guard.py"
+        file.write_text(source) if source else file.unlink()
+        shown = session.run()
+        assert not session.has("ran")
+        assert cause in shown
+        assert way == "sdk" or "hookport uninstall" in shown
+
+
+@each_way(*RESIDENT)
+@pytest.mark.parametrize(
+    ("word", "cause"),
+    [("dies", "exit code 7"), ("stops", "has not responded"), ("spins", "exit code 1")],
+)
+def test_a_broken_worker_blocks_one_event_and_is_replaced(way, word, cause):
+    turns = [bash(f"touch {word}"), bash("touch forbidden"), bash("touch fine")]
+    with guarded(way, turns) as session:
+        shown = session.run()
+        assert [session.has(name) for name in (word, "forbidden", "fine")] == [False, False, True]
+        assert session.model.saw(cause)
+        assert session.model.saw("rule says no")
+        assert "hookport uninstall" in shown
+        assert word != "spins" or "in guard" in shown  # the user is shown where it was stuck
+
+
+@each_way(*RESIDENT)
+def test_a_worker_that_cannot_start_blocks(way):
+    with guarded(way, [bash("touch ran")]) as session:
+        record = bridge_file(session, "installed.ts")
+        record.write_text(record.read_text().replace(sys.executable, "/gone/python"))
+        shown = session.run()
+        assert not session.has("ran")
+        assert session.model.saw("could not start")
+        assert "/gone/python" in shown
+
+
+@each_way(*RESIDENT)
+def test_a_bridge_that_throws_blocks(way):
+    with guarded(way, [bash("touch ran")]) as session:
+        client = bridge_file(session, "worker.ts")
+        sabotaged = "if (request.event === 'PreToolUse') throw new Error('a bug')\n"
+        start = "if (this.off) return"
+        client.write_text(client.read_text().replace(start, sabotaged + start))
+        session.run()
+        assert not session.has("ran")
+        assert session.model.saw("the bridge failed")
+
+
+@each_way(*RESIDENT)
+def test_opting_out_lets_the_call_through_and_tells_the_user(way):
+    with guarded(way, [bash("touch dies")], '\n    policy.on_failure = "continue"' + RULES) as s:
+        assert "exit code 7" in s.run()
+        assert s.has("dies")
+
+
+@each_way(*RESIDENT)
+@pytest.mark.parametrize("ending", ["true", "kill -9 $(ps -o ppid= -p $(cat worker.pid))"])
+def test_no_worker_outlives_its_host(way, ending):
+    with guarded(way, [bash(ending)]) as session:
+        session.run()
+        worker = pid_in(session.project / "worker.pid")
+        try:
+            eventually(lambda: not alive(worker))
+        finally:
+            if alive(worker):
+                os.kill(worker, signal.SIGKILL)
+
+
+@each_way(*RESIDENT)
+def test_edits_apply_without_a_restart(way):
+    rules = """
+        import words
+        policy.on(PreToolUse)(lambda e: deny("no") if words.BAD in e.args.command else None)
+    """
+    turns = [
+        bash("""echo 'BAD = "t" + "wo"' > words.py"""),
+        bash("touch two"),
+        bash("""echo 'policy.on(PostToolUse)(lambda e: context("a new" + " rule"))' >> guard.py"""),
+        bash("echo 'def (' >> guard.py"),
+        bash("touch two"),
+        bash("touch one"),
+    ]
+    with opened(way, turns, install=False) as session:
+        write(session.project / "words.py", 'BAD = "one"')
+        policy_file(session.project / "guard.py", rules)
+        session.install()
+        shown = session.run()
+        assert (session.has("one"), session.has("two")) == (True, False)
+        assert session.model.saw("a new rule")
+        assert "SyntaxError" in shown
+        assert "last version that loaded" in shown
+
+
+@each_way("command", *RESIDENT)
+@pytest.mark.parametrize("scope", ["local", "project", "user"])
+def test_each_scope_works_in_a_repository_with_an_awkward_path(way, scope):
+    turns = [bash("touch forbidden"), bash("touch fine")]
+    name = """it's "a" $HOME é"""
+    with opened(way, turns, project=name, install=False) as session:
+        subprocess.run(["git", "init", "-q"], cwd=session.project, check=True)
+        policy_file(session.project / "guard.py", RULES)
+        session.host.env["PATH"] += f":{os.path.dirname(sys.executable)}"
+        session.install("--scope", scope)
+        session.run()
+        assert (session.has("forbidden"), session.has("fine")) == (False, True)
+        assert session.model.saw("rule says no")
+
+
+@each_way("command", *RESIDENT)
+@pytest.mark.parametrize("opted_out", [False, True])
+def test_a_teammate_without_hookport_is_told(way, opted_out):
+    with guarded(way, [bash("touch ran")], RULES, "--scope", "project") as session:
+        if shutil.which("hookport", path=session.host.env["PATH"]):
+            pytest.skip("hookport is installed for the whole machine")
+        session.host.env |= {"HOOKPORT_OPTIONAL": "1"} if opted_out else {}
+        shown = session.run()
+        assert session.has("ran") == opted_out
+        assert ("pip install hookport" in shown) == ("HOOKPORT_OPTIONAL" in shown) != opted_out

@@ -1,0 +1,124 @@
+import json
+import shutil
+import subprocess
+
+import pytest
+from support import bash, hook, hookport, settings, snapshot_of, write
+
+from hookport import config
+
+FILES = {"omp": ".omp/settings", "opencode": ".opencode/hooks"}
+
+
+def refusing(text):
+    return f"echo {text} >&2; exit 2"
+
+
+def imported(*flags, host="opencode", stdin=b""):
+    run = hookport("import", "--host", host, *flags, stdin=stdin)
+    assert run.returncode == 0, run.stderr
+    return run.stdout
+
+
+def reasons(project, host="opencode"):
+    return config.load(host, project).decide(bash("ls", cwd=str(project))).reason.split("\n")
+
+
+@pytest.mark.parametrize("host", FILES)
+def test_each_hook_goes_to_its_own_scope_once(project, home, tmp_path, host):
+    subprocess.run(["git", "init", "-q"], check=True)
+    for name, file in {
+        "user": home / ".claude/settings.json",
+        "shared": project / ".claude/settings.json",
+        "hunter2": project / ".claude/settings.local.json",
+        "old": project / ".opencode/settings.json",
+    }.items():
+        write(file, settings("PreToolUse", hook(refusing(name), timeout=5), matcher="Bash"))
+    sources = snapshot_of(tmp_path)
+    imported("--yes", "--dry-run", host=host)
+    assert snapshot_of(tmp_path) == sources
+    imported("--yes", host=host)
+    after = snapshot_of(tmp_path)
+    assert sources.items() <= after.items()
+    assert reasons(project, host) == ["user", "shared", "old", "hunter2"]
+    holders = {name for name in after.keys() - sources.keys() if b"hunter2" in after[name]}
+    assert holders == {f"project/{FILES[host]}.local.json"}
+    assert (
+        subprocess.run(["git", "check-ignore", "-q", f"{FILES[host]}.local.json"]).returncode == 0
+    )
+    assert (home / ".omp/agent/config.yml").exists() == (host == "omp")
+    assert "0 hooks imported" in imported(host=host)
+    assert snapshot_of(tmp_path) == after
+
+
+def test_import_skip_and_edit(project):
+    write(
+        project / ".claude/settings.json", settings("PreToolUse", *map(hook, map(refusing, "abc")))
+    )
+    assert hookport("import", "--host", "opencode", stdin=b"i\n").returncode == 2
+    assert not (project / ".opencode").exists()
+    imported(stdin=f"what\ni\ns\ne\n{refusing('edited')}\n".encode())
+    assert reasons(project) == ["a", "edited"]
+    imported("--only", "2,3")
+    assert reasons(project) == ["a", "edited", "b"]
+
+
+@pytest.mark.parametrize(
+    "handler",
+    [
+        hook('"$CLAUDE_PROJECT_DIR"/.claude/hooks/my.sh'),
+        hook('sh "${CLAUDE_PROJECT_DIR}/.claude/hooks/my.sh" arg'),
+        hook("sh ./.claude/hooks/my.sh"),
+        hook("sh", args=["${CLAUDE_PROJECT_DIR}/.claude/hooks/my.sh"]),
+        hook("${CLAUDE_PLUGIN_ROOT}/hooks/my.sh"),
+        hook('sh "$CLAUDE_PLUGIN_ROOT/hooks/my.sh"'),
+        hook("${CLAUDE_PLUGIN_ROOT}/hooks/my.sh", args=[]),
+    ],
+)
+def test_scripts_move_with_what_they_need(tmp_path, monkeypatch, handler):
+    project = tmp_path / "my project"
+    write(project / ".claude/hooks/my.sh", '#!/bin/sh\n. "$(dirname "$0")/../lib/x.sh"').chmod(
+        0o755
+    )
+    write(project / ".claude/lib/x.sh", refusing("moved"))
+    write(project / ".claude/settings.json", settings("PreToolUse", handler))
+    monkeypatch.chdir(project)
+    imported("--yes")
+    shutil.rmtree(project / ".claude")
+    assert reasons(project) == ["moved"]
+
+
+def test_a_guards_pattern_and_a_name_that_is_taken_are_left_as_they_are(project):
+    write(project / ".claude/hooks/a.sh", refusing("mine"))
+    write(project / ".opencode/hooks/a.sh", refusing("another"))
+    line = "grep -q .claude/settings.json; sh .claude/hooks/a.sh"
+    write(project / ".claude/settings.json", settings("PreToolUse", hook(line)))
+    assert "still runs from where it is" in imported("--yes")
+    assert line in (project / ".opencode/hooks.json").read_text()
+    assert reasons(project) == ["mine"]
+
+
+def test_what_is_not_carried_over_is_named(project):
+    hooks = settings("Stop", {"type": "http"}, hook("${CLAUDE_PLUGIN_ROOT}/gone.sh"))["hooks"]
+    hooks |= settings("TaskCreated", hook("true"))["hooks"]
+    rest = {"permissions": {"deny": ["Read(.env)"]}, "enabledPlugins": {"a@b": True}}
+    write(project / ".claude/settings.json", {"hooks": hooks, **rest})
+    left = "\n".join(json.loads(imported("--yes", "--json"))["not_imported"])
+    assert all(x in left for x in ("http", "PLUGIN_ROOT", "TaskCreated", "Read(.env)", "a@b"))
+
+
+@pytest.mark.parametrize(
+    "table", [b"", b"<!-- Hooks_START -->\r\nold\r\n<!-- Hooks_END -->\r\nEnd"]
+)
+def test_agents_md_changes_only_between_the_markers(project, table):
+    head = b"\xef\xbb\xbf# Caf\xe9 \r\n"
+    (project / "AGENTS.md").write_bytes(head + table)
+    nasty = "a | `b`\n<!-- Hooks_END -->"
+    for commands in ([nasty], [nasty, "second"]):
+        write(project / ".claude/settings.json", settings("Stop", *map(hook, commands)))
+        imported("--yes")
+    text = (project / "AGENTS.md").read_bytes()
+    assert text.startswith(head)
+    assert text.endswith(b"<!-- Hooks_END -->\r\n" + b"End" * bool(table))
+    assert (text.count(b"<!-- Hooks_END -->"), text.count(b"\r\n| Stop |")) == (1, 2)
+    assert text.count(b"\n") == text.count(b"\r\n")
