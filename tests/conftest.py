@@ -31,6 +31,12 @@ def home(tmp_path, monkeypatch):
     return folder
 
 
+@pytest.fixture(scope="session")
+def real_home():
+    """The environment as it was, for pip to find its own configuration in."""
+    return dict(os.environ)
+
+
 @pytest.fixture
 def project(tmp_path, monkeypatch):
     folder = tmp_path / "project"

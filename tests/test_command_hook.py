@@ -114,6 +114,11 @@ def test_run_hook_denies_even_after_an_early_print(project, hook):
     assert read_command_output("PreToolUse", run).reason == "no"
 
 
+def test_a_file_that_the_policy_left_open_is_flushed(project):
+    decided(project, "log = open('log', 'w')\npolicy.on(PreToolUse)(lambda e: print(1, file=log))")
+    assert (project / "log").read_text() == "1\n"
+
+
 def imported(*arguments, stdin):
     argv = [sys.executable, "-X", "importtime", *arguments]
     run = subprocess.run(argv, input=json.dumps(stdin.raw), capture_output=True, text=True)
@@ -128,4 +133,7 @@ def test_a_call_imports_little_beyond_json(project, more):
     modules, answer = imported("-c", start, "run", file, stdin=bash("ls"))
     bare, _ = imported("-c", "import json", stdin=bash("ls"))
     assert "deny" in answer
-    assert {name for name in modules - bare if not name.startswith("hookport")} <= {"__future__"}
+    assert {name for name in modules - bare if not name.startswith("hookport")} <= {
+        "__future__",
+        "gc",
+    }

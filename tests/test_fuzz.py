@@ -16,6 +16,7 @@ from hookport.config.hook_file import HookFile
 from hookport.config.json_edit import rewrite
 from hookport.config.sources import Source
 from hookport.hosts.worker.deciding import EXCHANGES
+from hookport.policy import path_pattern
 from hookport.protocol.decision import Decision
 from hookport.protocol.dialects import CLAUDE
 
@@ -70,6 +71,17 @@ def test_no_later_text_hides_a_first_command(rest, separator):
         assert ["rm", "-rf", "x"] in call.shell_commands()
 
 
+@given(
+    st.lists(st.sampled_from(["a", "b", "/", "/", "*", "**", "?", ".c"]), min_size=1, max_size=6),
+    st.lists(st.sampled_from(["a", "b", "ab", "a.c"]), min_size=1, max_size=4),
+)
+def test_the_short_cut_for_paths_agrees_with_pathspec(pieces, parts):
+    pattern = "".join(pieces)
+    if not pattern.startswith("//"):
+        fired = path_pattern.fires(pattern, "/".join(parts), "/p", "/p", "/home")
+        assert fired == path_pattern.by_pathspec(pattern, parts)
+
+
 @given(PATCH, PATCH)
 def test_no_text_around_a_header_hides_its_file(before, after):
     for read, header in (
@@ -109,8 +121,12 @@ def test_worker_requests(fields, junk, at):
             assert (request.v, type(request.id), type(request.input)) == (1, int, dict)
 
 
-@given(st.recursive(WORDS | values, lambda inner: st.lists(inner, max_size=2) | having(
-    ["hooks", "matcher", "type", "command", "timeout", "if", "args"], inner), max_leaves=8))  # fmt: skip
+def nested(inner):
+    keys = ["hooks", "matcher", "type", "command", "timeout", "if", "args"]
+    return st.lists(inner, max_size=2) | having(keys, inner)
+
+
+@given(st.recursive(st.just("command") | values, nested, max_leaves=8))
 def test_settings_files(groups):
     file = HookFile(Source("file", "user"), CLAUDE).read({"hooks": {"Stop": groups}})
     assert all(problem.path.startswith("$.hooks.Stop") for problem in file.problems)

@@ -5,7 +5,7 @@ import os
 import subprocess
 
 import pytest
-from support import HOOKPORT, alive, eventually, pid_in, policy_file, write
+from support import HOOKPORT, alive, eventually, hook, pid_in, policy_file, settings, write
 
 from hookport.protocol.limits import PAYLOAD_BYTES
 
@@ -131,6 +131,19 @@ def test_reloading(start, project):
     policy_file(project / "guard.py", "policy.on(UserPromptSubmit)(lambda e: deny('new'))")
     reply = bridge.ask(event="UserPromptSubmit")
     assert (reply["answer"], "UserPromptSubmit" in reply["closed"]) == ({"block": "new"}, True)
+
+
+def test_a_new_worker_does_not_forget_a_guard_whose_file_is_broken(start, project):
+    flags = ["--host", "omp", "--configured"]
+    call = {"input": {"tool": "bash", "args": {}}}
+    file = write(project / ".omp/settings.json", settings("PreToolUse", hook("true")))
+    assert start("", *flags).ask(**call)["guards"] == [str(file)]
+    file.write_text("{")
+    assert start("", *flags).ask(**call)["answer"] == {}
+    bridge = start("", *flags, "--guard", str(file))
+    assert "line 1" in bridge.ask(**call)["answer"]["deny"]
+    file.write_text("{}")
+    assert bridge.ask(**call)["answer"] == {}
 
 
 def test_globals_last_between_events(start):

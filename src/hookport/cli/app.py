@@ -102,6 +102,8 @@ def _hook_commands(commands: Any) -> None:
     worker.add("--policy", _TARGETS["policy"][1])
     worker.switch("--configured", "also run the host's configured hooks")
     worker.add("--closed", "events to deny until the policy has loaded", metavar="EVENT,...")
+    guard = "a configuration file that, if it is broken, denies those events too"
+    worker.add("--guard", guard, metavar="FILE", action="append", default=[])
     worker.add("--scope", "for the advice to uninstall", choices=_SCOPES, default="local")
     worker.switch("--drain", "at the end of stdin, answer what is pending before exiting")
 

@@ -55,8 +55,10 @@ class ConfiguredPolicy(Policy):
     @property
     def unreadable(self) -> list[Problem]:
         """The problems of files that have never been read, so that none of their hooks run."""
-        layers = self._layers.broken()
-        return [layer.error.problem for layer in layers if layer.error and layer.value is None]
+        self._refresh()
+        with self._lock:
+            layers = self._layers.broken()
+            return [layer.error.problem for layer in layers if layer.error and layer.value is None]
 
     def entries(self) -> dict[Entry, Rule | None]:
         """Every handler in force, with its rule if it has one."""

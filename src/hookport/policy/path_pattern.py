@@ -34,19 +34,22 @@ def fires(pattern: str, path: str, cwd: str, project: str, home: str) -> bool:
 
 
 def _ignores(pattern: str, parts: list[str]) -> bool:
-    # pathspec takes longer to import than the rest of a command hook, so it is left for patterns
-    # that need it: not those for a bare name, nor those whose literal text is not in the path.
-    if re.fullmatch(r"[\w*?.-]+", name := pattern.removeprefix("**/")):
-        return any(fnmatchcase(part, name) for part in parts)
-    path = "/".join(parts)
-    if re.fullmatch(r"[\w*/.-]+", pattern) and any(
-        word not in path for word in re.split(r"[*/]", pattern)
-    ):
-        return False
+    # pathspec takes longer to import than the rest of a command hook, so the usual shapes go
+    # without it: one name, in or under some plain folders.
+    plain = re.fullmatch(r"(/?(?:[\w.-]+/)*)(\*\*/)?([\w*?.-]+)", pattern)
+    if not plain:
+        return by_pathspec(pattern, parts)
+    folders = [folder for folder in plain[1].split("/") if folder]
+    below = parts[len(folders) :] if parts[: len(folders)] == folders else []
+    at_any_depth = plain[2] or not plain[1]
+    return any(fnmatchcase(part, plain[3]) for part in below[: None if at_any_depth else 1])
+
+
+def by_pathspec(pattern: str, parts: list[str]) -> bool:
     try:
         spec = pathspec.GitIgnoreSpec.from_lines([pattern])
     except (ValueError, re.error):
         return True  # what cannot be analysed fires
     # `src/*` takes in `src/deep/a.ts`, through the folder `src/deep`.
     folders = ("/".join(parts[:depth]) + "/" for depth in range(1, min(len(parts), 256)))
-    return spec.match_file(path) or any(map(spec.match_file, folders))
+    return spec.match_file("/".join(parts)) or any(map(spec.match_file, folders))

@@ -10,6 +10,7 @@ from hookport.protocol.limits import CONFIG_FILE_BYTES
 # Timestamps can be this coarse, so a younger file may change again without `stat` showing it.
 _GRANULARITY_NS = 2_100_000_000
 _RENAME_SECONDS = 0.05
+_USUAL_BYTES = 1 << 15
 
 
 class WatchedFile:
@@ -47,7 +48,9 @@ class WatchedFile:
     def _read(self) -> bytes | OSError | None:
         try:
             with open(self.path, "rb") as file:
-                return file.read(CONFIG_FILE_BYTES + 1)
+                start = file.read(_USUAL_BYTES)  # asking for the limit would allocate it
+                more = len(start) == _USUAL_BYTES
+                return start + file.read(CONFIG_FILE_BYTES + 1 - len(start)) if more else start
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:

@@ -19,6 +19,8 @@ const BASE_FIELDS = [
   'model',
   'context_window',
 ]
+// These come often, and always soon after an event that would have shown an edit to the policy.
+const SKIPPED_WITHOUT_RULES = ['PostToolBatch', 'MessageDisplay']
 const MAIN = ''
 const PATIENCE_MS = 3000
 
@@ -146,6 +148,9 @@ async function decide($: Api, event: string, e: Fields, signal: AbortSignal): Pr
   const isCall = event === 'PreToolUse'
   const agent = (isCall ? agentOfCall.get(e.tool_use_id) : e.agent_id) ?? MAIN
   if (!isCall) remember(event, e)
+  if (SKIPPED_WITHOUT_RULES.includes(event) && !worker.mayHaveRulesFor(event)) {
+    return withHalt(event, agent, {})
+  }
   const request = { event, base: isCall ? await baseOf($, agent) : undefined, input: e }
   const outcome = await (event === 'SessionEnd'
     ? worker.askOnce(request, (argv, listener) => runOnce($, argv, listener))

@@ -137,6 +137,8 @@ export class Worker {
   private closed: string[]
   private lastProblem = ''
   private off = false
+  private events?: string[]
+  private guards: string[] = []
 
   constructor(
     private installed: Installed,
@@ -149,6 +151,11 @@ export class Worker {
     if (this.off) return { answer: {} }
     if (!this.current || this.current.retired) this.current = this.connect(this.host.start)
     return this.askOf(this.current, request, signal)
+  }
+
+  /** As of the worker's last reply. */
+  mayHaveRulesFor(event: string): boolean {
+    return !this.events || !this.current || this.current.retired || this.events.includes(event)
   }
 
   /** Ask a process of its own, for a host that has ended the resident one. */
@@ -198,6 +205,7 @@ export class Worker {
 
   private connect(start: Host['start']): Connection {
     const argv = [...this.installed.argv, `--closed=${this.closed.join(',')}`]
+    argv.push(...this.guards.map(file => `--guard=${file}`))
     const connection: Connection = new Connection(
       async listener => start(argv, listener),
       `the worker for ${this.installed.policy ?? 'the configured hooks'}`,
@@ -210,6 +218,8 @@ export class Worker {
 
   private hear(message: Fields) {
     if (message.closed) this.closed = message.closed
+    if (message.guards) this.guards = message.guards
+    if (message.events) this.events = message.events
     this.off ||= message.off === true
     if (message.id !== undefined || message.error) return
     if (message.say) this.host.tell(message.say)

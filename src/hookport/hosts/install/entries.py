@@ -22,9 +22,9 @@ Wanted = list[tuple[str, str | None, dict[str, Any]]]  # event, matcher, handler
 def installed_by(handler: object) -> str | None:
     """The policy that `install` wrote this entry for, or RECORDER. None for anyone else's."""
     args = handler.get("args") if isinstance(handler, dict) else None
-    if not (isinstance(args, list) and "hookport" in args and "--installed" in args):
+    if not (isinstance(args, list) and "--installed" in args and "hookport" in str(args[:3])):
         return None
-    command, policy, *_ = [*args[args.index("hookport") + 1 :], None, None]
+    command, policy, *_ = [*args[3:], None, None]  # each launcher takes three arguments
     return RECORDER if command == "record" else str(policy) if command == "run" else None
 
 

@@ -47,16 +47,18 @@ class Site:
 
     def hook_argv(self, blocks: bool) -> list[str]:
         missing = f"echo '{_MISSING}' >&2; exit {2 if blocks else 1}"
-        return self._argv(f'[ -n "$HOOKPORT_OPTIONAL" ] || {{ {missing}; }}')
+        start = ["-c", "import hookport.__main__ as m; m.main()"]  # a tenth quicker than -m
+        return self._argv(start, f'[ -n "$HOOKPORT_OPTIONAL" ] || {{ {missing}; }}')
 
     def hook_policy(self, reference: str) -> str:
         return _PROJECT * (self.scope == "project") + self.name_of(reference)
 
     def worker_argv(self) -> list[str]:
         off, error = json.dumps({"v": 1, "off": True}), json.dumps({"v": 1, "error": _MISSING})
-        return self._argv(f"[ -n \"$HOOKPORT_OPTIONAL\" ] && echo '{off}' || echo '{error}'")
+        start = ["-m", "hookport"]
+        return self._argv(start, f"[ -n \"$HOOKPORT_OPTIONAL\" ] && echo '{off}' || echo '{error}'")
 
-    def _argv(self, if_missing: str) -> list[str]:
+    def _argv(self, start: list[str], if_missing: str) -> list[str]:
         if self.scope == "project":
             return ["/bin/sh", "-c", _FIND + if_missing, "hookport"]
-        return [sys.executable, "-P", "-m", "hookport"]  # -P: never a `json.py` in the project
+        return [sys.executable, "-P", *start]  # -P: never a `json.py` in the project

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from hookport.codecs.exchange import Exchange
@@ -43,19 +44,30 @@ class Job(Call):
         self.waited = 0.0
 
 
-class Decider:
-    """Runs a policy file, the host's configured hooks, or both."""
+@dataclass
+class Options:
+    """What the bridge knows. `closed` and `guards` may come from the worker before this one."""
 
-    def __init__(
-        self, host: str, policy: str | None, configured: bool, closed: Collection[str], way_out: str
-    ) -> None:
+    host: str
+    policy: str | None
+    configured: bool  # whether to run the host's configured hooks too
+    closed: list[str]
+    guards: list[str]  # the configuration files that held rules for events that gate an action
+    way_out: str
+
+
+class Decider:
+    def __init__(self, options: Options) -> None:
+        host, policy = options.host, options.policy
         self._host = host
-        self._closed = sorted(closed)
-        self._way_out = way_out
+        self._closed = options.closed
+        self._guards = options.guards
+        self._way_out = options.way_out
         self._mailbox = Mailbox(host, "mod")
-        self._followed = FollowedPolicy(policy, closed, way_out) if policy else None
+        self._followed = FollowedPolicy(policy, self._closed, self._way_out) if policy else None
         project = os.environ["CLAUDE_PROJECT_DIR"]
-        self._configured = config.load(host, project) if configured else Policy(host=host)
+        self._files = config.load(host, project) if options.configured else None
+        self._configured = self._files or Policy(host=host)
         self._no_policy = Policy()
         self._known: object = None
 
@@ -64,18 +76,20 @@ class Decider:
         event, row = exchange.events[0], exchange.row
         enter(event)
         policy, notice = self._followed.current() if self._followed else (self._no_policy, None)
+        lost = self._lost_guards() if row.gates else []  # first, as the rules may mend meanwhile
         rules = [*self._configured.rules(row.name), *policy.rules(row.name)]
         job.seconds = job.waited + time_allowed(rules, row)
         decide = self._configured.decide_call
         decisions = [decide(shown, job, select(rules, shown)) for shown in exchange.events]
         parts = [exchange.combine(decisions), *policy.notices(), notice]
+        parts += [failure(True, str(problem)) for problem in lost]
         if job.overdue:
             cause = f"the rules for {row.name} took longer than the host waits (TimeoutError)"
             parts.append(failure(row.name in self._closed, cause))
         decision = self._mailbox.deliver(event, fold(event, parts, self._host))
         decision = telling_losses(event, decision, self._host, "mod")
         reply = {"answer": exchange.answer(decision), "say": self._for_the_user(decision)}
-        return reply | {"closed": self._newly_closed(policy)}
+        return reply | self._news(policy)
 
     def late(self, late: LateAnswer) -> dict[str, Any]:
         """What to push to the bridge. A mod can add context only in an answer."""
@@ -93,11 +107,21 @@ class Decider:
             text += f"\n{self._way_out}"
         return text.strip() or None
 
-    def _newly_closed(self, policy: Policy) -> list[str] | None:
-        """The bridge must know what to deny when no worker can tell it."""
-        known = (policy, getattr(self._configured, "version", 0))
-        if known == self._known or (self._followed and not self._followed.loaded):
-            return None
+    def _lost_guards(self) -> list[config.Problem]:
+        """Broken files whose last good hooks went with an earlier worker."""
+        unreadable = self._files.unreadable if self._files else ()
+        return [problem for problem in unreadable if problem.file in self._guards]
+
+    def _news(self, policy: Policy) -> dict[str, Any]:
+        """After a change: what the bridge, and a worker after this one, need to know."""
+        known = (policy, self._files and self._files.version)
+        if known == self._known or self._lost_guards():
+            return {}
         self._known = known
+        entries = self._files.entries() if self._files else ()
+        self._guards = sorted({str(entry.source.path) for entry in entries if entry.row.gates})
+        if self._followed and not self._followed.loaded:
+            return {"guards": self._guards}
         self._closed = sorted({*closed_events(policy), *closed_events(self._configured, False)})
-        return self._closed
+        events = {rule.row.name for rule in (*policy.rules(), *self._configured.rules())}
+        return {"closed": self._closed, "events": sorted(events), "guards": self._guards}

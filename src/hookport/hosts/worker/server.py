@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextvars
 import faulthandler
 import os
 import signal
@@ -9,6 +10,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
+from queue import SimpleQueue
 from typing import BinaryIO, NoReturn
 
 from hookport.codecs.worker_messages import BadRequestError, read_request, write_message
@@ -29,6 +31,8 @@ class Server:
         self._stdout = stdout
         self._writing = threading.Lock()
         self._jobs: dict[int, Job] = {}
+        self._queue: SimpleQueue[Job] = SimpleQueue()
+        self._idle = threading.Semaphore(0)
         self._retired = False
 
     def serve(self, stdin: BinaryIO, drain: bool) -> NoReturn:
@@ -51,9 +55,16 @@ class Server:
             return
         if not request.cancel:
             job = self._jobs[request.id] = Job(request, self._push)
-            threading.Thread(target=self._answer, args=(job,), daemon=True).start()
+            if not self._idle.acquire(blocking=False):  # no request ever waits for another
+                threading.Thread(target=self._work, daemon=True).start()
+            self._queue.put(job)
         elif cancelled := self._jobs.get(request.id):
             cancelled.cancel()
+
+    def _work(self) -> NoReturn:
+        while True:
+            contextvars.Context().run(self._answer, self._queue.get())
+            self._idle.release()
 
     def _answer(self, job: Job) -> None:
         try:
