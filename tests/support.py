@@ -2,11 +2,14 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
 import time
 from pathlib import Path
+
+import pytest
 
 from hookport import from_command_input
 
@@ -73,8 +76,22 @@ def eventually(condition, seconds=20):
 
 
 def alive(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
-    return state.stdout.strip()[:1] not in ("", "Z")
+    try:
+        os.kill(pid, 0)
+        return (
+            not Path("/proc/self").exists() or ") Z " not in Path(f"/proc/{pid}/stat").read_text()
+        )
+    except OSError:
+        return False
+
+
+def git(*arguments, cwd=None):
+    if not shutil.which("git"):
+        pytest.skip("needs git")
+    who = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+    return subprocess.run(
+        ["git", *who, *arguments], cwd=cwd, check=True, capture_output=True
+    ).stdout
 
 
 def pid_in(path):

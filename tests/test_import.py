@@ -1,9 +1,8 @@
 import json
 import shutil
-import subprocess
 
 import pytest
-from support import bash, hook, hookport, settings, snapshot_of, write
+from support import bash, git, hook, hookport, settings, snapshot_of, write
 
 from hookport import config
 
@@ -26,7 +25,7 @@ def reasons(project, host="opencode"):
 
 @pytest.mark.parametrize("host", FILES)
 def test_each_hook_goes_to_its_own_scope_once(project, home, tmp_path, host):
-    subprocess.run(["git", "init", "-q"], check=True)
+    git("init")
     for name, file in {
         "user": home / ".claude/settings.json",
         "shared": project / ".claude/settings.json",
@@ -43,9 +42,7 @@ def test_each_hook_goes_to_its_own_scope_once(project, home, tmp_path, host):
     assert reasons(project, host) == ["user", "shared", "old", "hunter2"]
     holders = {name for name in after.keys() - sources.keys() if b"hunter2" in after[name]}
     assert holders == {f"project/{FILES[host]}.local.json"}
-    assert (
-        subprocess.run(["git", "check-ignore", "-q", f"{FILES[host]}.local.json"]).returncode == 0
-    )
+    assert git("check-ignore", f"{FILES[host]}.local.json")
     assert (home / ".omp/agent/config.yml").exists() == (host == "omp")
     assert "0 hooks imported" in imported(host=host)
     assert snapshot_of(tmp_path) == after

@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 import pytest
-from support import bash, hook, hookport, policy_file, settings, snapshot_of, write
+from support import bash, git, hook, hookport, policy_file, settings, snapshot_of, write
 
 RULES = """
     policy.on(PreToolUse, matcher="Bash")(lambda e: deny("no"))
@@ -73,10 +73,9 @@ def test_install_repeats_safely_and_uninstall_restores_every_byte(
 
 @pytest.mark.parametrize("way", WAYS, ids=lambda way: way[1])
 def test_a_local_install_stays_out_of_git(project, way):
-    subprocess.run(["git", "init", "-q"], check=True)
+    git("init")
     hookport("install", "guard.py", *way)
-    status = subprocess.run(["git", "status", "--porcelain", "-uall"], capture_output=True)
-    assert status.stdout == b"?? guard.py\n"
+    assert git("status", "--porcelain", "-uall") == b"?? guard.py\n"
 
 
 def test_one_way_replaces_the_other_and_leaves_other_policies(project):

@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from support import ROOT, bash, write
+from support import ROOT, bash, git, write
 
 SOURCE = ROOT / "src/hookport"
 LAYERS = ["protocol", "codecs", "policy", "config", "hosts", "testing", "cli"]
@@ -58,9 +58,8 @@ def test_it_works_installed_outside_the_checkout(source, tmp_path, project, real
         run(*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, copy, env=real_home)
         wanted = next(tmp_path.glob("*.whl"))
     else:
-        who = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
-        for arguments in (["init"], ["add", "."], [*who, "commit", "-m", "copy"]):
-            run("git", *arguments, cwd=copy)
+        for arguments in (["init"], ["add", "."], ["commit", "-m", "copy"]):
+            git(*arguments, cwd=copy)
         wanted = f"git+{copy.as_uri()}"
     run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "env")
     run(*pip, "--python", python, "install", wanted, env=real_home)

@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import itertools
 import json
 import os
 import platform
@@ -11,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import tracemalloc
 from functools import partial
@@ -125,8 +125,8 @@ def wrapped_scripts(rounds):
         )
 
 
-def claude_with(way, calls):
-    host = ClaudeCode([("Bash", FORCE)] * calls)
+def claude_with(way, turns):
+    host = ClaudeCode(turns)
     if way == "TypeScript mod":
         host.write(".claude/skills/guard/.claude-plugin/plugin.json", {"name": "guard"})
         host.write(".claude/skills/guard/hooks/hooks.json", {"modules": ["./register.ts"]})
@@ -139,17 +139,49 @@ def claude_with(way, calls):
     return host
 
 
-def in_claude_code(sessions, calls=40):
+class Session:
+    """Claude Code, held at each model request until `call` answers with a denied tool call."""
+
+    def __init__(self, way, calls):
+        self.asked, self.answered = threading.Semaphore(0), threading.Semaphore(0)
+        self.host = claude_with(way, [self.turn] * (calls + 1))
+        self.thread = threading.Thread(target=self.host.run, args=("hi", "--allowedTools", "Bash"))
+        self.thread.start()
+        assert self.asked.acquire(timeout=60)
+
+    def turn(self, request):
+        self.asked.release()
+        self.answered.acquire()
+        return "Bash", FORCE
+
+    def call(self):
+        time.sleep(0.03)  # for the other sessions to fall idle
+        started = time.perf_counter()
+        self.answered.release()
+        assert self.asked.acquire(timeout=60)
+        return time.perf_counter() - started
+
+    def close(self):
+        with self.host:
+            self.answered.release()
+            self.thread.join()
+            requests = self.host.model.requests
+            assert json.dumps(requests[-1]).count(guards.REASON) >= len(requests) - 1
+
+
+def in_claude_code(sessions, calls=45, warm_up=5):
     gaps = {"TypeScript mod": [], "bare json script": [], "hookport mod": []}
+    order = random.Random(0)
     for _ in range(sessions):
-        for way, taken in gaps.items():
-            with claude_with(way, calls) as host:
-                host.run("hello", "--allowedTools", "Bash")
-                assert json.dumps(host.model.requests[-1]).count(guards.REASON) >= calls
-                times = host.model.times[5:]  # after warming up
-                taken += [later - earlier for earlier, later in itertools.pairwise(times)]
+        running = [(way, Session(way, calls)) for way in gaps]
+        for number in range(calls):
+            for way, session in order.sample(running, len(running)):
+                taken = session.call()
+                gaps[way] += [taken] * (number >= warm_up)
+        for _, session in running:
+            session.close()
     seconds = {way: median(taken) for way, taken in gaps.items()}
-    report("A denied call in Claude Code, from request to request", seconds, "TypeScript mod")
+    report("A denied call in Claude Code, until the next model request", seconds, "TypeScript mod")
     floor = seconds.pop("TypeScript mod")
     added = {way: taken - floor for way, taken in seconds.items()}
     report("Added over the TypeScript mod", added, "bare json script", {"hookport mod": 0.1})

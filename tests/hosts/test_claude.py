@@ -3,11 +3,10 @@
 import json
 import os
 import shutil
-import subprocess
 import sys
 
 import pytest
-from support import ROOT, hook, policy_file, says, settings, write
+from support import ROOT, alive, eventually, git, hook, pid_in, policy_file, says, settings, write
 from ways import CLAUDE, bash, each_way, opened
 
 SUBAGENT = "Agent", {"description": "Work", "prompt": "Work", "run_in_background": False}
@@ -109,6 +108,27 @@ def test_a_payload_past_the_send_limit_arrives_whole(padding):
         assert arrived_whole
 
 
+def test_an_interrupt_ends_the_script_and_the_mod_goes_on():
+    rules = """
+        policy.wrap(PreToolUse, "sleep 600 & echo $! > pid; wait", when="Bash(slow)")
+        policy.wrap(PreToolUse, "echo script says no >&2; exit 2", when="Bash(touch *)")
+    """
+    with opened("mod", [bash("slow"), bash("touch ran")], install=False) as session:
+        host = session.host
+        policy_file(session.project / "guard.py", rules)
+        session.install()
+        streams = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
+        prompt = json.dumps({"type": "user", "message": {"role": "user", "content": "hello"}})
+        stop = {"type": "control_request", "request_id": "1", "request": {"subtype": "interrupt"}}
+        with host.start(host.binary, "-p", *streams, "--allowedTools", "Bash") as claude:
+            print(prompt, file=claude.stdin, flush=True)
+            sleeper = pid_in(session.project / "pid")
+            print(json.dumps(stop), file=claude.stdin, flush=True)
+            eventually(lambda: not alive(sleeper))
+            claude.communicate(prompt + "\n")
+        assert session.model.saw("script says no")
+
+
 @each_way("command", "mod")
 def test_setup(way):
     with opened(way) as session:
@@ -143,9 +163,8 @@ def test_worktrees(way):
 
 def test_the_mod_and_the_recorder_leave_the_hosts_own_worktrees_alone():
     with opened("mod", [("EnterWorktree", {"name": "w"}), bash("touch in")]) as session:
-        who = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
-        for arguments in (["init", "-q"], [*who, "commit", "-qm", "first", "--allow-empty"]):
-            subprocess.run(["git", *arguments], cwd=session.project, check=True)
+        git("init", cwd=session.project)
+        git("commit", "-m", "first", "--allow-empty", cwd=session.project)
         session.host.install("--record")
         session.run(allow=("Bash", "EnterWorktree"))
         assert session.has(".claude/worktrees/w/in")

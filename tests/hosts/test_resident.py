@@ -3,22 +3,22 @@
 import os
 import shutil
 import signal
-import subprocess
 import sys
 from contextlib import contextmanager
 
 import pytest
-from support import alive, eventually, pid_in, policy_file, write
+from support import alive, eventually, git, pid_in, policy_file, write
 from ways import ALL, RESIDENT, bash, each_way, opened
 
 RULES = """
     import os, re, signal, time
+    from pathlib import Path
 
     @policy.on(PreToolUse, matcher="Bash")
     def guard(event):
         command = event.args.command
-        with open("worker.pid", "w") as file:
-            file.write(str(os.getpid()))
+        Path("worker.pid").write_text(str(os.getpid()))
+        Path("host.pid").write_text(str(os.getppid()))
         if "dies" in command:
             os._exit(7)
         if "stops" in command:
@@ -101,7 +101,7 @@ def test_opting_out_lets_the_call_through_and_tells_the_user(way):
 
 
 @each_way(*RESIDENT)
-@pytest.mark.parametrize("ending", ["true", "kill -9 $(ps -o ppid= -p $(cat worker.pid))"])
+@pytest.mark.parametrize("ending", ["true", "kill -9 $(cat host.pid)"])
 def test_no_worker_outlives_its_host(way, ending):
     with guarded(way, [bash(ending)]) as session:
         session.run()
@@ -144,7 +144,7 @@ def test_each_scope_works_in_a_repository_with_an_awkward_path(way, scope):
     turns = [bash("touch forbidden"), bash("touch fine")]
     name = """it's "a" $HOME é"""
     with opened(way, turns, project=name, install=False) as session:
-        subprocess.run(["git", "init", "-q"], cwd=session.project, check=True)
+        git("init", cwd=session.project)
         policy_file(session.project / "guard.py", RULES)
         session.host.env["PATH"] += f":{os.path.dirname(sys.executable)}"
         session.install("--scope", scope)

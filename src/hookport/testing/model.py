@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, TypeAlias
@@ -26,7 +25,6 @@ class ScriptedModel:
         self.turns = list(turns)
         self.requests: list[dict[str, Any]] = []
         self.asides: list[dict[str, Any]] = []
-        self.times: list[float] = []  # when each of `requests` arrived
         self._lock = threading.Lock()
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.model = self
@@ -55,7 +53,6 @@ class ScriptedModel:
                 return serial, "a summary"
             upcoming = self.turns[len(self.requests) :] or ["done"]
             self.requests.append(request)
-            self.times.append(time.perf_counter())
         turn = upcoming[0]
         return serial, turn(request) if callable(turn) else turn
 

@@ -35,10 +35,15 @@ export class Resident {
 
   constructor(project: string, configured: boolean) {
     const flags = configured ? ['--configured'] : []
+    const tell = (text: string) => ([...this.sessions.values()].at(-1)?.tell ?? console.error)(text)
     this.worker = new Worker(installed, {
       start: async (argv, listener) => start([...argv, ...flags], project, listener),
-      tell: text => ([...this.sessions.values()].at(-1)?.tell ?? console.error)(text),
-      late: (session, context, wake) => this.sessions.get(session)?.late(context, wake),
+      tell,
+      late: (id, context, wake) => {
+        const session = this.sessions.get(id)
+        if (session) session.late(context, wake)
+        else tell(`hookport: a background hook's session is over; it said: ${context.join('\n')}`)
+      },
     })
     setInterval(() => this.worker.tick(), 1000).unref()
   }
