@@ -12,6 +12,7 @@ def files(project):
     write(project / "ghost.sh", "#!/usr/bin/env no-such-shell").chmod(0o755)
     write(project / "crlf.sh", "#!/bin/sh\r\nexit 0").chmod(0o755)
     write(project / "reads.sh", 'echo "$CLAUDE_CHANGED_FILE"')
+    write(project / "reads.py", 'import os; os.environ.get("CLAUDE_FILE_PATH")')
     for name in ("PreToolUse", "PostToolUse", "Stop"):
         write(project / f"fixtures/{name}.json", event(name, cwd=str(project)).raw)
 
@@ -56,6 +57,20 @@ WITHOUT_RUNNING = {
     "$CLAUDE_CHANGED_FILE in reads.sh": before(hook("sh reads.sh")),
     "milliseconds": before(hook("true", timeout=5000)),
     "twice": before(TRUE, TRUE),
+    "drops every hook": before({"type": "comand", "command": "true"}),
+    'no "url"': settings("Stop", {"type": "http"}),
+    'write "onFailure"': before(hook("true", onfailure="block")),
+    'write "timeout"': before(hook("true", timout=5)),
+    "inside a handler": before(hook("true", matcher="Bash")),
+    "turns off": before(TRUE) | {"disableAllHooks": True},
+    '"if": "Bash(rm *)"': before(TRUE, matcher="Edit|Bash(rm *)"),
+    'write "Read"': before(TRUE, matcher="^(read|Edit)$"),
+    "strict.sh does not exist": before(hook("bash -eo pipefail strict.sh")),
+    "guard does not exist": before(hook("sh guard")),
+    "closed.sh does not exist": before(hook("./closed.sh || exit 2")),
+    "$CLAUDE_TOOL_NAME does not": before(hook("bash -c 'echo \"$CLAUDE_TOOL_NAME\"'")),
+    "$CLAUDE_TOOL_INPUT does not": before(hook('echo "${CLAUDE_TOOL_INPUT:-}"')),
+    "$CLAUDE_FILE_PATH in reads.py": before(hook(sys.executable, args=["reads.py"])),
 }
 ON_FIXTURES = {
     "exit 1 does not block": before(hook("echo no >&2; exit 1")),
@@ -71,6 +86,8 @@ ON_FIXTURES = {
     "ignored on PostToolUse": settings(
         "PostToolUse", hook(says("PostToolUse", permissionDecision="deny"))
     ),
+    'write "permissionDecision"': before(hook(says("PreToolUse", permission_decision="deny"))),
+    "a mod's": before(prints({"block": True})),
     "on stderr": before(hook("""echo '{"decision":"block"}' >&2""")),
 }
 
@@ -94,11 +111,17 @@ def test_a_correct_configuration_draws_no_finding(project):
         "[ -x ./optional.sh ] && ./optional.sh; exit 0",
         'echo "${CLAUDE_MAYBE:-x} $CLAUDE_MINE" > /dev/null',
         "cat",
+        "export A=1; ./ok.sh --ignore=old.py",
+        "bash -c '[[ -d $CLAUDE_PROJECT_DIR ]]'",
+        "case $CLAUDE_PROJECT_DIR in /*) ;; esac",
+        ': "${CLAUDE_LEVEL:=0}" "$CLAUDE_LEVEL" "${CLAUDE_LOG_FILE:-}"',
+        "env -C / ./bin/true",
         "echo no >&2; exit 2",
         says("PreToolUse", updatedInput={"command": "ls"}),
     ]
+    matchers = ("Edit|Write", "mcp__a__.*", "Task(Create|Update)", "^(Read|Grep)$")
     groups = [{"matcher": "Bash|mcp__a__b", "hooks": [hook(line, timeout=1800) for line in lines]}]
-    groups += [{"matcher": matcher, "hooks": [TRUE]} for matcher in ("Edit|Write", "mcp__a__.*")]
+    groups += [{"matcher": matcher, "hooks": [TRUE]} for matcher in matchers]
     stop = settings("Stop", hook("""grep -q '"stop_hook_active":true' || exit 2"""), matcher="")
     document = {"env": {"CLAUDE_MINE": "1"}, "hooks": {"PreToolUse": groups} | stop["hooks"]}
     write(project / ".claude/settings.json", document)
@@ -119,3 +142,11 @@ def test_what_install_wrote(project):
     guard.unlink()
     found = "\n".join(findings(project))
     assert all(x in found for x in ("stale", "/gone/python", "twice", "guard.py does not exist"))
+
+
+def test_a_mod_is_run_on_fixtures_unless_it_is_switched_off(project):
+    policy_file(project / "guard.py", "policy.on(PreToolUse)(lambda e: 1 / 0)")
+    hookport("install", "guard.py", "--via", "mod")
+    assert ["ZeroDivisionError" in found for found in findings(project, None, "fixtures")] == [True]
+    off = {"enabledPlugins": {"hookport-guard-local@skills-dir": False}}
+    assert ["is off" in found for found in findings(project, off, "fixtures")] == [True]

@@ -27,6 +27,7 @@ def report(*arguments):
 
 
 def test_record_loses_nothing_says_nothing_and_is_private(project):
+    write(project / ".claude/fixtures/Stop/by-hand.json", event("Stop").raw)
     with ThreadPoolExecutor(12) as pool:
         runs = list(pool.map(lambda n: hookport("record", stdin=bash(str(n))), range(12)))
     runs += [hookport("record", stdin=given) for given in (b"bad", {"hook_event_name": "../x"})]
@@ -35,7 +36,7 @@ def test_record_loses_nothing_says_nothing_and_is_private(project):
     saved = list(folder.glob("PreToolUse/*"))
     assert len({path.read_bytes() for path in saved}) == 12
     assert {path.stat().st_mode & 0o077 for path in [folder, *saved]} == {0}
-    assert sorted(os.listdir(folder)) == [".gitignore", "PreToolUse", "___x"]
+    assert sorted(os.listdir(folder)) == [".gitignore", "PreToolUse", "Stop", "___x"]
     (folder / ".gitignore").unlink()
     hookport("record", stdin=event("Stop"))
     assert not (folder / ".gitignore").exists()
@@ -80,6 +81,70 @@ def test_port_removes_only_what_the_installed_policy_runs(project):
     left = staying | settings("Stop", hook("added later"))["hooks"]
     assert json.loads(file.read_bytes())["hooks"] == left
     assert (project / ".claude/settings.json.bak").read_bytes() == before
+
+
+@pytest.mark.parametrize("fault", ["switched off", "damaged", "edited entry"])
+def test_port_removes_nothing_for_a_policy_that_would_not_run(project, fault):
+    file = write(project / ".claude/settings.json", settings("PreToolUse", hook("exit 2")))
+    assert "next: hookport install hooks_policy.py" in hookport("port").stdout
+    via = "command" if fault == "edited entry" else "mod"
+    hookport("install", "hooks_policy.py", "--via", via, "--scope", "project")
+    if fault == "switched off":
+        off = {"enabledPlugins": {"hookport-hooks-policy@skills-dir": False}}
+        write(project / ".claude/settings.local.json", off)
+    elif fault == "damaged":
+        next(project.glob(".claude/skills/*/hooks/hooks.json")).unlink()
+    else:
+        document = json.loads(file.read_bytes())
+        document["hooks"]["PreToolUse"][-1]["matcher"] = "Read"
+        write(file, document)
+    before = file.read_bytes()
+    assert (hookport("port", "--remove").returncode, file.read_bytes()) == (2, before)
+
+
+def test_port_takes_only_its_own_files_env_and_only_as_defaults(project, monkeypatch):
+    env = {"MODE": "shared", "CACHE": "redis://me:hunter2@cache"}
+    write(project / ".claude/settings.json", settings("Stop", hook("x")) | {"env": env})
+    write(project / ".claude/settings.local.json", {"env": {"MODE": "private"}})
+    hookport("port", "--scope", "project")
+    assert load_policy("hooks_policy.py").rules()[0].env == {"MODE": "shared"}
+    monkeypatch.setenv("MODE", "private")
+    assert load_policy("hooks_policy.py").rules()[0].env == {"MODE": "private"}
+
+
+@pytest.mark.parametrize("line", ["sh h/setup", "cd h && sh setup", "sh h/start.sh"])
+def test_port_finds_the_env_file_in_a_script(project, line):
+    for name in ("setup", "lib/env.sh"):
+        write(project / "h" / name, 'echo A=1 >> "$CLAUDE_ENV_FILE"')
+    write(project / "h/start.sh", '. "$(dirname "$0")/lib/env.sh"')
+    write(project / ".claude/settings.json", settings("SessionStart", hook(line)))
+    assert "CLAUDE_ENV_FILE" in report("port")[1]["left"][0]
+
+
+def test_the_new_policy_and_the_recorder_are_no_part_of_the_old_side(project):
+    write(project / ".claude/settings.json", settings("PreToolUse", hook("true")))
+    policy_file(project / "new.py", "policy.on(PreToolUse)(lambda e: deny('no'))")
+    hookport("install", "new.py", "--scope", "project", "--record")
+    targets = ["--settings", ".claude/settings.json", "--policy", "new.py"]
+    assert report("diff", *targets, fixtures(project, "ls"))[1]["result"] == "different"
+    assert not (project / ".claude/fixtures").exists()
+
+
+def test_a_run_that_reached_no_rule_is_inconclusive(project):
+    policy_file(project / "p.py", "policy.on(Stop)(print)")
+    code, found = report("diff", "--policy", "p.py", "--policy", "p.py", fixtures(project, "ls"))
+    assert (code, found["result"]) == (1, "inconclusive")
+
+
+def test_jobs_keep_each_fixture_in_its_own_folder(project):
+    rules = "import os, time\npolicy.on(Stop)(lambda e: time.sleep(0.05) or deny(os.getcwd()))"
+    policy_file(project / "p.py", rules)
+    folders = [str(project / name) for name in "aabbc"]
+    for number, folder in enumerate(folders):
+        os.makedirs(folder, exist_ok=True)
+        write(project / f"fixtures/{number}.json", event("Stop", cwd=folder).raw)
+    _, found = report("replay", "--policy", "p.py", "fixtures", "--jobs", "4")
+    assert [result["reason"] for result in found["results"]] == folders
 
 
 def test_exit_2_and_a_json_deny_are_no_difference(project):

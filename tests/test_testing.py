@@ -22,6 +22,16 @@ def test_tool_arguments_pick_the_tool_and_a_typo_is_refused():
         make_event(PreToolUse, comand="x")
 
 
+def test_paths_and_responses_follow_the_folder_and_the_tool():
+    made = make_event("PostToolUse", tool_name="Write", cwd="/here")
+    assert made.tool_response["filePath"] == made.args.file_path == "/here/notes.txt"
+
+
+def test_both_ways_run_in_the_events_folder(project, home):
+    file = policy_file(project / "p.py", "import os\npolicy.on(Stop)(lambda e: deny(os.getcwd()))")
+    assert assert_same_both_ways(file, make_event("Stop", cwd=str(home)))[0].reason == str(home)
+
+
 def test_same_both_ways(project):
     rules = "seen = []\npolicy.on(Stop)(lambda e: seen.append(1) or deny(str(len(seen))))"
     file = policy_file(project / "guard.py", rules)

@@ -24,6 +24,7 @@ from hookport.policy.loading import load_policy
 from hookport.testing import ClaudeCode
 
 PAYLOAD = json.loads((Path(__file__).parents[2] / "fixtures/payloads/PreToolUse.json").read_bytes())
+PLAIN = "hookport, plain matcher"
 FORCE = {"command": "git push --force origin main", "description": "Push"}
 
 
@@ -65,7 +66,7 @@ def process(argv, stdin, denies=True):
 
 def installed(name):
     """The command line that `hookport install` writes."""
-    subprocess.run([sys.executable, "-m", "hookport", "install", f"{name}.py"], capture_output=True)
+    subprocess.check_output([sys.executable, "-m", "hookport", "install", f"{name}.py"])
     groups = json.loads(Path(".claude/settings.local.json").read_bytes())["hooks"]["PreToolUse"]
     return [groups[-1]["hooks"][0]["command"], *groups[-1]["hooks"][0]["args"]]
 
@@ -77,21 +78,24 @@ def command_hooks(rounds):
         "python -c pass": process([sys.executable, "-c", "pass"], b"", denies=False),
         "bare json script": process([sys.executable, "bare.py"], payload()),
         "cchooks": process([sys.executable, "with_cchooks.py"], payload()),
-        "hookport, plain matcher": process(hooks["plain"], payload()),
+        PLAIN: process(hooks["plain"], payload()),
         "hookport, when": process(hooks["when"], payload()),
         "hookport, shell_commands()": process(hooks["shell_commands"], payload()),
         "hookport, when with a path": process(hooks["path"], write),
         "hookport, plain matcher, another tool": process(hooks["plain"], read, denies=False),
         "hookport, when, another tool": process(hooks["when"], read, denies=False),
+        "hookport, shell_commands(), another tool": process(hooks["shell_commands"], read, False),
     }
     if shutil.which("jq"):
         cases["sh with jq"] = process(["sh", "guard.sh"], payload())
     seconds = medians(cases, rounds)
     targets = dict.fromkeys((name for name in cases if name.startswith("hookport")), 2)
-    targets |= {name: 1.25 for name in targets if "plain" in name or "another" in name}
-    report("A command hook", seconds, "bare json script", targets)
-    pair = {name: seconds[name] for name in ("cchooks", "hookport, plain matcher")}
-    report("Against cchooks", pair, "cchooks", {"hookport, plain matcher": 1})
+    others = {name: seconds.pop(name) for name in cases if "another" in name}
+    report("A command hook", seconds, "bare json script", targets | {PLAIN: 1.25})
+    base, *rest = others
+    report("A call to another tool, within 5% for noise", others, base, dict.fromkeys(rest, 1.05))
+    pair = {name: seconds[name] for name in ("cchooks", PLAIN)}
+    report("Against cchooks", pair, "cchooks", {PLAIN: 1})
 
 
 def round_trip(policy, stdin):

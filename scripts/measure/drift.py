@@ -117,12 +117,16 @@ def event_drift():
         kind = TABLE.get(name, TABLE["Stop"]).event
         fields = re.findall(r"(?m)^ {6}(\w+)\??:", body)
         yield from (f"+ field {name}.{field}" for field in fields if not hasattr(kind, field))
+        gone = (key for key in vars(kind).get("__annotations__", ()) if f" {key}" not in body)
+        yield from (f"- field {name}.{field}" for field in gone if name != "Base")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("events", nargs="*", default=list(TABLE), help="only these events' rows")
     events = parser.parse_args().events
+    if unknown := set(events) - TABLE.keys():
+        parser.error(f"there is no event {', '.join(unknown)}")
     differences = [*event_drift(), *output_drift(events)]
     print("\n".join(differences) or "no drift")
     sys.exit(bool(differences))

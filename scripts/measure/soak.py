@@ -9,6 +9,8 @@ import contextlib
 import json
 import os
 import random
+import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -17,6 +19,7 @@ import time
 from pathlib import Path
 
 AT_ONCE = 32
+BROKEN = "refused, since a new worker met a broken file"
 POLICY = """from hookport import Policy, PreToolUse, context, deny
 from words import FORBIDDEN
 
@@ -71,6 +74,7 @@ class Worker:
             os.write(self.process.stdin.fileno(), json.dumps(request).encode() + b"\n")
 
     def reply(self):
+        signal.alarm(60)  # a reply that never comes ends the run
         whole = (json.loads(line) for line in self.process.stdout if line.endswith(b"\n"))
         return next((message for message in whole if "id" in message), None)
 
@@ -93,7 +97,8 @@ def judge(line, reply):
     if answer is None:
         return f"WRONG: {reply.get('error')}"
     if "hookport:" in answer.get("deny", ""):
-        return "refused, since a new worker met a broken file"
+        is_a_file = re.search(r"the policy|settings\.json: ", answer["deny"])
+        return BROKEN if is_a_file else f"WRONG: {answer['deny']}"
     if line.startswith(("forbidden", "vetoed")):
         return "denied" if line in answer.get("deny", "") else "WRONG: a forbidden action passed"
     return "passed" if answer == {"context": [line]} else "WRONG: another event's answer"
@@ -109,7 +114,7 @@ def soak(events, seed):
         while not done.wait(trouble.random() * 0.3):
             rewrite(trouble)
             counts["rewrites"] += 1
-            if sent < events * 0.45 and trouble.random() < 0.1:
+            if sent < events * 0.45 and (trouble.random() < 0.1 or not counts["kills"]):
                 worker.process.kill()
                 counts["kills"] += 1
 
@@ -155,8 +160,13 @@ def main():
     # The allocator keeps some memory for each thread, and the last of those may start late.
     slack = {"MB resident": 5, "descriptors": 0, "children": 0}
     grew = [what for what in earlier if later[what] > earlier[what] + slack[what]]
-    if grew or any(what.startswith("WRONG") for what in counts) or not counts["denied"]:
-        sys.exit(f"FAILED{': growth in ' + ', '.join(grew) if grew else ''}")
+    faults = [f"growth in {what}" for what in grew]
+    faults += [what for what in counts if what.startswith("WRONG")]
+    faults += [f"no {what}" for what in ("kills", "rewrites") if not counts[what]]
+    if counts["denied"] + counts["passed"] < arguments.events / 2:
+        faults.append("most events were refused unread")
+    if faults:
+        sys.exit(f"FAILED: {'; '.join(faults)}")
 
 
 if __name__ == "__main__":

@@ -26,6 +26,13 @@ def answers(text):
     return [*plain, allow(**rewrite), ask(text, **rewrite), halt(text)]
 
 
+def reasons_sorted(value):
+    """The library puts a halt's reason first."""
+    if isinstance(value, dict):
+        return {key: reasons_sorted(item) for key, item in value.items()}
+    return sorted(value.split("\n")) if isinstance(value, str) else value
+
+
 def test_the_two_folds_agree():
     cases, expected = [], []
     for name, pair in itertools.product(TABLE, itertools.product(answers("a"), answers("b"))):
@@ -43,6 +50,5 @@ def test_the_two_folds_agree():
         host.execute(host.argv[0], "--no-install", host.write("run.ts", source))
         folded = json.loads((host.project / "folded.json").read_text())
     for sides, *both in zip(cases, folded, expected, strict=True):
-        # The library puts a halt's reason first.
-        ours, theirs = (json.dumps(one, sort_keys=True).replace(r"b\na", r"a\nb") for one in both)
+        ours, theirs = map(reasons_sorted, both)
         assert ours == theirs, sides

@@ -36,8 +36,8 @@ def main(arguments: Namespace) -> int:
         arguments.parser.error("give two targets: the old, then the new")
     output, fixtures = Output(arguments.json), Fixtures(arguments)
     old, new = (Subject(Target(*given), arguments.host, output) for given in arguments.targets)
-    old.announce()
-    new.announce()
+    old.prepare(new.target)
+    new.prepare(old.target)
     differences: list[Pair] = []
     failures: list[dict[str, str]] = []
     for pair in _pairs(old, new, fixtures, output):
@@ -53,7 +53,9 @@ def main(arguments: Namespace) -> int:
         for side, subject in (("old", old), ("new", new))
         for rule in subject.unreached()
     ]
-    result = "inconclusive" if failures else "different" if differences else "same"
+    doubt = counted(len(failures), "failure") if failures else ""
+    doubt = doubt or ("" if old.reached or new.reached else "no rule ran")
+    result = "inconclusive" if doubt else "different" if differences else "same"
     output.json(
         result=result,
         fixtures=len(fixtures.paths),
@@ -68,7 +70,7 @@ def main(arguments: Namespace) -> int:
     for rule in unreached:
         text = "no fixture reached the {side} {event} rule {rule} at {place}".format(**rule)
         output.line(one_line(text), "yellow")
-    output.line(_summary(differences, len(failures), len(unreached), len(fixtures.paths)), "bold")
+    output.line(_summary(differences, doubt, len(unreached), len(fixtures.paths)), "bold")
     return int(result != "same")
 
 
@@ -107,9 +109,9 @@ def _show(pair: Pair, fixtures: Fixtures, output: Output) -> None:
         output.line(f"  {label + ':':9}{one_line(text, 2000)}")
 
 
-def _summary(differences: list[Pair], failures: int, unreached: int, fixtures: int) -> str:
-    if failures:
-        found = f"inconclusive: {counted(failures, 'failure')}"
+def _summary(differences: list[Pair], doubt: str, unreached: int, fixtures: int) -> str:
+    if doubt:
+        found = f"inconclusive: {doubt}"
         found += f" and {counted(len(differences), 'difference')}" * bool(differences)
     else:
         found = counted(len(differences), "difference") if differences else "no differences"

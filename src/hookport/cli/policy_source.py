@@ -9,12 +9,15 @@ from pathlib import Path
 from hookport.cli.text import one_line
 from hookport.policy.script import ScriptRule
 
-_SECRET = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTH|_PAT$|DSN|DATABASE_URL", re.I)
+_SECRET_NAME = re.compile(
+    r"KEY|TOKEN|SECRET|PASS[WP]|CREDENTIAL|AUTH|_PA(T|SS)$|DSN|WEBHOOK|HEADERS", re.I
+)
+_SECRET_URL = re.compile(r"://[^/]*@|://.*\?.*=")
 _LINE_LENGTH = 88
 
 
-def is_secret(variable: str) -> bool:
-    return _SECRET.search(variable) is not None
+def is_secret(variable: str, value: str) -> bool:
+    return bool(_SECRET_NAME.search(variable) or _SECRET_URL.search(value))
 
 
 def options_of(rule: ScriptRule, project: Path) -> dict[str, object]:
@@ -47,16 +50,18 @@ def source_of(
     """Each rule comes with a comment. Every value is written as a literal."""
     rules = list(rules)
     names = sorted({"Policy", *(rule.row.name for rule, _ in rules)})
+    imports = f"from hookport import {', '.join(names)}"
     parts = [
         '"""Hooks ported by `hookport port`. After each rewrite, run `hookport diff`."""',
-        _wrapped("from hookport import (", names).replace(
-            f"({', '.join(names)})", ", ".join(names)
-        ),
+        *["import os"] * bool(env),
+        imports if len(imports) <= _LINE_LENGTH else _wrapped("from hookport import (", names),
         f"policy = Policy({f'host={_literal(host)}' * (host != 'claude')})",
     ]
     if env:
-        pairs = [f"{_literal(name)}: {_literal(value)}" for name, value in env.items()]
-        parts.append(_wrapped("ENV = {", pairs, "}"))
+        literals = ((_literal(name), _literal(value)) for name, value in env.items())
+        pairs = [f"{name}: os.environ.get({name}, {value})" for name, value in literals]
+        why = "# Defaults, so that the settings still have the last word.\n"
+        parts.append(why + _wrapped("ENV = {", pairs, "}"))
     for rule, comment in rules:
         command = rule.command if isinstance(rule.command, str) else list(rule.command)
         arguments = [rule.row.name, _literal(command)]

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import shlex
 from argparse import Namespace
 from dataclasses import dataclass, field
+from functools import cache, partial
 from itertools import count
 from pathlib import Path
 
@@ -14,12 +16,12 @@ from hookport.cli.text import counted
 from hookport.config import ConfiguredPolicy
 from hookport.config.edits import Edits, remove_handlers
 from hookport.config.hook_file import Entry
-from hookport.config.json_file import read
 from hookport.config.sources import SCOPES, hooks_file
-from hookport.hosts.command import slot_of
 from hookport.hosts.install.entries import installed_by
+from hookport.hosts.install.installations import installations
+from hookport.hosts.install.launcher import Site
 from hookport.hosts.install.mod_limits import partly_served, unserved
-from hookport.hosts.install.plan import installations
+from hookport.hosts.install.plan import install
 from hookport.policy.loading import load_policy
 from hookport.policy.rule import known_row
 from hookport.policy.script import ScriptRule
@@ -31,6 +33,7 @@ class Port:
     host: str
     project: Path
     rules: dict[ScriptRule, Entry | None] = field(default_factory=dict)
+    env: dict[str, str] = field(default_factory=dict)
     left: list[str] = field(default_factory=list)  # hooks that stay where they are, and why
     notes: list[str] = field(default_factory=list)
 
@@ -55,45 +58,69 @@ class Port:
             else:
                 self.rules[rule] = entry
                 self.notes += [f"{place}: {why}"] if (why := partly_served(rule)) else []
+        ported = {entry.source for entry in self.rules.values() if entry}
+        for file in policy.files():
+            if file.source in ported:
+                self.env |= {name: str(value) for name, value in file.settings.env.items()}
         for scope in dict.fromkeys(elsewhere):
             self.notes.append(f"not asked for: {counted(elsewhere.count(scope), scope + ' hook')}")
 
     def source(self) -> str:
         """Of the settings' `env`, only what the ported files set: the rest is someone else's."""
-        files = dict.fromkeys(entry.source.path for entry in self.rules.values() if entry)
-        given = [read(file).get("env") for file in files]
-        names = {name for env in given if isinstance(env, dict) for name in env}
-        env = {k: v for rule in self.rules for k, v in rule.env.items() if k in names}
-        if secrets := [name for name in env if is_secret(name)]:
+        secrets = [name for name, value in self.env.items() if is_secret(name, value)]
+        if secrets:
             self.notes.append(f"left in the settings, as they look secret: {', '.join(secrets)}")
-        if {"local", "project"} <= {entry.source.scope for entry in self.rules.values() if entry}:
+        if {"local", "project"} <= set(self.scopes):
             self.notes.append("it holds your private local hooks too; --scope ports them apart")
         commented = [(rule, _comment(entry)) for rule, entry in self.rules.items()]
-        kept = {name: value for name, value in env.items() if name not in secrets}
+        kept = {name: value for name, value in self.env.items() if name not in secrets}
         return source_of(commented, kept, self.host, self.project)
+
+    @property
+    def scopes(self) -> list[str]:
+        used = {entry.source.scope for entry in self.rules.values() if entry}
+        return [scope for scope in SCOPES if scope in used]
 
     def remove(self, out: Path, edits: Edits) -> None:
         """Take out each entry that the policy, installed at the entry's scope, runs as it is."""
         wraps = [rule for rule in load_policy(str(out)).rules() if isinstance(rule, ScriptRule)]
-        found = installations(self.host, self.project)
-        ours = [one for one in found if one.policy == (out.resolve(), "policy")]
         scope_of = {hooks_file(self.host, scope, self.project): scope for scope in SCOPES}
+        via_at = cache(partial(self._working_way, out))
         for rule, entry in self.rules.items():
             if entry is None:
                 continue
             place, scope = shown(rule.place), scope_of.get(entry.source.path)
-            here = [one for one in ours if one.site.scope == scope]
             if scope is None:
                 self.left.append(f"{place}: not in a settings file here; turn it off yourself")
-            elif not any(one.slots is None or slot_of(rule) in one.slots for one in here):
-                raise HookportError(
-                    f"nothing was removed, since {place} would be left unguarded: "
-                    f"first run `hookport install {shown(out)} --scope {scope}`"
-                )
+            elif via_at(scope) == "mod" and self.host == "claude" and (why := partly_served(rule)):
+                self.left.append(f"{place}: {why}")
             elif not any(self._same(rule, wrap) for wrap in wraps):
                 self.left.append(f"{place}: {shown(out)} has no wrap that is the same")
             else:
                 _take_out(entry, edits)
+
+    def _working_way(self, out: Path, scope: str) -> str:
+        """How the policy is installed at this scope. Raises unless it will run from there."""
+        refusal = f"nothing was removed, since the {scope} settings would be left unguarded"
+        site, policy = Site(self.host, scope, self.project), (out.resolve(), "policy")
+        found = installations(self.host, self.project)
+        one = next((one for one in found if (one.site, one.policy) == (site, policy)), None)
+        # If installing again would change anything, what is there is stale or damaged.
+        if one is None or install(site, str(out), one.via).edits.changes():
+            advice = self.install_line(out, scope, one.via if one else "mod")
+            raise HookportError(f"{refusal}: first run `{advice}`")
+        if off := one.switched_off():
+            raise HookportError(f"{refusal}: {shown(off)}")
+        if (self.host, one.via) == ("claude", "mod") and scope != "user":
+            self.notes.append(
+                "a project's mod loads only where the folder is trusted; "
+                "for fresh checkouts that run `claude -p`, as CI does, install with --via command"
+            )
+        return one.via
+
+    def install_line(self, out: Path, scope: str, via: str) -> str:
+        way = f"--via {via}" if self.host == "claude" else f"--host {self.host}"
+        return f"hookport install {shlex.quote(shown(out))} {way} --scope {scope}"
 
     def _same(self, *rules: ScriptRule) -> bool:
         one, other = ((r.row, r.command, options_of(r, self.project)) for r in rules)
@@ -116,7 +143,7 @@ def _take_out(entry: Entry, edits: Edits) -> None:
         edits.write(backup, edits.read(file), mode=0o600)
         edits.ignore(backup)
     wrapped = entry.keys[0] == "hooks"
-    unwanted = (entry.keys[wrapped], entry.matcher, entry.raw)
+    unwanted = (entry.keys[1 if wrapped else 0], entry.matcher, entry.raw)
     with edits.json(file) as document:
         remove_handlers(document["hooks"] if wrapped else document, lambda *it: it == unwanted)
 
@@ -161,5 +188,7 @@ def main(arguments: Namespace) -> int:
         output.line(f"note: {text}")
     if not arguments.remove:
         output.line(f"{counted(len(port.rules), 'hook')} ported")
+        for scope in (port.scopes or ["local"]) if port.rules else ():
+            output.line(f"next: {port.install_line(out, scope, 'mod')}")
     output.json(ported=len(port.rules), changes=changes, left=port.left, notes=port.notes)
     return int(not (port.rules or arguments.remove))

@@ -18,7 +18,7 @@ def main(arguments: Namespace) -> int:
     target, output = one_target(arguments), Output(arguments.json)
     fixtures = Fixtures(arguments)
     subject = Subject(target, arguments.host, output)
-    subject.announce()
+    subject.prepare()
     failed = 0
 
     def trials() -> Iterator[Trial]:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
@@ -17,10 +18,14 @@ from typing import Any, TypeVar
 from hookport.cli.output import Output, shown
 from hookport.cli.targets import Target
 from hookport.cli.text import one_line
+from hookport.config import ConfiguredPolicy
+from hookport.hosts.install.entries import RECORDER, installed_by
+from hookport.hosts.install.installations import installations
+from hookport.hosts.install.launcher import Site
 from hookport.hosts.surroundings import enter
 from hookport.policy.call import Call, LateAnswer
 from hookport.policy.dispatch import select
-from hookport.policy.loading import modules_beside, split_reference
+from hookport.policy.loading import load_policy, modules_beside, split_reference
 from hookport.policy.rule import Rule
 from hookport.policy.script import ScriptRule
 from hookport.protocol.events import Event
@@ -67,7 +72,14 @@ class Fixtures:
             yield from map(work, paths)
         else:
             with ThreadPoolExecutor(self._jobs) as pool:
-                yield from pool.map(work, paths)
+                for _, together in groupby(paths, self._folder_of):  # threads share one folder
+                    yield from pool.map(work, together)
+
+    def _folder_of(self, path: str) -> object:
+        try:
+            return self._cwd or self.load(path).raw.get("cwd")
+        except HookportError:
+            return None
 
     def each(self, work: Callable[[str], T]) -> Iterator[T]:
         return (result for batch in self.batches() for result in self.map(work, batch))
@@ -95,11 +107,11 @@ class Subject:
         self._file = split_reference(target.value)[0] if target.kind == "policy" else None
         self._modules: dict[str, ModuleType] = {}
         self._path = list(sys.path)
-        self._reached: set[Any] = set()
+        self.reached: set[Any] = set()
         os.environ["CLAUDE_PROJECT_DIR"] = os.getcwd()
         with self.active():
             self.policy = target.load(host, Path.cwd())
-        self.rules = self.policy.rules()
+        self.rules = list(self.policy.rules())
 
     @contextmanager
     def active(self) -> Iterator[None]:
@@ -113,12 +125,30 @@ class Subject:
                 del sys.modules[name]
             sys.path = usual
 
-    def announce(self) -> None:
+    def prepare(self, other: Target | None = None) -> None:
+        """Settle which rules will run, and say so. `other` is what they are compared with."""
+        host, project = self.policy.dialect.name, Path.cwd()
+        site = Site(host, "local", project)
+        compared = site.policy_at(other.value) if other and other.kind == "policy" else None
+        if isinstance(self.policy, ConfiguredPolicy):
+            owners = {rule: installed_by(e.raw) for e, rule in self.policy.entries().items()}
+            for owner in dict.fromkeys(filter(None, owners.values())):
+                if owner == RECORDER or site.policy_at(owner) == compared:
+                    self.rules = [rule for rule in self.rules if owners.get(rule) != owner]
+                    self._output.note(f"{self.target}: leaving out the entries for {owner}")
+        for one in () if self.target.value else installations(host, project):
+            if one.via == "mod" and not one.switched_off():
+                with self.active():
+                    self.rules += load_policy(one.reference).rules()
         scripts = dict.fromkeys(rule.name for rule in self.rules if isinstance(rule, ScriptRule))
         if scripts:
             self._output.note(f"{self.target}: about to run these scripts, side effects included:")
         for script in scripts:
             self._output.note(f"  {one_line(script)}")
+
+    def rules_for(self, event: Event) -> list[Rule]:
+        name = name_of(event)
+        return select((rule for rule in self.rules if rule.row.name == name), event)
 
     def try_on(self, fixtures: Fixtures, path: str) -> Trial:
         try:
@@ -128,11 +158,11 @@ class Subject:
         late: list[LateAnswer] = []
         call = Call(late.append)
         started = time.perf_counter()
-        rules = select(self.policy.rules(name_of(event)), event)
+        rules = self.rules_for(event)
         decision = self.policy.decide_call(event, call, rules)
         seconds = time.perf_counter() - started
         call.wait_for_background()
-        self._reached.update(map(self._key, rules))
+        self.reached.update(map(self._key, rules))
         effect = effect_of(event, decision)
         if decision.problems:
             effect.pop("user_message", None)  # it repeats them
@@ -144,7 +174,7 @@ class Subject:
 
     def unreached(self) -> list[Rule]:
         rules = {self._key(rule): rule for rule in reversed(self.rules)}
-        return [rule for key, rule in reversed(rules.items()) if key not in self._reached]
+        return [rule for key, rule in reversed(rules.items()) if key not in self.reached]
 
     def _key(self, rule: Rule) -> object:
         if self.target.kind == "command":

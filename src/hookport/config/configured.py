@@ -41,6 +41,7 @@ class ConfiguredPolicy(Policy):
         self._layers = Layers()
         self._listed: Listing | None = None
         self._entries: dict[Entry, Rule | None] = {}
+        self._files: list[HookFile] = []
         self._rules: list[Rule] = []
         self._problems: list[Problem] = []
         self._untold: list[Problem] = []
@@ -59,6 +60,11 @@ class ConfiguredPolicy(Policy):
         with self._lock:
             layers = self._layers.broken()
             return [layer.error.problem for layer in layers if layer.error and layer.value is None]
+
+    def files(self) -> list[HookFile]:
+        """The settings files, plugins' apart. A later one's settings override an earlier one's."""
+        self._refresh()
+        return self._files
 
     def entries(self) -> dict[Entry, Rule | None]:
         """Every handler in force, with its rule if it has one."""
@@ -105,6 +111,7 @@ class ConfiguredPolicy(Policy):
                 rules += _refusals(layer.error.problem)
         self._untold = [p for p in problems if p in self._untold or p not in self._problems]
         self._entries, self._rules, self._problems = entries, rules, problems
+        self._files = by_precedence
 
     def _in_force(
         self,

@@ -10,6 +10,7 @@ from pathlib import Path
 from hookport.codecs.payload import from_command_input
 
 FOLDER = ".claude/fixtures"
+_RECORDED = "*/????????T??????-??????-????????.json"
 _IGNORE_ALL = "# Payloads hold prompts and file contents. Delete this file to commit them.\n*\n"
 
 
@@ -19,7 +20,9 @@ def record(stdin: bytes, folder: Path) -> Path:
     folder.parent.mkdir(parents=True, exist_ok=True)
     folder.mkdir(mode=0o700, exist_ok=True)
     ignore = folder / ".gitignore"
-    if not (ignore.exists() or any(folder.glob("*/*.json"))):  # later, its absence is a choice
+    if not (ignore.exists() or any(folder.glob(_RECORDED))):  # later, its absence is a choice
+        if folder.match(FOLDER):  # another folder may have other uses
+            folder.chmod(0o700)
         ignore.write_text(_IGNORE_ALL)
     (folder / event).mkdir(mode=0o700, exist_ok=True)
     seconds, nanoseconds = divmod(time.time_ns(), 10**9)

@@ -5,16 +5,14 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
+from hookport.policy.script import session_variables
 from hookport.protocol.events import Event
 
 
 def enter(event: Event) -> None:
     """A command hook starts in the event's folder, and is told the session and the effort."""
-    effort = event.raw.get("effort")
-    level = effort.get("level") if isinstance(effort, dict) else None
-    variables = {"CLAUDE_CODE_SESSION_ID": event.raw.get("session_id"), "CLAUDE_EFFORT": level}
-    for name, value in variables.items():
-        if isinstance(value, str) and value.isprintable() and os.environ.get(name) != value:
-            os.environ[name] = value[:1000]
+    for name, value in session_variables(event).items():
+        if os.environ.get(name) != value:
+            os.environ[name] = value
     with suppress(OSError, TypeError, ValueError, KeyError):
         os.chdir(event.raw["cwd"])

@@ -95,6 +95,14 @@ class ScriptRule(Rule):
         return script_run.ScriptRun(self, event, call).answer()
 
 
+def session_variables(event: Event) -> dict[str, str]:
+    """What the host tells a hook about the session, besides the payload."""
+    effort = event.raw.get("effort")
+    level = effort.get("level") if isinstance(effort, dict) else None
+    given = {"CLAUDE_CODE_SESSION_ID": event.raw.get("session_id"), "CLAUDE_EFFORT": level}
+    return {k: v[:1000] for k, v in given.items() if isinstance(v, str) and v.isprintable()}
+
+
 def substitute(text: str, variables: Mapping[str, str]) -> str:
     for name in PLACEHOLDERS:
         if name in variables:

@@ -11,19 +11,12 @@ from hookport.policy.script import ScriptRule, substitute
 from hookport.protocol.limits import MIB, HookportError
 from hookport.protocol.shell import simple_commands
 
-SCRIPT_SUFFIXES = (
-    ".sh",
-    ".bash",
-    ".zsh",
-    ".py",
-    ".js",
-    ".mjs",
-    ".cjs",
-    ".ts",
-    ".rb",
-    ".pl",
-    ".ps1",
-)
+_SUFFIXES = ".sh .bash .zsh .py .js .mjs .cjs .ts .rb .pl .ps1"
+SCRIPT_SUFFIXES = tuple(_SUFFIXES.split())
+_SHELL = r"(ba|z|da)?sh|source|\."
+_RUNS_ANY_FILE = rf"{_SHELL}|python[\d.]*|ruby|perl|php"
+_SHELL_FILE = re.compile(r"(?<![\w./-])[\w./-]{1,200}\.(?:ba)?sh\b")
+INTERPRETER = re.compile(rf"{_RUNS_ANY_FILE}|node|bun|deno|tsx|uv|hookport")
 
 
 def commands_of(rule: ScriptRule) -> list[list[str]]:
@@ -49,20 +42,50 @@ def path_of(rule: ScriptRule, word: str) -> Path:
     return Path(rule.variables(None)["CLAUDE_PROJECT_DIR"], word)
 
 
+def script_in(argv: list[str]) -> str | None:
+    """The file that an interpreter is told to run."""
+    name = os.path.basename(argv[0])
+    if not INTERPRETER.fullmatch(name):
+        return None
+    if argv[1:] and re.fullmatch(_RUNS_ANY_FILE, name) and not argv[1].startswith("-"):
+        return argv[1]
+    is_inline = r"-[a-z]*[cs][a-z]*" if re.fullmatch(_SHELL, name) else "-[cmep]|--eval"
+    for word in argv[1:]:
+        if re.fullmatch(is_inline, word):
+            return None
+        if word.endswith(SCRIPT_SUFFIXES) and not word.startswith("-"):
+            return word
+    return None
+
+
 def scripts_of(rule: ScriptRule) -> dict[Path, str]:
     """The text of each script that its command names."""
-    words = [
-        word
-        for argv in commands_of(rule)
-        for word in argv
-        if word.endswith(SCRIPT_SUFFIXES) or (word is argv[0] and "/" in word)
-    ]
-    texts = {}
-    for path in (path_of(rule, word) for word in words):
-        if os.path.isfile(path) and os.access(path, os.R_OK) and path.stat().st_size < MIB:
-            texts[path] = path.read_bytes().decode(errors="replace")
-    return {path: text for path, text in texts.items() if "\0" not in text}
+    folder, paths = path_of(rule, ""), []
+    for argv in commands_of(rule):
+        if argv[0] in ("cd", "pushd"):
+            folder /= argv[-1]
+        words = [argv[0] if "/" in argv[0] else None, script_in(argv)]
+        words += [word for word in argv if word.endswith(SCRIPT_SUFFIXES)]
+        paths += [start / word for word in words if word for start in (path_of(rule, ""), folder)]
+    return _texts(paths)
 
 
 def text_of(rule: ScriptRule) -> str:
-    return "\n".join([rule.name, *scripts_of(rule).values()])
+    """The command, its scripts, and the shell files near them that they mention."""
+    scripts = scripts_of(rule)
+    mentioned = [
+        start / name.lstrip("/")
+        for path, text in scripts.items()
+        for name in _SHELL_FILE.findall(re.sub(r"\$\w+", "", text))
+        for start in (path.parent, path_of(rule, ""))
+    ]
+    return "\n".join([rule.name, *scripts.values(), *_texts(mentioned).values()])
+
+
+def _texts(paths: list[Path]) -> dict[Path, str]:
+    texts = {
+        path: path.read_bytes().decode(errors="replace")
+        for path in dict.fromkeys(paths)
+        if os.path.isfile(path) and os.access(path, os.R_OK) and path.stat().st_size < MIB
+    }
+    return {path: text for path, text in texts.items() if "\0" not in text}

@@ -13,7 +13,7 @@ from hookport.codecs.shapes import trim
 from hookport.policy.call import Call, LateAnswer
 from hookport.policy.failure import failure
 from hookport.policy.process import Process
-from hookport.policy.script import ScriptRule
+from hookport.policy.script import ScriptRule, session_variables
 from hookport.policy.threads import Task
 from hookport.protocol.decision import Decision
 from hookport.protocol.events import Event
@@ -53,7 +53,7 @@ class ScriptRun:
         rule, cwd = self.rule, self.event.raw.get("cwd")
         if not (isinstance(cwd, str) and os.path.isdir(cwd)):
             cwd = rule.project if rule.project and os.path.isdir(rule.project) else None
-        variables = rule.variables(cwd)
+        variables = session_variables(self.event) | rule.variables(cwd)
         if rule.plugin_root:
             try:
                 os.makedirs(variables["CLAUDE_PLUGIN_DATA"], exist_ok=True)

@@ -1,4 +1,4 @@
-"""The stated limits (docs/limits.md), and the errors that hookport words itself."""
+"""The stated limits (docs/performance.md), and the errors that hookport words itself."""
 
 MIB = 1024 * 1024
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import subprocess
 import sys
@@ -10,11 +11,13 @@ from collections.abc import Iterable
 from hookport.codecs.command_reader import read_command_output
 from hookport.codecs.command_writer import to_command_output
 from hookport.codecs.payload import to_command_input
+from hookport.hosts.wiring import time_allowed
 from hookport.policy.loading import load_policy
 from hookport.policy.policy import Policy
 from hookport.protocol.decision import Decision
 from hookport.protocol.events import Event
 from hookport.protocol.losses import losses
+from hookport.protocol.table import name_of, row_of
 from hookport.testing.effects import effect_of
 
 
@@ -28,9 +31,13 @@ def assert_same_both_ways(
     """
     __tracebackhide__ = True
     loaded = policy if isinstance(policy, Policy) else load_policy(os.fspath(policy))
+    argv = [sys.executable, "-P", "-m", "hookport", "run"]
+    argv += [] if isinstance(policy, Policy) else [os.path.abspath(policy)]
     decisions = []
     for event in [events] if isinstance(events, Event) else events:
-        decision = loaded.decide(event)
+        folder = cwd if os.path.isdir(cwd := str(event.raw.get("cwd"))) else os.getcwd()
+        with contextlib.chdir(folder):  # where the host starts a hook
+            decision = loaded.decide(event)
         if decision.problems:
             raise AssertionError(f"a rule failed on {event}: {'; '.join(decision.problems)}")
         if lost := losses(event, decision, via="mod"):
@@ -38,9 +45,11 @@ def assert_same_both_ways(
         if isinstance(policy, Policy):
             as_command = read_command_output(event, to_command_output(event, decision))
         else:
-            argv = [sys.executable, "-m", "hookport", "run", os.fspath(policy)]
             stdin = to_command_input(event, event).encode()
-            run = subprocess.run(argv, input=stdin, capture_output=True, check=False)
+            seconds = time_allowed(loaded.rules(name_of(event)), row_of(event))
+            run = subprocess.run(
+                argv, input=stdin, capture_output=True, cwd=folder, timeout=seconds, check=False
+            )
             as_command = read_command_output(event, run)
         one, other = effect_of(event, as_command), effect_of(event, decision)
         if one != other:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, overload
 
 from hookport.policy.rule import known_row
 from hookport.protocol.events import Event, ToolArgs
+from hookport.testing.fixtures import moved
 
 EventT = TypeVar("EventT", bound=Event)
 
@@ -22,12 +23,11 @@ _TOOL_INPUTS: dict[str, dict[str, Any]] = {
     "Grep": {"pattern": "TODO"},
     "WebFetch": {"url": "https://example.com/", "prompt": "Summarise the page"},
 }
-_RESPONSE = {"stdout": "On branch main", "stderr": "", "interrupted": False, "isImage": False}
 _CALL = {"tool_name": "Bash", "tool_input": _TOOL_INPUTS["Bash"], "tool_use_id": "toolu_01"}
 _VALUES: dict[str, Any] = _CALL | {
     "session_id": _SESSION,
     "transcript_path": f"{_TRANSCRIPTS}.jsonl",
-    "tool_response": _RESPONSE,
+    "tool_response": {},
     "tool_calls": [{**_CALL, "tool_response": "On branch main"}],
     "error": "Exit code 1",
     "reason": "Blocked by the classifier",
@@ -92,18 +92,42 @@ def make_event(event: type[Event] | str, /, **fields: Any) -> Event:
     declared: dict[str, str] = {}
     for kind in reversed(row.event.__mro__):
         declared |= kind.__annotations__ if issubclass(kind, Event) else {}
-    values = _VALUES | {"hook_event_name": row.name, "cwd": os.getcwd()}
+    values = _VALUES | {"hook_event_name": row.name, "cwd": "/project"}
     values |= {row.on: row.values[0]} if row.on and row.values else {}
     payload = {name: values[name] for name in declared if not declared[name].endswith("| None")}
     payload |= {"permission_mode": "default"} | _OWN_VALUES.get(row.name, {})
+    cwd = str(fields.get("cwd", os.getcwd()))
+    payload = moved(payload, "/project", cwd)
     if row.has_tool:
         given = [name for name in fields if name in ToolArgs.__annotations__]
         arguments = {name: fields.pop(name) for name in given}
         tool = fields.setdefault("tool_name", _tool_taking(arguments))
-        fields["tool_input"] = fields.get("tool_input", _TOOL_INPUTS.get(tool, {})) | arguments
+        usual = moved(_TOOL_INPUTS.get(tool, {}), "/project", cwd)
+        fields["tool_input"] = fields.get("tool_input", usual) | arguments
+        if "tool_response" in payload:
+            payload["tool_response"] = _response(tool, usual | fields["tool_input"])
     if unknown := fields.keys() - declared.keys():
-        raise TypeError(f"{row.name} has no field {', '.join(sorted(unknown))}")
+        hint = "; give other arguments of the tool in tool_input=" * row.has_tool
+        raise TypeError(f"{row.name} has no field {', '.join(sorted(unknown))}{hint}")
     return row.event(deepcopy(payload | fields))
+
+
+def _response(tool: str, given: dict[str, Any]) -> object:
+    file = {"filePath": given.get("file_path")}
+    changed = file | {"structuredPatch": [], "userModified": False}
+    strings = {"oldString": given.get("old_string"), "newString": given.get("new_string")}
+    lines = {"content": "hello", "numLines": 1, "startLine": 1, "totalLines": 1}
+    found = {"filenames": ["src/app.py"], "numFiles": 1}
+    return {
+        "Bash": {"stdout": "On branch main", "stderr": "", "interrupted": False, "isImage": False},
+        "Read": {"type": "text", "file": file | lines},
+        "Write": changed
+        | {"type": "create", "content": given.get("content"), "originalFile": None},
+        "Edit": changed | strings | {"originalFile": given.get("old_string"), "replaceAll": False},
+        "Glob": found | {"truncated": False},
+        "Grep": found | {"mode": "files_with_matches"},
+        "WebFetch": {"url": given.get("url"), "code": 200, "result": "An example page."},
+    }.get(tool, [{"type": "text", "text": "Done."}])
 
 
 def _tool_taking(arguments: dict[str, Any]) -> str:

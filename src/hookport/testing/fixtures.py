@@ -45,9 +45,9 @@ def load_fixture(path: StrPath, cwd: StrPath | None = None) -> Event:
     if cwd is None:
         return event
     old, new = str(event.raw.get("cwd")).rstrip("/"), os.path.abspath(cwd)
-    payload: dict[str, Any] = _moved(event.raw, old, new) | {"cwd": new}
+    payload: dict[str, Any] = moved(event.raw, old, new) | {"cwd": new}
     if isinstance(payload.get("tool_input"), dict):
-        payload["tool_input"] = _moved(payload["tool_input"], old, new)
+        payload["tool_input"] = moved(payload["tool_input"], old, new)
     return event_from(payload)
 
 
@@ -56,7 +56,8 @@ def load_fixtures(*places: StrPath, cwd: StrPath | None = None) -> Iterator[Even
     return (load_fixture(path, cwd) for path in fixture_paths(*places))
 
 
-def _moved(fields: dict[str, Any], old: str, new: str) -> dict[str, Any]:
+def moved(fields: dict[str, Any], old: str, new: str) -> dict[str, Any]:
+    """The fields, with each path under `old` put under `new`."""
     return fields | {
         name: new + value[len(old) :]
         for name, value in fields.items()

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from hookport.cli.check.matchers import Finding
+from hookport.cli.check.entries import Finding
 from hookport.cli.output import Output, shown
 from hookport.cli.trials import Fixtures, Subject
 from hookport.codecs.command_writer import CommandRun
@@ -17,13 +17,12 @@ from hookport.codecs.shapes import trim
 from hookport.config import Problem
 from hookport.config.entry_rules import NotRun
 from hookport.policy.call import Call
-from hookport.policy.dispatch import select
 from hookport.policy.rule import Rule
 from hookport.protocol.decision import NOTHING, Decision
 from hookport.protocol.events import Event
 from hookport.protocol.limits import HookportError
 from hookport.protocol.losses import losses
-from hookport.protocol.table import WIRE_KEYS, event_from, name_of
+from hookport.protocol.table import WIRE_KEYS, event_from
 
 _REQUIRED = (
     "command",
@@ -38,7 +37,7 @@ _REQUIRED = (
 _MISPLACED = {*WIRE_KEYS.values(), "permissionDecision", "permissionDecisionReason"} - {"content"}
 _MISSPELT = {"continue_": "continue"} | {
     re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", key): key
-    for key in TOP_LEVEL
+    for key in (*TOP_LEVEL, *_MISPLACED, "hookEventName")
     if not key.islower()
 }
 _FIXES = {
@@ -56,7 +55,7 @@ def findings(subject: Subject, fixtures: Fixtures, path: str, output: Output) ->
     except HookportError as error:
         yield Problem(path, "", str(error).removeprefix(f"{path}: "), "record it again")
         return
-    for rule in select(subject.policy.rules(name_of(event)), event):
+    for rule in subject.rules_for(event):
         for what, fix in () if isinstance(rule, NotRun) else _findings(rule, event):
             yield Problem.at(rule.place, f"{what} (on {shown(path)})", fix)
 
@@ -115,15 +114,22 @@ def _object(text: str) -> dict[str, Any]:
     return {}
 
 
+def _misspelt(fields: dict[str, Any]) -> Iterator[Finding]:
+    for key in fields.keys() & _MISSPELT.keys():
+        yield f"the key {key} is ignored", f'write "{_MISSPELT[key]}"'
+
+
 def _unheard(rule: Rule, run: CommandRun) -> Iterator[Finding]:
     """Valid JSON with keys that the host skips without a word."""
     answer = _object(run.stdout)
-    for key in answer.keys() & _MISSPELT.keys():
-        yield f"the key {key} is ignored", f'write "{_MISSPELT[key]}"'
     if "hook_event_name" not in answer:  # some scripts echo their stdin
+        yield from _misspelt(answer)
+        for key in answer.keys() & {"block", "deny"}:
+            yield f"the key {key} is a mod's, and a script's is ignored", "exit 2 to refuse"
         for key in answer.keys() & _MISPLACED:
             yield f"{key} is ignored at the top level", f"put {key} inside hookSpecificOutput"
     if isinstance(own := answer.get("hookSpecificOutput"), dict):
+        yield from _misspelt(own)
         for key in (own.keys() & {*_MISPLACED, "decision"}) - own_fields(rule.row).keys():
             if key != "permissionDecisionReason":
                 yield f"{key} is ignored on {rule.row.name}", "use a field that this event has"

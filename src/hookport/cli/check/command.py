@@ -6,12 +6,13 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from hookport.cli.check import answers, installed, matchers, scripts
+from hookport.cli.check import answers, entries, installed, matchers, scripts
 from hookport.cli.output import Output, shown
 from hookport.cli.targets import one_target
 from hookport.cli.text import counted, one_line
 from hookport.cli.trials import Fixtures, Subject
 from hookport.config import ConfiguredPolicy, Problem
+from hookport.hosts.install.installations import installations
 from hookport.policy.loading import LoadError
 from hookport.policy.script import ScriptRule
 
@@ -21,13 +22,16 @@ def main(arguments: Namespace) -> int:
     fixtures = Fixtures(arguments) if arguments.fixtures else None
     try:
         subject = Subject(target, arguments.host, output)
+        findings = list(_without_running(subject))
+        if fixtures:
+            subject.prepare()
     except LoadError as error:
-        return _report([Problem(target.value, "", str(error), "correct it")], output)
-    findings = list(_without_running(subject))
+        findings, fixtures = [Problem(str(target), "", str(error), "correct it")], None
     if not target.value:
         findings += installed.findings(arguments.host, Path.cwd())
+        for one in installations(arguments.host, Path.cwd()):
+            output.note(f"for its wrapped scripts: hookport check --policy {shown(one.reference)}")
     if fixtures:
-        subject.announce()
         first: dict[tuple[str, str], Problem] = {}
         with subject.active():
             tried = fixtures.each(lambda path: [*answers.findings(subject, fixtures, path, output)])
@@ -40,9 +44,8 @@ def main(arguments: Namespace) -> int:
 
 def _without_running(subject: Subject) -> Iterator[Problem]:
     if isinstance(subject.policy, ConfiguredPolicy):
-        yield from subject.policy.problems
-        yield from matchers.ignored(subject.policy.entries())
-    rules = subject.rules[:1] if subject.target.kind == "command" else subject.rules
+        yield from entries.findings(subject.policy)
+    rules = subject.policy.rules()[: 1 if subject.target.kind == "command" else None]
     for rule in rules:
         found = [*matchers.findings(rule), *matchers.repeats(rule, rules)]
         found += scripts.findings(rule) if isinstance(rule, ScriptRule) else ()

@@ -1,4 +1,4 @@
-"""What `install` wrote that has gone stale."""
+"""What `install` wrote that has gone stale, or is switched off."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from hookport.config import Problem
 from hookport.config.edits import Edits
 from hookport.config.sources import SCOPES
 from hookport.hosts.install import bridges
+from hookport.hosts.install.installations import Installation, installations
 from hookport.hosts.install.launcher import Site
-from hookport.hosts.install.plan import Installation, installations
 
 _AGAIN = "run `hookport install` again"
 
@@ -21,12 +21,21 @@ def findings(host: str, project: Path) -> Iterator[Problem]:
     found = [bridge for scope in SCOPES for bridge in bridges.found(Site(host, scope, project))]
     for bridge in found:
         yield from (Problem(str(bridge.folder), "", what, _AGAIN) for what in _faults(bridge))
-    if host != "claude" and not found and config.load(host, project).entries():
+    configured = config.load(host, project)
+    files = configured.files()
+    switches = [file for file in files if file.settings.disable_all_hooks is not None]
+    has_hooks = found or any(file.entries for file in files)
+    if has_hooks and switches and switches[-1].settings.disable_all_hooks:
+        what = "this turns off the hooks and mods that are configured"
+        yield Problem(str(switches[-1].source.path), "$.disableAllHooks", what, "remove it")
+    if host != "claude" and not found and configured.entries():
         what = f"{host} has hooks, but no bridge to run them"
         yield Problem(str(project), "", what, f"run `hookport install --host {host}`")
     seen: dict[tuple[Path, str], Installation] = {}
     for one in installations(host, project):
         file, place = one.policy[0], str(one.place)
+        if off := one.switched_off():
+            yield off
         if not file.is_file():
             yield Problem(place, "", f"the policy {file} does not exist", "restore or uninstall it")
         if (first := seen.setdefault(one.policy, one)) is not one:

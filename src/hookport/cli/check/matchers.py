@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from hookport.config import Problem
-from hookport.config.hook_file import Entry
-from hookport.policy.matcher import OLD_TOOL_NAMES, matches_everything
+from hookport.cli.check.entries import Finding
+from hookport.policy.matcher import OLD_TOOL_NAMES
 from hookport.policy.rule import Rule
 
-Finding = tuple[str, str]  # what is wrong, and the fix
+_CALL = re.compile(r"(?:^|\|)(\w+)\((.+?)\)(?=\||$)")
 _TOOLS = (
     "Agent AskUserQuestion Bash Edit ExitPlanMode Glob Grep LS MultiEdit NotebookEdit PowerShell "
     "Read Skill Task TodoWrite WebFetch WebSearch Write"
@@ -18,34 +17,29 @@ _TOOLS = (
 _BY_LOWER_CASE = {tool.lower(): tool for tool in _TOOLS.split()}
 
 
-def ignored(entries: Iterable[Entry]) -> Iterator[Problem]:
-    for entry in entries:
-        if not (entry.row.on or matches_everything(entry.matcher) or entry.matcher == ".*"):
-            what = f"{entry.row.name} ignores the matcher {entry.matcher!r}, so this always runs"
-            yield entry.problem(what, "remove the matcher, and test in the script")
-
-
 def findings(rule: Rule) -> Iterator[Finding]:
     matcher, text = rule.compiled_matcher, rule.matcher
     if matcher is None or text is None:
         return
-    never = f"the matcher {text!r} never fires"
+    names = matcher.names or []
     if rule.row.has_tool and matcher.names is None:
-        call = re.fullmatch(r"(\w+)\(.+\)", text)
-        if call and call[1] in _BY_LOWER_CASE.values() and not matcher.accepts(call[1]):
-            yield (
-                f"{never}: it sees only the tool's name",
-                f'match "{call[1]}", with "if": "{text}"',
-            )
-            return
-    for name in matcher.names or ():
-        if fix := _better_name(rule, name, matcher.names or ()):
-            yield never if name == text.lower() or name == text else f"{name!r} never fires", fix
+        for tool, argument in _CALL.findall(text):
+            is_group = re.fullmatch(r"[A-Z]\w*(\|[A-Z]\w*)*", argument)  # Task(Create|Update)
+            if tool in _BY_LOWER_CASE.values() and not (is_group or matcher.accepts(tool)):
+                call = f"{tool}({argument})"
+                what = f"the matcher {call!r} never fires: it sees only the tool's name"
+                yield what, f'match "{tool}", with "if": "{call}"'
+        if anchored := re.fullmatch(r"\^(\w+)\$|\^\((?:\?:)?([\w|]+)\)\$", text):
+            names = (anchored[1] or anchored[2]).split("|")
+    for name in names:
+        if fix := _better_name(rule, name, names):
+            yield f"the matcher {name!r} never fires", fix
     if rule.condition:
         tool = rule.condition.tool
         spellings = {tool, *(n for pair in OLD_TOOL_NAMES.items() if tool in pair for n in pair)}
         if rule.dialect.name == "claude" and not any(map(matcher.accepts, spellings)):
-            yield f"{never} together with the condition {rule.when!r}", "name one tool in both"
+            what = f"the matcher {text!r} never fires together with the condition {rule.when!r}"
+            yield what, "name one tool in both"
 
 
 def _better_name(rule: Rule, name: str, listed: Sequence[str]) -> str | None:

@@ -32,9 +32,12 @@ export function fold(first: Answer, second: Answer): Answer {
   } else if (first.decision && second.decision?.behavior === 'allow') {
     both.decision = { ...first.decision, ...second.decision }
   }
-  if (STRICTNESS.indexOf(first.permissionDecision) > STRICTNESS.indexOf(second.permissionDecision)) {
+  if (STRICTNESS.indexOf(first.permissionDecision) >= STRICTNESS.indexOf(second.permissionDecision)) {
     keepFirst('permissionDecision')
     keepFirst('permissionDecisionReason')
+  }
+  if (both.block !== undefined && both.permissionDecision !== 'deny') {
+    for (const key of ['permissionDecision', 'permissionDecisionReason']) delete both[key]
   }
   return both
 }

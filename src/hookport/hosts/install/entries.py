@@ -28,10 +28,6 @@ def installed_by(handler: object) -> str | None:
     return RECORDER if command == "record" else str(policy) if command == "run" else None
 
 
-def slots_of(handler: dict[str, Any]) -> list[str]:
-    return "".join(handler["args"][handler["args"].index("--installed") + 1 :][:1]).split(",")
-
-
 def for_policy(site: Site, reference: str, policy: Policy) -> Wanted:
     slots = ",".join(dict.fromkeys(map(slot_of, policy.rules())))
     wanted: Wanted = []
@@ -77,7 +73,7 @@ def replace(edits: Edits, site: Site, ours: Callable[[str], bool], wanted: Wante
             del document["hooks"]
 
 
-def found(site: Site) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each of hookport's entries at a site, with what it runs."""
+def found(site: Site) -> Iterator[str]:
+    """What each of hookport's entries at a site runs."""
     handlers = handlers_in(read(hooks_file("claude", site.scope, site.project)).get("hooks"))
-    return ((owner, handler) for handler in handlers if (owner := installed_by(handler)))
+    return filter(None, map(installed_by, handlers))

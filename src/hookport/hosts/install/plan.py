@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from hookport.config.edits import Edits
 from hookport.config.json_file import ConfigError
 from hookport.config.sources import SCOPES, hooks_file
 from hookport.hosts.install import bridges, entries
+from hookport.hosts.install.installations import installations
 from hookport.hosts.install.launcher import Site
 from hookport.hosts.install.mod_limits import partly_served, unserved
 from hookport.hosts.wiring import closed_events
@@ -25,35 +25,6 @@ from hookport.protocol.losses import effective
 class Plan:
     edits: Edits = field(default_factory=Edits)
     warnings: list[str] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class Installation:
-    """A policy that is wired in. `slots` are what its settings entries reach; None is all."""
-
-    site: Site
-    policy: tuple[Path, str]
-    place: Path
-    slots: tuple[str, ...] | None
-
-
-def installations(host: str, project: Path) -> list[Installation]:
-    found = []
-    for scope in SCOPES:
-        site = Site(host, scope, project)
-        for bridge in bridges.found(site):
-            if bridge.policy:
-                found.append(Installation(site, site.policy_at(bridge.policy), bridge.folder, None))
-        if host == "claude":
-            file = hooks_file(host, scope, project)
-            with suppress(ConfigError):  # the host runs nothing from such a file
-                found += [
-                    Installation(site, site.policy_at(owner), file, (*entries.slots_of(handler),))
-                    for owner, handler in entries.found(site)
-                    if owner != entries.RECORDER
-                ]
-    # In the home folder, the user's file is the project's too.
-    return list({(one.policy, one.place): one for one in found}.values())
 
 
 def install(site: Site, reference: str | None, via: str = "command", record: bool = False) -> Plan:
