@@ -6,7 +6,7 @@ from hookport import Decision, HookportError, allow, ask, context, deny
 from hookport.codecs.worker_messages import Request
 from hookport.hosts.worker.deciding import EXCHANGES
 
-FILES = {"/p/a.txt", "/p/.env", "/p/my file", "/p/a.zip", "/p/src"}
+FILES = {"/p/a.txt", "/p/.env", "/p/my file", "/p/a.zip", "/p/src", "/p/cle\u0301"}
 
 
 def exchange(host, tool, args, event="PreToolUse", **more):
@@ -29,6 +29,10 @@ CALLS = [
     ("omp", "read", {"path": "a.txt:5-9"},
      "Read", {"file_path": "/p/a.txt", "offset": 5, "limit": 5}),
     ("omp", "read", {"path": "my file"}, "Read", {"file_path": "/p/my file"}),
+    ("omp", "read", {"path": "my\\ file"}, "Read", {"file_path": "/p/my file"}),
+    ("omp", "read", {"path": "cl\xe9"}, "Read", {"file_path": "/p/cle\u0301"}),
+    ("omp", "grep", {"path": '["\\u002eenv"]'}, "Grep", {"path": "/p/.env"}),
+    ("omp", "grep", {"path": "{.env,gone}"}, "Grep", {"path": "/p/.env"}),
     ("omp", "read", {"path": "a.zip:in/side"}, "Read", {"file_path": "/p/a.zip"}),
     ("omp", "read", {"path": "https://example.com/"}, "WebFetch", {"url": "https://example.com/"}),
     ("omp", "write", {"path": "@~/x"}, "Write", {"file_path": "/home/x"}),

@@ -102,6 +102,83 @@ def test_a_mistake_is_explained_and_the_rest_runs(project, name, groups, path, f
     assert all(text in decision.user_message for text in ("settings.json", path, fix))
 
 
+GUARD = hook("exit 2", onFailure="block")
+
+
+@pytest.mark.parametrize(
+    "groups",
+    [
+        [GUARD],
+        [{"matcher": "Bash", "hooks": GUARD}],
+        {"matcher": "Bash", "hooks": [GUARD]},
+        [{"matcher": ["Bash"], "hooks": [GUARD]}],
+        [{"matcher": "Bash(", "hooks": [GUARD]}],
+        [{"hooks": [GUARD | {"if": "Bash(ls"}]}],
+        [{"hooks": [GUARD | {"command": " "}]}],
+    ],
+)
+def test_an_invalid_guard_that_fails_closed_blocks(project, groups):
+    assert "invalid hook" in decided(project, {"hooks": {"PreToolUse": groups}}).reason
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        settings("PreToolUse", hook("exit 2"), matcher="Bash("),
+        settings("PreToolUse", hook("exit 2", **{"if": "Bash(ls"})),
+        settings("PreToolUse", hook("")),
+        {"hooks": settings("PreTooluse", hook("exit 2"))["hooks"] | notes("x", "Stop")["hooks"]},
+        settings("PreToolUse", hook("true"), hook("exit 2", timeout="5")),
+        {"Hooks": settings("PreToolUse", hook("exit 2"))["hooks"]},
+    ],
+)
+def test_an_edit_that_breaks_a_guard_leaves_it_running(project, edit):
+    file = write(project / "s.json", settings("PreToolUse", hook("exit 2")))
+    policy = config.load_settings(file)
+    for document in (edit, edit | {"later": "edit"}):
+        write(file, document)
+        assert (policy.decide(bash("ls")).verdict, len(policy.problems)) == ("deny", 1)
+    write(file, {})
+    assert policy.decide(bash("ls")) == Decision()
+
+
+def test_an_old_mistake_does_not_hold_back_a_deletion(project):
+    file = write(project / "s.json", settings("PreToolUse", hook("exit 2")))
+    policy = config.load_settings(file)
+    write(file, settings("PreToolUse", hook("exit 2"), hook("")))
+    assert policy.decide(bash("ls")).verdict == "deny"
+    write(file, settings("PreToolUse", hook("")))
+    assert policy.decide(bash("ls")).may_proceed
+
+
+@pytest.mark.parametrize(
+    ("host", "document", "told"),
+    [
+        ("opencode", {"PreToolUze": [hook("x")]}, "did you mean PreToolUse"),
+        ("omp", {"pre_tool_use": [{"hooks": [hook("x")]}]}, 'inside "hooks"'),
+        ("claude", settings("PreToolUse", hook("true"), onFailure="block"), "each handler"),
+        (
+            "claude",
+            settings("PreToolUse", hook("echo $A >&2; exit 1")) | {"env": {"A": "kept", "B": None}},
+            "kept",
+        ),
+        ("opencode", settings("PreToolUse", hook("echo ran >&2; exit 1", **{"if": "BASH"})), "ran"),
+    ],
+)
+def test_near_misses_are_not_passed_over(project, host, document, told):
+    assert told in decided(project, document, host).user_message
+
+
+def test_opencode_adds_late_context_once_too(project):
+    handlers = [noting("same", **{"async": True}), hook("sleep 0.2; exit 2", asyncRewake=True)]
+    write(project / ".opencode/hooks.json", settings("PreToolUse", *handlers))
+    policy, late = config.load("opencode", project), []
+    for _ in range(2):
+        policy.decide(bash("ls", session_id="a"), on_late=late.append)
+    eventually(lambda: sum(answer.rewake for answer in late) == 2)
+    assert [answer.decision.context for answer in late if not answer.rewake] == [("same",)]
+
+
 @pytest.mark.parametrize("kind", ["http", "prompt", "agent", "mcp_tool"])
 def test_other_handler_types_are_reported_as_not_run(project, kind):
     told = decided(project, settings("PreToolUse", {"type": kind}))

@@ -95,6 +95,59 @@ def test_a_guards_pattern_and_a_name_that_is_taken_are_left_as_they_are(project)
     assert reasons(project) == ["mine"]
 
 
+@pytest.mark.parametrize("line", ['. "${0%/*/*}/lib/x.sh"', '. "$(dirname "$0")/linked/x.sh"'])
+def test_a_script_still_finds_what_it_reaches_for(project, line):
+    write(project / ".claude/lib/x.sh", refusing("found"))
+    write(project / ".claude/hooks/a.sh", line)
+    if "linked" in line:
+        (project / ".claude/hooks/linked").symlink_to("../lib")
+    write(project / ".claude/settings.json", settings("PreToolUse", hook("sh .claude/hooks/a.sh")))
+    imported("--yes")
+    assert reasons(project) == ["found"]
+
+
+def test_private_files_stay_private(project, home):
+    git("init")
+    write(home / ".claude/.credentials.json", "hunter2")
+    write(home / ".claude/g.sh", "grep -q .credentials.json && exit 2")
+    write(home / ".claude/settings.json", settings("PreToolUse", hook("sh ~/.claude/g.sh")))
+    for name, file in {"ours": "settings.json", "mine": "settings.local.json"}.items():
+        write(project / f".claude/hooks/{name}.sh", "true")
+        write(project / ".claude" / file, settings("Stop", hook(f"sh .claude/hooks/{name}.sh")))
+    imported("--yes")
+    assert not (home / ".config/opencode/.credentials.json").exists()
+    shared = git("status", "--short", "--untracked-files=all", ".opencode")
+    assert (b"ours.sh" in shared, b"mine.sh" in shared) == (True, False)
+
+
+def test_a_later_run_names_the_copies_that_are_outdated(project):
+    script, first = write(project / ".claude/hooks/a.sh", "true"), hook("sh .claude/hooks/a.sh")
+    write(project / ".claude/settings.json", settings("Stop", first, hook("old")))
+    imported("--yes")
+    assert "note: .opencode" not in imported("--yes")
+    write(script, "false")
+    write(project / ".claude/settings.json", settings("Stop", first, hook("new")))
+    said = imported("--yes")
+    assert "a.sh differs from" in said
+    assert "Stop[1].hooks[0]: its source has changed" in said
+
+
+def test_what_the_host_cannot_do_is_named(project):
+    write(project / ".claude/settings.json", settings("SubagentStop", hook("x", timeout=60)))
+    write(project / ".omp/settings.json", settings("TaskCreated", {"type": "http", "args": 5}))
+    said = imported("--yes", host="omp")
+    assert ("cannot refuse" in said, "after 27 s" in said) == (True, True)
+    assert "omp never raises TaskCreated" in hookport("check", "--host", "omp").stdout
+    run = hookport("install", "--host", "omp")
+    assert "never runs" in run.stdout + run.stderr
+
+
+def test_hooks_that_another_file_switches_off_stay_behind(project):
+    write(project / ".claude/settings.json", settings("Stop", hook("true")))
+    write(project / ".claude/settings.local.json", {"disableAllHooks": True})
+    assert "0 hooks imported" in imported("--yes")
+
+
 def test_what_is_not_carried_over_is_named(project):
     hooks = settings("Stop", {"type": "http"}, hook("${CLAUDE_PLUGIN_ROOT}/gone.sh"))["hooks"]
     hooks |= settings("TaskCreated", hook("true"))["hooks"]

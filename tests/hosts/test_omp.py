@@ -130,6 +130,20 @@ def test_a_configured_script_sees_the_file_however_it_is_spelt(path):
         assert (session.model.saw("hunter2"), session.model.saw("harmless")) == (False, True)
 
 
+@pytest.mark.parametrize("path", ["kept.zip:a.txt", "conflict://1", "conflict://*"])
+def test_a_guard_sees_the_file_behind_a_write(path):
+    guard = hook("""grep -qE '"file_path":"[^"]*/kept.(zip|txt)"' && echo no >&2 && exit 2; true""")
+    conflict = "<<<<<<< ours\na\n=======\nb\n>>>>>>> theirs\n"
+    turns = [("Read", {"file_path": "kept.txt"}), ("Write", {"file_path": path, "content": "new"})]
+    with opened("omp", turns, install=False) as session:
+        file = session.host.write("kept.txt", conflict)
+        session.host.write(".omp/settings.json", settings("PreToolUse", guard, matcher="Write"))
+        session.host.install()
+        session.run()
+        assert session.model.saw("conflict://")
+        assert (file.read_text(), session.has("kept.zip")) == (conflict, False)
+
+
 def test_plain_stdout_is_context_and_after_stop_waits_for_the_next_prompt():
     hooks = {name: [{"hooks": [hook(f"echo said-{name}")]}] for name in ("PreToolUse", "Stop")}
     with opened("omp", [bash("true")], install=False) as session:

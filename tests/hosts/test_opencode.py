@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from contextlib import contextmanager
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
@@ -126,6 +127,27 @@ def test_compaction_and_the_end_of_a_session():
         ]
         server.call(server.session, "DELETE")
         eventually(lambda: session.events("SessionEnd"))
+
+
+def test_opened_in_a_subfolder_the_hooks_of_both_folders_run_once():
+    with opened("opencode", [bash("touch ran")], install=False) as session:
+        host, count = session.host, session.host.home / "count"
+        host.write(".opencode/hooks.json", settings("PreToolUse", hook(f"echo >> {count}")))
+        shutil.copytree(host.project / ".opencode", host.project / "sub/.opencode")
+        host.write("sub/.opencode/hooks.json", settings("PreToolUse", hook("exit 2")))
+        host.install()
+        host.install("--scope", "user")
+        host.project /= "sub"
+        session.run()
+        assert (count.read_text(), (host.project / "ran").exists()) == ("\n", False)
+
+
+def test_the_prompt_of_a_subtask_is_guarded():
+    with opened("opencode") as session, served(session) as server:
+        task = {"prompt": "my secret is hunter2", "description": "x", "agent": "general"}
+        server.call(f"{server.session}/message", parts=[{"type": "subtask", **task}])
+        assert session.events("UserPromptSubmit")[0]["prompt"] == task["prompt"]
+        assert not session.model.saw("hunter2")
 
 
 def test_a_rewake_starts_a_turn():

@@ -16,7 +16,7 @@ from hookport.hosts.streams import exit_now
 from hookport.protocol.dialects import DIALECTS
 from hookport.protocol.limits import HookportError
 
-_SCOPES = ("local", "project", "user")
+_SCOPES = ("local", "project", "user")  # config.sources has them too, but would import pydantic
 _TARGETS = {
     "policy": ("POLICY", "a Python file with a Policy named `policy`, or file.py:name"),
     "command": ("LINE", "a shell line, run on every event"),
@@ -100,7 +100,8 @@ def _hook_commands(commands: Any) -> None:
     worker = _Command(commands, "worker", "worker.serve", does, "--policy guard.py")
     worker.host()
     worker.add("--policy", _TARGETS["policy"][1])
-    worker.switch("--configured", "also run the host's configured hooks")
+    configured = "also run the hooks that are configured for this folder (default: the current one)"
+    worker.add("--configured", configured, metavar="DIR", nargs="?", const=".")
     worker.add("--closed", "events to deny until the policy has loaded", metavar="EVENT,...")
     guard = "a configuration file that, if it is broken, denies those events too"
     worker.add("--guard", guard, metavar="FILE", action="append", default=[])

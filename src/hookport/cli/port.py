@@ -46,7 +46,7 @@ class Port:
         ]
         elsewhere: list[str] = []
         for entry, rule in policy.entries().items():
-            place = shown(f"{entry.source.path}: {entry.path}")
+            place = shown(entry.place)
             if rule is None or installed_by(entry.raw):
                 continue
             if scopes is not None and entry.source.scope not in scopes:

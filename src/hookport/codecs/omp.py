@@ -48,7 +48,9 @@ _HEADER = re.compile(r"\s*+\[(.+?)(?:#[0-9a-fA-F]{4})?\]\s*+")
 
 
 class OmpExchange(BridgedExchange):
-    """The input also has `home`, and for an MCP tool `mcp`: its server's name and its own."""
+    """The input also has `home`; `conflicted`, the paths of reads that showed merge conflicts; and
+    for an MCP tool `mcp`, its server's name and its own.
+    """
 
     host = "omp"
 
@@ -59,18 +61,30 @@ class OmpExchange(BridgedExchange):
         if tool in ("edit", "apply_patch") and given.keys() & {"input", "_input", "edits"}:
             return patch_calls(_changes(given), self._absolute)
         if tool in ("read", "grep") and isinstance(path, str):
-            found = omp_paths.targets(path, lambda path: self.exists(self._absolute(path)))
+            found = omp_paths.targets(path, lambda path: self.exists(self._found(path)))
             return [self._reading(tool, given, *target) for target in found]
-        if tool == "write" and isinstance(path, str) and (header := _HEADER.fullmatch(path)):
-            return [
-                self._shown(TOOLS[tool], given | {"path": spelt}) for spelt in (header[1], path)
-            ]
+        if tool == "write" and isinstance(path, str):
+            written = self._written(path)
+            return [self._shown(TOOLS[tool], given | {"path": spelt}) for spelt in written]
         if tool in TOOLS:
             return [self._shown(TOOLS[tool], given)]
         return [as_it_is(tool, given, self.merges)]
 
     def _absolute(self, path: str) -> str:
         return omp_paths.absolute(path, self.cwd, str(self.request.input.get("home", "/")))
+
+    def _found(self, path: str) -> str:
+        return omp_paths.as_found(self._absolute(path), self.exists)
+
+    def _written(self, path: str) -> list[str]:
+        header = _HEADER.fullmatch(path)
+        spellings = [header[1], path] if header else [path]
+        files = [file for spelt in spellings for file in omp_paths.containers(spelt)]
+        if "conflict://" in path:  # which file its number stands for is known only to OMP
+            for read in self.request.input.get("conflicted", ()):
+                found = omp_paths.targets(read, lambda path: self.exists(self._found(path)))
+                files += [self._found(file) for file, _ in found]
+        return list(dict.fromkeys(files + spellings))
 
     def _shown(self, tool: Tool, given: Arguments) -> ShownCall:
         return tool.show(given, self._absolute, self.merges)
@@ -80,7 +94,8 @@ class OmpExchange(BridgedExchange):
             return self._shown(_FETCH, given | {"path": path + selector})
         lines = _lines(selector) if tool == "read" else {}
         others = {key: value for key, value in given.items() if key not in ("offset", "limit")}
-        name, arguments, restore = self._shown(TOOLS[tool], others | {"path": path} | lines)
+        asked = others | {"path": path} | lines
+        name, arguments, restore = TOOLS[tool].show(asked, self._found, self.merges)
 
         def with_selector(new: Arguments) -> Arguments:
             assert restore

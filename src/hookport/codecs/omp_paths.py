@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import posixpath
 import re
+import unicodedata
 from collections.abc import Callable
+from contextlib import suppress
 from urllib.parse import unquote, urlsplit
+
+import msgspec
 
 from hookport.protocol.limits import PATCH_FILES, LimitError
 
@@ -30,6 +34,25 @@ def absolute(path: str, cwd: str, home: str) -> str:
     return posixpath.normpath(re.sub("^/+", "/", joined))
 
 
+def as_found(path: str, exists: Callable[[str], bool]) -> str:
+    """To read a file that is not there, OMP tries what a shell or macOS would make of its name."""
+    plain = (path, re.sub(r"""\\([ \t"'(){}[\]])""", r"\1", path))
+    others = []
+    for name in plain if len(path) < _LONGEST else ():
+        decomposed = unicodedata.normalize("NFD", name)
+        others += [re.sub(r" (?=[AP]M\.)", "\u202f", name), decomposed]
+        others += [spelling.replace("'", "\u2019") for spelling in (name, decomposed)]
+    return next(filter(exists, dict.fromkeys([*plain, *others])), path)
+
+
+def containers(path: str) -> list[str]:
+    """The archives or databases that `write` may take the start of this path for."""
+    if len(path) > _LONGEST:
+        raise LimitError(f"the path is over {_LONGEST:,} characters long")
+    ends = (mark.end() for mark in re.finditer(r"\.\w++(?=[:?])", path))
+    return [] if _SCHEME.match(path) else [path[:end] for end in ends]
+
+
 def targets(text: str, exists: Callable[[str], bool]) -> list[tuple[str, str]]:
     """Each path in an argument of `read` or `grep`, with the selector that follows it.
 
@@ -39,6 +62,9 @@ def targets(text: str, exists: Callable[[str], bool]) -> list[tuple[str, str]]:
     if exists(text):
         return [(text, "")]
     listed = re.split(r"\s*+[;,]\s*+", text.strip()) + re.split(r"[;,\s]+", text) + text.split(";")
+    listed += re.split("[{,}]", text)
+    with suppress(ValueError):
+        listed = msgspec.json.decode(text, type=list[str]) + listed
     if len(pieces := dict.fromkeys([text, *filter(None, listed)])) > PATCH_FILES:
         raise LimitError(f"the call names over {PATCH_FILES:,} paths")
     found: dict[str, str] = {}

@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from hookport.config.entry_rules import NotRun, makes_a_rule, rule_for
-from hookport.config.hook_file import Entry, HookFile
+from hookport.config.entry_rules import NotRun, rule_for
+from hookport.config.hook_file import Entry, HookFile, disables
 from hookport.config.json_file import Problem
 from hookport.config.layers import Layers
 from hookport.config.plugins import enabled_roots, folder_plugins, hook_file, plugin_files
@@ -19,7 +19,6 @@ from hookport.policy.policy import Policy
 from hookport.policy.rule import Rule
 from hookport.protocol.decision import Decision
 from hookport.protocol.dialects import dialect_of
-from hookport.protocol.limits import HookportError
 from hookport.protocol.table import TABLE
 
 StrPath = str | os.PathLike[str]
@@ -102,7 +101,7 @@ class ConfiguredPolicy(Policy):
         for file in files:
             problems += file.problems
             for entry in file.entries:
-                entries[entry] = self._rule(entry, env, problems)
+                entries[entry] = rule_for(entry, self.dialect, str(self.project or "") or None, env)
         rules = [rule for rule in entries.values() if rule]
         for layer in self._layers.broken():
             assert layer.error
@@ -122,9 +121,9 @@ class ConfiguredPolicy(Policy):
     ) -> list[HookFile]:
         """The files whose hooks run, the plugins' included."""
         managed = [file for file in files if file.source.scope == "managed"]
-        if _disables(managed):
+        if disables(managed):
             return []
-        if _disables(by_precedence):
+        if disables(by_precedence):
             return managed
         if any(file.settings.allow_managed_hooks_only for file in managed):
             files, by_precedence, plugin_folders = managed, managed, []
@@ -146,20 +145,6 @@ class ConfiguredPolicy(Policy):
             scope = scopes.get(plugin_id, by_place)
             files = files + plugin_files(self._layers, root, plugin_id, scope, problems)
         return files
-
-    def _rule(self, entry: Entry, env: dict[str, str], problems: list[Problem]) -> Rule | None:
-        if not makes_a_rule(entry):
-            return None
-        try:
-            return rule_for(entry, self.dialect, str(self.project or "") or None, env)
-        except HookportError as error:
-            problems.append(entry.problem(str(error), "correct it; until then it does not run"))
-            return None
-
-
-def _disables(files: list[HookFile]) -> bool:
-    settings = (file.settings.disable_all_hooks for file in reversed(files))
-    return next((setting for setting in settings if setting is not None), False)
 
 
 def _refusals(problem: Problem) -> list[Rule]:

@@ -27,23 +27,25 @@ class NotRun(Rule):
         return failure(self.blocks_on_failure, f"{self.name} at {self.place} was not run")
 
 
-def rule_for(entry: Entry, dialect: Dialect, project: str | None, env: Mapping[str, str]) -> Rule:
-    """Raises HookportError for an entry that can never fire."""
-    source, handler = entry.source, entry.handler
-    place = f"{source.path}: {entry.path}"
+def rule_for(
+    entry: Entry, dialect: Dialect, project: str | None, env: Mapping[str, str]
+) -> Rule | None:
+    """An invalid entry has a rule only if it asked to fail closed."""
+    source, handler, place = entry.source, entry.handler, entry.place
     options: dict[str, Any] = {
         "matcher": entry.matcher if entry.row.on else None,
         "dialect": dialect,
         "project": str(source.project) if source.project else project,
     }
     if handler is None:
-        return NotRun(entry.row, "the invalid hook", place, on_failure="block", **options)
+        stand_in = NotRun(entry.row, "the invalid hook", place, on_failure="block", **options)
+        return stand_in if entry.fails_closed else None
     options |= {"when": handler.when, "timeout": handler.timeout, "on_failure": handler.on_failure}
     if not isinstance(handler, CommandHandler):
         return NotRun(entry.row, f"the {handler.type} hook", place, **options)
     return ScriptRule(
         entry.row,
-        handler.command if handler.args is None else [handler.command, *handler.args],
+        handler.command if handler.args is None else handler.words,
         place,
         shell=handler.shell,
         plugin_root=source.plugin_root,
@@ -53,11 +55,4 @@ def rule_for(entry: Entry, dialect: Dialect, project: str | None, env: Mapping[s
         rewake=handler.async_rewake,
         rewake_message=handler.rewake_message,
         **options,
-    )
-
-
-def makes_a_rule(entry: Entry) -> bool:
-    """An invalid entry that asked to fail closed still does."""
-    return entry.handler is not None or (
-        isinstance(entry.raw, dict) and entry.raw.get("onFailure") == "block"
     )

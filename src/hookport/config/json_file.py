@@ -37,6 +37,10 @@ class Problem:
         return f"{self.place}: {self.what}; {self.fix}"
 
 
+class Overlooked(Problem):
+    """A mistake that Claude Code reads past. Most others cost it the whole file."""
+
+
 class ConfigError(HookportError):
     def __init__(self, problem: Problem, over_limit: bool = False) -> None:
         super().__init__(str(problem))

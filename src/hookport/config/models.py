@@ -27,6 +27,10 @@ class CommandHandler(Handler):
     async_rewake: bool = False
     rewake_message: str | None = None
 
+    @property
+    def words(self) -> list[str]:
+        return [self.command, *(self.args or ())]
+
 
 class Group(_Model):
     matcher: str | None = None

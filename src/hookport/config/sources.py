@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,8 +51,7 @@ def sources(host: str, project: Path | None) -> list[Source]:
     found = _managed() if host == "claude" else []
     bare = host == "opencode"
     found.append(Source(hooks_file(host, "user", Path()), "user", bare))
-    roots = [project, _worktree(project) if bare else None] if project else []
-    for root in dict.fromkeys(filter(None, roots)):
+    for root in [project, *(_above(project) if bare else ())] if project else ():
         for scope in ("project", "local"):
             found.append(Source(hooks_file(host, scope, root), scope, bare, project=root))
     if bare:
@@ -73,5 +73,11 @@ def _managed() -> list[Source]:
     return [Source(file, "managed") for file in (path, *drop_ins)]
 
 
-def _worktree(project: Path) -> Path | None:
-    return next((root for root in (project, *project.parents) if (root / ".git").exists()), None)
+def _above(project: Path) -> Iterator[Path]:
+    """The worktree, and on the way there each folder whose bridge OpenCode loads."""
+    for root in (project, *project.parents):
+        is_worktree = (root / ".git").exists()
+        if is_worktree or (root / ".opencode/hookport").is_dir():
+            yield root
+        if is_worktree:
+            return

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from hookport.codecs.command_writer import CommandRun
+    from hookport.policy.memory import SessionMemory
     from hookport.policy.script import ScriptRule
     from hookport.policy.threads import Task
     from hookport.protocol.decision import Decision
@@ -34,6 +35,7 @@ class Call:
     cancelled = False
     abandoned_a_rule = False  # a function is still running past its timeout
     loop: AbstractEventLoop | None = None  # where async rules run, if the caller has one
+    memory: SessionMemory | None = None  # which late answers go through too
     on_run: Callable[[ScriptRule, CommandRun], object] | None = None  # sees each script's output
 
     def __init__(self, on_late: Callable[[LateAnswer], object]) -> None:

@@ -50,6 +50,7 @@ class Condition:
             tool = next((name for name in _ARGUMENTS if name.lower() == tool.lower()), tool)
         self.tool = tool
         self.pattern = rest[:-1] if rest[:-1] != "*" else ""
+        self._ignore_case = ignore_case
         self._project = project
         self._home = home
         if self.pattern and tool not in _ARGUMENTS:
@@ -65,11 +66,17 @@ class Condition:
         """True only if all that the call does is known to match, as an `allow` needs."""
         return self._test(event, certain=True)
 
+    def _names_loosely(self, event: Event) -> bool:
+        """As a matcher does: in any case, or by the host's own name for the tool."""
+        own_name = None if self.pattern else event.raw.get("host_tool_name")
+        names = (str(name).lower() for name in (event.raw["tool_name"], own_name) if name)
+        return self._ignore_case and self.tool.lower() in names
+
     def _test(self, event: Event, certain: bool) -> bool:
         tool, arguments = event.raw.get("tool_name"), event.raw.get("tool_input")
         if not isinstance(tool, str):
             return not certain
-        if self.tool != tool and self.tool != OLD_TOOL_NAMES.get(tool):
+        if self.tool not in (tool, OLD_TOOL_NAMES.get(tool)) and not self._names_loosely(event):
             return False
         if not self.pattern:
             return True

@@ -14,9 +14,20 @@ from hookport.protocol.table import row_of
 class SessionMemory:
     def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._waiting: defaultdict[str, list[str]] = defaultdict(list)
         self._added: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+
+    def unsaid(self, event: Event, context: list[str]) -> list[str]:
+        """The context to add now, where the dialect adds each text once."""
+        if not (self._dialect.context_once and context):
+            return context
+        with self._lock:
+            # A subagent has a conversation of its own, and has seen nothing of its parent's.
+            added = self._added[str(event.raw.get("session_id")), str(event.raw.get("agent_id"))]
+            context = [text for text in dict.fromkeys(context) if text not in added]
+            added.update(context)
+        return context
 
     def apply(self, event: Event, decision: Decision) -> Decision:
         session = str(event.raw.get("session_id"))
@@ -29,11 +40,8 @@ class SessionMemory:
                 self._waiting[session] += decision.next_prompt_context
             if is_prompt and delivers:
                 context = self._waiting.pop(session, []) + context
-            if self._dialect.context_once and delivers and context:
-                # A subagent has a conversation of its own, and has seen nothing of its parent's.
-                added = self._added[session, str(event.raw.get("agent_id"))]
-                context = [text for text in dict.fromkeys(context) if text not in added]
-                added.update(context)
+            if delivers:
+                context = self.unsaid(event, context)
             if isinstance(event, SessionEnd):
                 self._waiting.pop(session, None)
                 for key in [key for key in self._added if key[0] == session]:

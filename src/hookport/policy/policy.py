@@ -171,6 +171,7 @@ class Policy:
             except (HookportError, TypeError) as error:
                 return failure(self.on_failure == "block", str(error))
         name = event.raw.get("hook_event_name") or type(event).__name__
+        call.memory = self._memory
         decisions = run(select(self.rules(name), event) if rules is None else rules, event, call)
         if self._included or type(self) is not Policy:
             decisions += self.notices()

@@ -121,6 +121,8 @@ class ScriptRun:
     def _late_decision(self, run: CommandRun, rewake: bool) -> Decision:
         said = read(self.event, run, self.rule.dialect).decision
         context = [*said.context, *said.next_prompt_context]
+        if self.call.memory and not rewake:
+            context = self.call.memory.unsaid(self.event, context)
         problems = list(said.problems)
         if rewake:
             text = trim(run.stderr) or said.reason or trim(run.stdout) or "A hook exited with 2."

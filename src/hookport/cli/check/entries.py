@@ -8,8 +8,10 @@ from difflib import get_close_matches
 
 from hookport.config import ConfiguredPolicy, Problem
 from hookport.config.hook_file import Entry
+from hookport.config.json_file import Overlooked
 from hookport.config.models import CommandHandler
 from hookport.policy.matcher import matches_everything
+from hookport.protocol.losses import effective
 
 Finding = tuple[str, str]  # what is wrong, and the fix
 _NEEDS = {
@@ -29,14 +31,19 @@ _KEYS = {
 def findings(policy: ConfiguredPolicy) -> Iterator[Problem]:
     invalid = [e.problem(*found) for e in policy.entries() if e.handler for found in _invalid(e)]
     for problem in [*policy.problems, *invalid]:
-        if policy.dialect.name == "claude" and problem.path.startswith("$.hooks.PreToolUse["):
-            is_pattern = problem.fix.endswith("does not run")
-            cost = "" if is_pattern else ", so Claude Code drops every hook in this file"
-            yield replace(problem, what=problem.what + cost)
+        is_fatal = (
+            problem.path.startswith("$.hooks.PreToolUse[") and type(problem) is not Overlooked
+        )
+        if is_fatal and policy.dialect.name == "claude":
+            yield replace(
+                problem, what=f"{problem.what}, so Claude Code drops every hook in this file"
+            )
         else:
             yield problem
     for entry in policy.entries():
         yield from (entry.problem(*found) for found in _ignored(entry))
+        if effective(entry.row, host := policy.dialect.name) is None:
+            yield entry.problem(f"{host} never raises {entry.row.name}", "use another event")
 
 
 def _invalid(entry: Entry) -> Iterator[Finding]:

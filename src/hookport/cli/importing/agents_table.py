@@ -10,6 +10,7 @@ from pathlib import Path
 from hookport.cli.text import one_line
 from hookport.config.edits import Edits
 from hookport.config.hook_file import Entry
+from hookport.config.models import CommandHandler
 from hookport.protocol.limits import HookportError
 
 _START, _END = b"<!-- Hooks_START -->", b"<!-- Hooks_END -->"
@@ -19,7 +20,8 @@ def keep_table(file: Path, entries: Iterable[Entry], edits: Edits) -> None:
     """Only what is between the markers changes. Private commands stay out of a shared file."""
     rows = ["| Event | Matcher | Command | Scope |", "|---|---|---|---|"]
     for entry in entries:
-        words = [entry.raw.get("command", entry.raw["type"]), *(entry.raw.get("args") or ())]
+        handler = entry.handler
+        words = handler.words if isinstance(handler, CommandHandler) else [entry.raw["type"]]
         scope = entry.source.scope
         command = _cell(" ".join(words)) if scope == "project" else "(private)"
         rows.append(f"| {entry.row.name} | {_cell(entry.matcher or '*')} | {command} | {scope} |")

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from hookport.cli.importing.agents_table import keep_table
-from hookport.cli.importing.candidates import candidates, fingerprint
-from hookport.cli.importing.moves import Mover
+from hookport.cli.importing.candidates import candidates, fingerprint, shortfalls
+from hookport.cli.importing.moves import Mover, words_of
 from hookport.cli.output import Output, shown
 from hookport.cli.text import counted, one_line
 from hookport.config.edits import Edits, add_handler
@@ -68,9 +68,15 @@ class Import:
         scope = entry.source.scope
         return Source(hooks_file(self.host, scope, self.project), scope, self.host == "opencode")
 
-    def finish(self) -> None:
+    def finish(self, found: list[Entry]) -> None:
         active = [source for source in sources(self.host, self.project) if not source.retired]
         entries = [entry for source in active for entry in self.entries_in(source)]
+        current = [None, *map(fingerprint, found)]
+        self.notes += [
+            f"{entry.place}: its source has changed or gone; delete this copy if it is outdated"
+            for entry in entries
+            if entry.raw.get(_MARK) not in current
+        ]
         keep_table(self.project / "AGENTS.md", entries, self.edits)
         if entries and not any(bridges.found(Site(self.host, s, self.project)) for s in SCOPES):
             self.notes.append(f"the hooks run only after `hookport install --host {self.host}`")
@@ -120,24 +126,26 @@ def main(arguments: Namespace) -> int:
         status, handler = "imported", entry.raw
         if job.has(entry, handler):
             status = "there already"
+            job.mover.compare(entry)
         elif only is not None and number not in only:
             status = "skipped"
         elif chosen := entry if arguments.yes or only else _ask(entry, output):
             try:
                 handler = job.mover.moved(chosen)
             except HookportError as error:
-                job.left.append(f"{entry.source.path}: {entry.path}: {error}")
+                job.left.append(f"{entry.place}: {error}")
                 continue
             if job.has(entry, handler):
                 status = "there already"
             else:
                 job.add(entry, handler)
+                job.notes += shortfalls(entry, job.host)
         else:
             status = "skipped"
-        command = " ".join([handler["command"], *(handler.get("args") or ())])
+        command = " ".join(words_of(handler))
         where = {"scope": entry.source.scope, "event": entry.row.name, "matcher": entry.matcher}
         hooks.append({"number": number, **where, "command": command, "status": status})
-    job.finish()
+    job.finish(found)
     columns = {"number": 2, "scope": 2, "event": 4, "matcher": 3, "command": 9, "status": 3}
     output.table(columns, ([str(hook[name] or "*") for name in columns] for hook in hooks))
     changes = output.apply(job.edits, arguments.dry_run)

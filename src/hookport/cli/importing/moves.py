@@ -24,7 +24,12 @@ _PLUGIN_ROOT = re.compile(r"\$(?:\{CLAUDE_PLUGIN_ROOT\}|CLAUDE_PLUGIN_ROOT\b)")
 _PROJECT = "${CLAUDE_PROJECT_DIR}"
 # The hosts load code or prompts from folders of these names by themselves.
 _AUTOLOADED = re.compile(r"(plugin|tool|skill|command|agent|extension|mode|rule)s?|node_modules")
+_WAY_UP = re.compile(r"\.\.|parent|dirname|__file__|BASH_SOURCE|import\.meta|\$\{?0")
 _MOST_FILES, _MOST_BYTES = 500, 20 * MIB
+
+
+def words_of(handler: dict[str, Any]) -> list[str]:
+    return [handler["command"], *(handler.get("args") or ())]
 
 
 class Mover:
@@ -33,11 +38,22 @@ class Mover:
         self._project = project
         self._edits = edits
         self._notes = notes
+        self._differing: list[str] = []
+        self._shared: list[tuple[Path | None, bytes]] = []  # shared hooks' commands and files
+
+    def compare(self, entry: Entry) -> None:
+        """For a hook that is there already: note a script that is no longer like its copy."""
+        trial = Mover(self._host, self._project, Edits(), [])
+        with suppress(HookportError):
+            trial.moved(entry)
+        self._notes += trial._differing
 
     def moved(self, entry: Entry) -> dict[str, Any]:
         """The handler for the new host. Raises HookportError if it could not run there."""
         handler, is_line = dict(entry.raw), entry.raw.get("args") is None
-        words = [handler["command"], *(handler.get("args") or ())]
+        words = words_of(handler)
+        if entry.source.scope == "project":
+            self._shared.append((None, os.fsencode(" ".join(words))))
         if any(map(_PLUGIN_ROOT.search, words)):
             words = self._without_plugin_root(entry, words, is_line)
         handler["command"], *args = (self._move_all(entry, word) for word in words)
@@ -110,13 +126,23 @@ class Mover:
         files = {file: new / file.relative_to(old) for file in _with_neighbours(script, old)}
         for file, copy in files.items():
             if self._edits.read(copy) not in (None, file.read_bytes()):
+                self._differing.append(f"{copy} differs from {file}, and is left as it is")
                 raise HookportError(f"{copy} is another file")
         private = _ignored_by_git(list(files), self._project)
         for file, copy in files.items():
             is_new = self._edits.read(copy) is None
             self._edits.write(copy, file.read_bytes(), file.stat().st_mode & 0o777)
-            if scope == "project" or (is_new and new.parent == self._project):
+            if scope == "project":
+                self._shared.append((file, file.read_bytes()))
+                self._edits.ignore(copy, file in private)
+            elif new.parent == self._project and (is_new or self._came_along(file, script, copy)):
                 self._edits.ignore(copy, file in private or scope == "local")
+
+    def _came_along(self, file: Path, script: Path, copy: Path) -> bool:
+        """A private hook's script, copied just now only because a shared one is in its folder."""
+        name = os.fsencode(file.stem)
+        needed = any(name in text for other, text in self._shared if other != file)
+        return file == script and not needed and self._edits.changes().get(copy) == "create"
 
 
 def _after_plugin_root(text: str) -> list[str]:
@@ -135,15 +161,22 @@ def _with_neighbours(script: Path, old: Path) -> list[Path]:
         if _AUTOLOADED.fullmatch(name) or name.startswith("settings"):
             raise HookportError(f"the other agent has its own use for {name}")
         found = [old / name, *(old / name).rglob("*")]
+        if link := next(filter(Path.is_symlink, found), None):
+            raise HookportError(f"{link} is a link")
         added = [path for path in found if path.is_file() and "__pycache__" not in path.parts]
+        # The user's own folder also holds credentials and conversations.
+        is_private = name.startswith(".") or old == Path.home() / ".claude"
+        if files and is_private and not all(map(_is_script, added)):
+            raise HookportError(f"it may need {name}, which is not copied")
         files += added
         if len(files) > _MOST_FILES or sum(file.stat().st_size for file in files) > _MOST_BYTES:
             raise HookportError("its folder is too large to copy")
         text = b"\n".join(file.read_bytes() for file in added).decode(errors="replace")
-        way_up = r"" if (old / name).is_file() else r"(?:\.\.|parent|dirname)\W{1,12}"
-        for other in sorted(os.listdir(old)):
+        at_top = (old / name).is_file()
+        lead = r"(?<!\w)" if at_top else r"""(?:[/"']|import |from )"""
+        for other in sorted(os.listdir(old)) if at_top or _WAY_UP.search(text) else ():
             stem = re.escape(other.removesuffix(".py"))
-            if other not in wanted and re.search(rf"{way_up}(?<!\w){stem}\b", text):
+            if other not in wanted and re.search(rf"{lead}(?<!\.claude/){stem}\b", text):
                 wanted.append(other)
     return files
 

@@ -23,6 +23,7 @@ export default function hookport(pi: ExtensionAPI) {
   let instructions: string | undefined
   let left: Fields = {} // the session being switched away from
   const calls = new Map<string, Fields>()
+  const conflicted = new Set<string>() // a write to `conflict://1` changes one of these
 
   function residentOf(ctx: ExtensionContext): Resident {
     const project = installed.scope === 'user' ? ctx.cwd : resolve(import.meta.dirname, '../../..')
@@ -103,7 +104,7 @@ export default function hookport(pi: ExtensionAPI) {
     const tools = tool.startsWith('mcp__') ? MCPManager.instance()?.getTools() : undefined
     const found = tools?.find(candidate => candidate.name === tool)
     const mcp = found?.mcpServerName && [found.mcpServerName, found.mcpToolName]
-    return { tool, id, mcp, home: homedir(), args }
+    return { tool, id, mcp, home: homedir(), conflicted: [...conflicted], args }
   }
 
   pi.on('session_start', async (_, ctx) => {
@@ -164,6 +165,9 @@ export default function hookport(pi: ExtensionAPI) {
   })
 
   pi.on('tool_result', async (event, ctx) => {
+    if (event.toolName === 'read' && /⚠ .*unresolved conflict/.test(textOf(event))) {
+      conflicted.add(String(event.input.path))
+    }
     const name = event.isError ? 'PostToolUseFailure' : 'PostToolUse'
     const answer = await ask(ctx, name, { ...callOf(event), content: event.content })
     addContext(ctx, answer.context)

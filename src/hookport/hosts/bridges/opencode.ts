@@ -36,7 +36,7 @@ class Session {
 }
 
 export async function hookport({ client, directory }: PluginInput, project = directory) {
-  const resident = residentFor(project)
+  const resident = residentFor(project, directory)
   const sessions = new Map<string, Session>()
   let servers: string[] = []
 
@@ -173,7 +173,7 @@ export async function hookport({ client, directory }: PluginInput, project = dir
       session.prompt = { agent: message.agent, model: message.model }
       session.halted = false
       await start(session)
-      const prompt = parts.flatMap(part => (part.type === 'text' ? [part.text] : [])).join('\n')
+      const prompt = parts.flatMap((part: Fields) => part.text ?? part.prompt ?? []).join('\n')
       if (!(session.parent || continued || prompt === session.ownPrompt)) {
         session.stopRounds = 0
         const { deny, halt } = await ask(session, 'UserPromptSubmit', { prompt })

@@ -33,8 +33,7 @@ export class Resident {
   sessions = new Map<string, Session>()
   private worker: Worker
 
-  constructor(project: string, configured: boolean) {
-    const flags = configured ? ['--configured'] : []
+  constructor(project: string, flags: string[]) {
     const tell = (text: string) => ([...this.sessions.values()].at(-1)?.tell ?? console.error)(text)
     this.worker = new Worker(installed, {
       start: async (argv, listener) => start([...argv, ...flags], project, listener),
@@ -62,14 +61,15 @@ export class Resident {
   }
 }
 
-/** Of several bridges in one project, only the first runs the configured hooks. */
-export function residentFor(project: string): Resident {
+/** `opened` is the host's folder. Of several bridges there, the first runs its configured hooks. */
+export function residentFor(project: string, opened = project): Resident {
   const shared = globalThis as unknown as Record<symbol, Map<string, Map<string, Resident>>>
   const projects = (shared[Symbol.for('hookport.residents.1')] ??= new Map())
-  const bridges = projects.get(project) ?? new Map<string, Resident>()
-  projects.set(project, bridges)
-  const key = JSON.stringify([installed.scope, installed.policy])
-  if (!bridges.has(key)) bridges.set(key, new Resident(project, bridges.size === 0))
+  const bridges = projects.get(opened) ?? new Map<string, Resident>()
+  projects.set(opened, bridges)
+  const key = JSON.stringify([project, installed.scope, installed.policy])
+  const flags = bridges.size ? [] : [`--configured=${opened}`]
+  if (!bridges.has(key)) bridges.set(key, new Resident(project, flags))
   return bridges.get(key)!
 }
 

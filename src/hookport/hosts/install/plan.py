@@ -41,6 +41,12 @@ def install(site: Site, reference: str | None, via: str = "command", record: boo
             _write_bridge(plan, site, named, load_policy(named) if named else Policy(), bridge)
         if not present:
             _write_bridge(plan, site, None, Policy(), None)
+    if site.host != "claude":
+        plan.warnings += [
+            f"the hook at {entry.place} never runs: {site.host} has no such event"
+            for entry in config.load(site.host, site.project).entries()
+            if effective(entry.row, site.host) is None
+        ]
     settings = hooks_file(site.host, site.scope, site.project)
     if site.scope == "local" and plan.edits.changes().get(settings) == "create":
         plan.edits.ignore(settings)

@@ -50,7 +50,7 @@ class Options:
 
     host: str
     policy: str | None
-    configured: bool  # whether to run the host's configured hooks too
+    configured: str | None  # the folder whose configured hooks run too
     closed: list[str]
     guards: list[str]  # the configuration files that held rules for events that gate an action
     way_out: str
@@ -65,8 +65,7 @@ class Decider:
         self._way_out = options.way_out
         self._mailbox = Mailbox(host, "mod")
         self._followed = FollowedPolicy(policy, self._closed, self._way_out) if policy else None
-        project = os.environ["CLAUDE_PROJECT_DIR"]
-        self._files = config.load(host, project) if options.configured else None
+        self._files = config.load(host, options.configured) if options.configured else None
         self._configured = self._files or Policy(host=host)
         self._no_policy = Policy()
         self._known: object = None
