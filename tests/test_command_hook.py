@@ -43,6 +43,8 @@ def test_nothing_that_is_printed_can_void_a_deny(project):
         (None, "FileNotFoundError"),
         ("del policy", "no Policy named"),
         ("raise SystemExit(0)", "SystemExit"),
+        ("import os; policy.on(PreToolUse)(lambda e: os._exit(0))", "SystemExit"),
+        ("policy.on(PreToolUse)(lambda e: {'allow': False})", "refuse with"),
         ("import os\npolicy.on(PreToolUse, timeout=5)(lambda e: os._exit(0))", "ended the process"),
         (
             "import time\npolicy.on(PreToolUse, timeout=0.1)(lambda e: time.sleep(99))",
@@ -92,6 +94,25 @@ def test_unreadable_stdin(project, stdin, cause):
     assert (run.returncode, cause in run.stderr, "Traceback" in run.stderr) == (2, True, False)
     assert cause in decided(project, DENIES, "--event", "PreToolUse", stdin=stdin).reason
     assert decided(project, DENIES, "--event", "Stop", stdin=stdin, name="Stop").may_proceed
+
+
+def test_an_entry_that_is_laxer_than_the_policy_is_told(project):
+    flags = ("--on-failure", "continue", "--installed", "PreToolUse")
+    assert "`hookport install` again" in decided(project, DENIES, *flags).user_message
+
+
+@pytest.mark.parametrize("output", ["'hidden'", "{'stdout': 'hidden'}"])
+def test_an_output_that_the_host_would_ignore_is_named(project, output):
+    rules = f"policy.on(PostToolUse)(lambda e: Decision(updated_output={output}))"
+    assert "updated_output" in decided(project, rules, name="PostToolUse").user_message
+
+
+@pytest.mark.parametrize("name", ["PreToolUse", "UserPromptSubmit"])
+def test_run_hook_refuses_on_a_halt_even_after_early_output(project, name):
+    script = "from hookport import *; print('noise', flush=True); run_hook(lambda e: halt('no'))"
+    stdin = json.dumps(event(name).raw).encode()
+    run = subprocess.run([sys.executable, "-c", script], input=stdin, capture_output=True)
+    assert (run.returncode, run.stderr) == (2, b"no\n")
 
 
 def test_what_has_no_effect_is_named(project):

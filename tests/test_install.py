@@ -102,6 +102,7 @@ def test_a_bridge_keeps_its_policy_when_none_is_named(project):
         ("policy.on(Elicitation)(print)", WAYS[1], "--via command"),
         ("policy.on(CwdChanged)(print)", WAYS[1], "--via command"),
         ("policy.wrap(SessionStart, 'echo >> $CLAUDE_ENV_FILE')", WAYS[1], "CLAUDE_ENV_FILE"),
+        ("policy.on(PreToolUse)(lambda e: e.mcp_server)", WAYS[1], "mcp_server"),
         ("policy.on(TaskCreated)(print)", WAYS[2], "never runs"),
     ],
 )
@@ -116,6 +117,15 @@ def test_a_settings_file_that_does_not_parse_is_left_alone(project, way):
     before = snapshot_of(project)
     run = hookport("install", "guard.py", *way)
     assert (run.returncode, "line 3" in run.stderr, snapshot_of(project)) == (2, True, before)
+
+
+@pytest.mark.parametrize(
+    "off",
+    [{"disableAllHooks": True}, {"enabledPlugins": {"hookport-guard-local@skills-dir": False}}],
+)
+def test_a_setting_that_switches_the_mod_off_draws_a_warning(project, guard, off):
+    write(project / ".claude/settings.json", off)
+    assert "does not run" in hookport("install", "guard.py", "--via", "mod").stderr
 
 
 def test_a_linked_settings_file_stays_linked_and_private(project, home):

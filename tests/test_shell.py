@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import bash, event
 
-from hookport import HookportError, LimitError, matches
+from hookport import HookportError, LimitError, Policy, allow, matches
 from hookport.protocol.limits import SHELL_LINE_CHARACTERS
 
 PUSH = ["git", "push", "--force"]
@@ -47,6 +47,16 @@ PUSH = ["git", "push", "--force"]
         "git > out push --force",
         "ls && git push 2>&1 --force",
         "git push 0</dev/null --force",
+        "echo \"${x:-'$(git push --force)'}\"",
+        "bash <<E\necho \\`git push --force\\`\nE",
+        "bash -oe pipefail -c 'git push --force'",
+        "sh -c sh <<< 'git push --force'",
+        "xargs -ia git push --force",
+        "env a/b=c git push --force",
+        "coproc N { git push --force; }",
+        "python3 - <<'E' 2>&1 | git push --force\nprint(1)\nE",
+        "cat <<-E > f; git push --force\n\tx\n\tE",
+        "sed s/a$/b/ /proc/$$/fd; git push --force",
         "echo \ud83d é; git push --force",
     ],
 )
@@ -71,6 +81,13 @@ def test_exact_commands(line, commands):
     assert bash(line).shell_commands() == commands
 
 
+@pytest.mark.parametrize("line", ["for PATH in bin; do ls; done", "ls $((PATH=1)); ls"])
+def test_an_allow_does_not_cover_a_line_that_sets_a_variable(line):
+    policy = Policy()
+    policy.on("PreToolUse", when="Bash(ls *)")(lambda _: allow())
+    assert [policy.decide(bash(text)).verdict for text in ("ls", line)] == ["allow", None]
+
+
 def test_wrappers_can_be_kept():
     assert bash("sudo ls").shell_commands(peel=False) == [["sudo", "ls"], ["ls"]]
 
@@ -82,6 +99,14 @@ def test_other_tools_have_no_commands():
 def test_a_line_that_does_not_parse_raises():
     with pytest.raises(HookportError, match="does not parse"):
         bash('git push\nls "unterminated').shell_commands()
+
+
+@pytest.mark.parametrize("start", ["<<E\n E", "<<'E'\n\tE", "<<E\nE ", "<<E\nx\\\nE"])
+def test_a_false_end_of_a_heredoc_hides_nothing(start):
+    call = bash(f"cat {start}\n'\nE\ngit push #'")
+    with pytest.raises(HookportError):
+        call.shell_commands()
+    assert matches(call, when="Bash(git *)")
 
 
 @pytest.mark.parametrize("line", ["a" * (SHELL_LINE_CHARACTERS + 1), "<" * 120_000], ids=len)
@@ -97,6 +122,7 @@ PIECES = st.sampled_from(
         *["$(", ")", "(", "`", "\\`", '"', "'", "\\", "\\\n", "\\ ", "${x:-", "}", "{ ", "; }"],
         *["x=", "$x", "$", "<<E\n", "<<-E\n", "<<'E'\n", "\nE\n", "<<<", " >o ", "2>&1", "\t"],
         *["$(mark)", "`mark`", "$((", "))", "[[ ", " ]]", "[ ", " ]", "<(", "$'", "\r", "="],
+        *["\n E\n", "$/", " 2>&1 |"],
     ]
 )
 

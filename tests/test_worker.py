@@ -133,6 +133,29 @@ def test_reloading(start, project):
     assert (reply["answer"], "UserPromptSubmit" in reply["closed"]) == ({"block": "new"}, True)
 
 
+def test_what_the_policy_read_or_missed_is_followed_too(start, project):
+    write(project / "words.txt", "one")
+    rules = """
+        word = open("words.txt").read()
+        try:
+            from extra import word
+        except ImportError:
+            pass
+        policy.on(PreToolUse)(lambda e: deny(word))
+    """
+    bridge = start(rules)
+    assert bridge.ask()["answer"] == {"deny": "one"}
+    write(project / "words.txt", "two")
+    assert bridge.ask()["answer"] == {"deny": "two"}
+    write(project / "extra.py", "word = 'three'")
+    assert bridge.ask()["answer"] == {"deny": "three"}
+
+
+def test_a_rule_written_since_the_install_fails_closed_too(start):
+    bridge = start("policy.on(UserPromptSubmit)(lambda e: deny(", "--closed=PreToolUse")
+    assert "SyntaxError" in bridge.ask(event="UserPromptSubmit", input={})["answer"]["block"]
+
+
 def test_a_new_worker_does_not_forget_a_guard_whose_file_is_broken(start, project):
     flags = ["--host", "omp", "--configured"]
     call = {"input": {"tool": "bash", "args": {}}}

@@ -48,6 +48,18 @@ def test_a_settings_hook_still_refuses_a_permission_that_the_policy_grants():
         assert not session.has("granted")
 
 
+@pytest.mark.parametrize("way", CLAUDE)
+def test_a_path_rule_holds_after_cd(way):
+    call = "Write", {"file_path": "../secrets/key", "content": "x"}
+    with opened(way, [bash("cd sub"), call], install=False) as session:
+        (session.project / "sub").mkdir()
+        rule = 'policy.on(PreToolUse, when="Write(/secrets/**)")(lambda e: deny("not there"))'
+        policy_file(session.project / "guard.py", rule)
+        session.install()
+        session.run()
+        assert session.model.saw("not there")
+
+
 def test_a_mod_sees_the_tool_calls_and_environment_of_a_command_hook():
     line = 'cat >> "$CLAUDE_PROJECT_DIR/{0}.jsonl"; env -0 > "$CLAUDE_PROJECT_DIR/{0}.env"'
     turns = [bash("cd sub"), bash("true"), SUBAGENT, bash("true"), "done", bash("true")]

@@ -17,8 +17,9 @@ def install(arguments: Namespace) -> int:
     planned = plan.install(site, arguments.policy, arguments.via or "command", arguments.record)
     _carry_out(planned, arguments, output)
     if planned.edits.changes() and not arguments.dry_run:
-        trust = ", once the folder is trusted" * (arguments.via == "mod" and site.scope != "user")
-        output.line(f"This applies from the agent's next session{trust}.")
+        output.line("This applies from the agent's next session.")
+        if arguments.via == "mod" and site.scope != "user":
+            output.line("The mod loads only if that starts in this very folder, and trusts it.")
     return 0
 
 

@@ -53,7 +53,7 @@ class Port:
                 elsewhere.append(entry.source.scope)
             elif not isinstance(rule, ScriptRule):
                 self.left.append(f"{place}: {rule.name} is not a command")
-            elif self.host == "claude" and (why := unserved(rule)):
+            elif why := rule.dead_end() or (self.host == "claude" and unserved(rule)):
                 self.left.append(f"{place}: {why}")
             else:
                 self.rules[rule] = entry

@@ -7,7 +7,7 @@ import sys
 
 from hookport.codecs.command_writer import CommandRun, to_command_output
 from hookport.codecs.payload import from_command_input
-from hookport.hosts.streams import claim_stdout, read_stdin, write_all
+from hookport.hosts.streams import claim_stdout, read_stdin, without_silent_exit, write_all
 from hookport.lazy import LazyModule
 from hookport.policy.call import Call, LateAnswer
 from hookport.policy.dispatch import select
@@ -25,13 +25,14 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any, NoReturn
 
-    from hookport.hosts import supervisor
+    from hookport.hosts import supervisor, wiring
     from hookport.policy.rule import Rule
     from hookport.protocol.decision import Decision
     from hookport.protocol.events import Event
     from hookport.protocol.table import EventLike
 else:
     supervisor = LazyModule("hookport.hosts.supervisor")
+    wiring = LazyModule("hookport.hosts.wiring")
 
 
 class CommandHook:
@@ -64,7 +65,7 @@ class CommandHook:
             broken = failure(self._gates(self.recorded_event), str(error))
             sys.exit(self.reply(self.recorded_event, broken))
         try:
-            policy = load(event)
+            policy = without_silent_exit(lambda: load(event))
         except LoadError as error:
             sys.exit(self.reply(event, error.decision(self._gates(event))))
         rules = select(policy.rules(row_of(event).name), event)
@@ -78,11 +79,11 @@ class CommandHook:
             if self.lane:
                 call.wait_for_background()
                 return self._reply_late(event, decision, late)
-            return self.reply(event, self._telling_unreachable(policy, decision))
+            return self.reply(event, self._telling_outdated(event, policy, decision))
 
         if any(rule.waits for rule in rules):
             supervisor.supervise(answer, call, rules, lambda broken: self.reply(event, broken))
-        code = answer()
+        code = without_silent_exit(answer)
         if "threading" in sys.modules:
             supervisor.leave(code, call)
         sys.exit(code)
@@ -127,9 +128,12 @@ class CommandHook:
             return self.write(CommandRun(2, "", "\n".join([*decision.context, *decision.problems])))
         return self.reply(event, decision)
 
-    def _telling_unreachable(self, policy: Policy, decision: Decision) -> Decision:
+    def _telling_outdated(self, event: Event, policy: Policy, decision: Decision) -> Decision:
         if self.installed is None:
             return decision
+        if not self.blocks and (row := row_of(event)).gates and wiring.fails_closed(policy, row):
+            problem = f"hookport: as installed, {row.name} goes ahead if the policy does not load"
+            decision = telling(decision, f"{problem}; run `hookport install` again")
         missing = {slot_of(rule) for rule in policy.rules()}.difference(self.installed.split(","))
         if not missing:
             return decision
@@ -159,8 +163,11 @@ class _ScriptHook(CommandHook):
     def encode(self, event: EventLike, decision: Decision) -> CommandRun:
         # The script may have printed before it called run_hook, which would void the JSON.
         run = super().encode(event, decision)
-        if decision.verdict == "deny" and "deny" in row_of(event).says and run.exit_code != 2:
-            return CommandRun(2, run.stdout, f"{decision.reason or ''}\n{run.stderr}")
+        row = row_of(event)
+        halts = decision.halt and not decision.halt_after_call and row.gates
+        if (halts or (decision.verdict == "deny" and "deny" in row.says)) and run.exit_code != 2:
+            reason = decision.reason or decision.halt_reason or ""
+            return CommandRun(2, run.stdout, f"{reason}\n{run.stderr}")
         return run
 
 

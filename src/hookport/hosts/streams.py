@@ -9,7 +9,10 @@ from hookport.protocol.limits import PAYLOAD_BYTES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import NoReturn
+    from collections.abc import Callable
+    from typing import NoReturn, TypeVar
+
+    T = TypeVar("T")
 
 
 def claim_stdout() -> int:
@@ -42,6 +45,16 @@ def write_all(descriptor: int, text: str) -> None:
     data = memoryview(text.encode(errors="backslashreplace"))
     while data:
         data = data[os.write(descriptor, data) :]
+
+
+def without_silent_exit(work: Callable[[], T]) -> T:
+    """`os._exit(0)` in a rule would read as "no objection", so it raises as `sys.exit` does."""
+    real, pid = os._exit, os.getpid()
+    os._exit = lambda status: real(status) if status or os.getpid() != pid else sys.exit(0)
+    try:
+        return work()
+    finally:
+        os._exit = real
 
 
 def exit_now(code: int) -> NoReturn:

@@ -6,6 +6,7 @@ import os
 
 from hookport.lazy import LazyModule
 from hookport.policy.matcher import OLD_TOOL_NAMES
+from hookport.policy.project import project_of
 from hookport.protocol.limits import HookportError
 
 TYPE_CHECKING = False
@@ -58,6 +59,11 @@ class Condition:
                 f"the condition {text!r} never fires: only {', '.join(_ARGUMENTS)} take a pattern"
             )
 
+    def names_several_tools(self) -> bool:
+        """As in `Bash(a)|Bash(b)`."""
+        packed = self.pattern.replace(" ", "").replace(",", "").replace("|", "")
+        return any(f"){tool}(" in packed for tool in _ARGUMENTS)
+
     def fires(self, event: Event) -> bool:
         """A prefilter: true for a match, and for what cannot be analysed."""
         return self._test(event, certain=False)
@@ -90,6 +96,6 @@ class Condition:
         if argument == "pattern":
             return command_pattern.wildcard_match(self.pattern, value)
         cwd = str(event.raw.get("cwd") or os.getcwd())
-        project = self._project or os.environ.get("CLAUDE_PROJECT_DIR") or cwd
+        project = self._project or project_of(event)
         home = self._home or os.path.expanduser("~")
         return path_pattern.fires(self.pattern, value, cwd, os.fspath(project), os.fspath(home))

@@ -71,6 +71,8 @@ class FunctionRule(Rule):
 
     def _checked(self, event: Event, result: object) -> Decision | None:
         if isinstance(result, dict):
+            if result.get("allow") is False and len(result) == 1:
+                return self._failed('returned {"allow": False} (TypeError); refuse with "deny"')
             result = classic_reader.from_classic(event, result)
             if result.problems:
                 broken = self._failed(f"returned a bad dict (TypeError): {result.problems[0]}")

@@ -26,6 +26,10 @@ def matches_everything(matcher: str | None) -> bool:
     return matcher in (None, "", "*")
 
 
+def spellings(tool: str) -> set[str]:
+    return {tool, *(name for pair in OLD_TOOL_NAMES.items() if tool in pair for name in pair)}
+
+
 class Matcher:
     """A list of exact names, or a JavaScript regular expression. Raises for an invalid one."""
 

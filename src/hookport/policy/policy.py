@@ -37,6 +37,11 @@ else:
     script = LazyModule("hookport.policy.script")
 
 
+def _refuse_dead_end(rule: Rule) -> None:
+    if why := rule.dead_end():
+        raise HookportError(why)
+
+
 class Policy:
     """Functions and scripts that answer hook events.
 
@@ -67,7 +72,9 @@ class Policy:
         options: dict[str, Any] = {"matcher": matcher, "when": when, "timeout": timeout}
         options |= {"on_failure": mode, "dialect": self.dialect}
         row = known_row(event)
-        Rule(row, "", "", **options)  # so that a mistake is raised on the line that has it
+        _refuse_dead_end(
+            Rule(row, "", "", **options)
+        )  # so that a mistake is raised on the line that has it
 
         def register(function: RuleFunction) -> RuleFunction:
             self.add(FunctionRule(row, function, **options))
@@ -111,6 +118,7 @@ class Policy:
             rewake_message=rewake_message,
             dialect=self.dialect,
         )
+        _refuse_dead_end(rule)
         self.add(rule)
 
     def add(self, rule: Rule) -> None:

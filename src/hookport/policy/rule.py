@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hookport.lazy import LazyModule
-from hookport.policy.matcher import Matcher, matches_everything
+from hookport.policy.matcher import Matcher, matches_everything, spellings
 from hookport.protocol.dialects import CLAUDE, Dialect
 from hookport.protocol.limits import HookportError
 from hookport.protocol.table import TABLE, Row, name_of
@@ -84,6 +84,23 @@ class Rule:
             self.compiled_matcher = Matcher(row, matcher, ignore_case)
         if when:
             self.condition = condition.Condition(row, when, project, ignore_case=ignore_case)
+
+    def dead_end(self) -> str | None:
+        """Why a rule that is valid to the host can still never fire as it was meant to."""
+        matcher, when, text = self.compiled_matcher, self.condition, self.matcher or ""
+        if when and when.names_several_tools():
+            return f"the condition {self.when!r} is read as one pattern; write a rule for each"
+        if matcher is None:
+            return None
+        if matcher.names == []:
+            return f"the matcher {text!r} names nothing"
+        tool, _, rest = text.partition("(")
+        is_call = tool.isalpha() and rest.endswith(")") and "|" not in rest and " " in rest
+        if self.row.has_tool and is_call and not matcher.accepts(tool):
+            return f"the matcher {text!r} never fires: it sees only the tool's name; use `when`"
+        if when and self.dialect is CLAUDE and not any(map(matcher.accepts, spellings(when.tool))):
+            return f"the matcher {text!r} never fires together with the condition {self.when!r}"
+        return None
 
     @property
     def blocks_on_failure(self) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from hookport.lazy import LazyModule
+from hookport.policy.project import project_of
 from hookport.policy.rule import Rule
 from hookport.protocol.limits import HookportError
 
@@ -72,9 +73,9 @@ class ScriptRule(Rule):
     def blocks_on_failure(self) -> bool:
         return self.on_failure == "block" and not (self.row.stopping or self.background)
 
-    def variables(self, cwd: str | None) -> dict[str, str]:
+    def variables(self, event: Event | None = None) -> dict[str, str]:
         """What the script's environment has beyond this process's own."""
-        project = self.project or os.environ.get("CLAUDE_PROJECT_DIR") or cwd or os.getcwd()
+        project = self.project or project_of(event)
         variables = {**self.env, "CLAUDE_PROJECT_DIR": project}
         if self.plugin_root:
             root = _absolute(self.plugin_root, variables)

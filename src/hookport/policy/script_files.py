@@ -21,7 +21,7 @@ INTERPRETER = re.compile(rf"{_RUNS_ANY_FILE}|node|bun|deno|tsx|uv|hookport")
 
 def commands_of(rule: ScriptRule) -> list[list[str]]:
     """Its simple commands, with the variables filled in that hookport knows."""
-    variables = {"HOME": str(Path.home()), **rule.variables(None)}
+    variables = {"HOME": str(Path.home()), **rule.variables()}
     if not isinstance(rule.command, str):
         return [[substitute(word, variables) for word in rule.command]]
     try:
@@ -39,7 +39,7 @@ def _expanded(word: str, variables: Mapping[str, str]) -> str:
 
 
 def path_of(rule: ScriptRule, word: str) -> Path:
-    return Path(rule.variables(None)["CLAUDE_PROJECT_DIR"], word)
+    return Path(rule.variables()["CLAUDE_PROJECT_DIR"], word)
 
 
 def script_in(argv: list[str]) -> str | None:

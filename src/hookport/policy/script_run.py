@@ -53,7 +53,7 @@ class ScriptRun:
         rule, cwd = self.rule, self.event.raw.get("cwd")
         if not (isinstance(cwd, str) and os.path.isdir(cwd)):
             cwd = rule.project if rule.project and os.path.isdir(rule.project) else None
-        variables = session_variables(self.event) | rule.variables(cwd)
+        variables = session_variables(self.event) | rule.variables(self.event if cwd else None)
         if rule.plugin_root:
             try:
                 os.makedirs(variables["CLAUDE_PLUGIN_DATA"], exist_ok=True)

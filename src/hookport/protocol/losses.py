@@ -69,9 +69,23 @@ def losses(
     for name in decision.__dict__:
         if name in _ONLY_QUALIFY or name in _NOT_FOR_THE_HOST:
             continue
-        if name not in says or not _has_what_it_needs(name, row, decision):
+        if (
+            name not in says
+            or not _has_what_it_needs(name, row, decision)
+            or (name == "updated_output" and host == "claude" and not _fits(event, decision))
+        ):
             lost.append(name)
     return lost
+
+
+def _fits(event: EventLike, decision: Decision) -> bool:
+    """Claude Code ignores, without a word, an output that is not of a built-in tool's shape."""
+    raw, output = getattr(event, "raw", None), decision.updated_output
+    if not isinstance(raw, dict) or not isinstance(raw.get("tool_response"), dict):
+        return True
+    tool = str(raw.get("tool_name"))
+    needed = {"stdout", "stderr", "interrupted"} if tool == "Bash" else set()
+    return tool.startswith("mcp__") or (isinstance(output, dict) and needed <= output.keys())
 
 
 def _has_what_it_needs(name: str, row: Row, decision: Decision) -> bool:

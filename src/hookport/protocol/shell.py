@@ -21,10 +21,11 @@ def simple_commands(text: str, *, peel: bool) -> list[list[str]]:
     deadline = new_deadline()
     found: list[list[str]] = []
 
-    def commands_in(line: str) -> list[tuple[list[str], str | None]]:
-        return [(command.argv, command.stdin) for command in read_line(line, deadline).commands]
+    def commands_in(line: str, stdin: str | None) -> list[tuple[list[str], str | None]]:
+        commands = read_line(line, deadline).commands
+        return [(command.argv, command.stdin or stdin) for command in commands]
 
-    pending = commands_in(text)[::-1]
+    pending = commands_in(text, None)[::-1]
     while pending:
         check_deadline(deadline)
         argv, stdin = pending.pop()
@@ -34,7 +35,7 @@ def simple_commands(text: str, *, peel: bool) -> list[list[str]]:
         if wrapped:
             pending.append((wrapped, stdin))
         elif line := inner_line(argv, stdin):
-            pending += reversed(commands_in(line))
+            pending += reversed(commands_in(line, None if line == stdin else stdin))
         else:
             pending += [(action, None) for action in reversed(find_actions(argv))]
     return found

@@ -9,7 +9,7 @@ from __future__ import annotations
 import codecs
 import re
 
-from hookport.protocol.bash_grammar import parse
+from hookport.protocol.bash_grammar import check_deadline, parse
 from hookport.protocol.limits import HookportError
 
 TYPE_CHECKING = False
@@ -25,7 +25,14 @@ _OPAQUE = (
     *("compound_statement", "case_statement", "c_style_for_statement", "ansi_c_string"),
     *("translated_string", "array"),
 )
+_QUOTES_ARE_TEXT = ("expansion", "arithmetic_expansion", "subscript")  # at least at times
 _STAND_INS = ((b"$ ", b". "), (b"$\t", b".\t"), (b"$\n", b".\n"), (b"=#", b"=."))
+# After a heredoc's start, the grammar takes neither `;` nor a pipe that follows a redirect.
+_OUTPUT = rb"(?: ++\d?>[>&]? ?[\w./~-]++)"
+_CROWDED_HEREDOC = (
+    rb"""(?<!<)(<<-? ?['"]?\w++['"]?)"""
+    rb"(?:(%s++)(?= *+\|[^|])|(%s*+) *+;(?= *+\w))" % (_OUTPUT, _OUTPUT)
+)
 _BACKTICKS = r"(?s)\\.|`((?:[^`\\]|\\.)*)`"
 
 
@@ -59,9 +66,20 @@ class Line:
         shown = self._source.translate(bytes.maketrans(b"\r\v\f", b"..."))
         for real, stand_in in _STAND_INS:
             shown = shown.replace(real, stand_in)
+        if b"$/" in shown:
+            shown = re.sub(rb"(?<!\$)\$/", b"./", shown)
         if b"\\" in shown:
             shown = re.sub(rb"\\[\0-\x7f]", _disguise, shown)
-        return parse(shown, self._deadline)
+        try:
+            return parse(shown, self._deadline)
+        except HookportError:
+            source, self._source = (
+                self._source,
+                re.sub(_CROWDED_HEREDOC, _respell, self._source, count=1),
+            )
+            if source == self._source:
+                raise
+            return self._parse()
 
     def _text(self, node: Node, end: Node | None = None) -> str:
         return self._cut(node.start_byte, (end or node).end_byte)
@@ -84,7 +102,7 @@ class Line:
                 before = before[:-2]
             if before[-1:] not in b" \t\n;|&(":
                 raise _misread("a # inside a word")
-        elif kind == "variable_assignment":
+        elif kind in ("variable_assignment", "for_statement", "arithmetic_expansion"):
             self.has_effects = True
         elif kind == "file_redirect":
             self._note_redirect(node)
@@ -104,9 +122,19 @@ class Line:
             if self._text(node).lstrip().startswith(("`", "$`")):
                 self._read_substitutions(self._text(node), dollar=False)
                 return []
-        elif not children and node.is_named and kind not in _LITERAL:
+        elif not children and node.is_named and not self._is_literal(node):
             self._read_substitutions(self._text(node), dollar=True)
         return [(child, in_argument) for child in children]
+
+    def _is_literal(self, node: Node) -> bool:
+        if node.type not in _LITERAL:
+            return False
+        text = self._text(node)
+        around = node.parent if "$(" in text or "`" in text else None
+        while around is not None and around.type not in ("command", *_QUOTES_ARE_TEXT):
+            check_deadline(self._deadline)
+            around = around.parent
+        return around is None or around.type == "command" or node.type == "comment"
 
     def _hand_down_redirects(self, statement: Node) -> None:
         """The grammar hangs redirects, and any words after them, on a whole list or pipeline."""
@@ -135,10 +163,10 @@ class Line:
         body = self._heredoc_body(heredoc)
         others = [child for child in heredoc.children if child != body]
         delimiter = re.sub(r"['\"\\]", "", self._text(start))
-        ends = [self._text(child).strip() for child in others if child.type == "heredoc_end"]
-        if ends != [delimiter.strip()]:
-            raise _misread("a here-document with no end")
-        if delimiter != self._text(start):  # quoted, so the body is only text
+        quoted = delimiter != self._text(start)
+        if not self._ends_where_bash_ends_it(heredoc, delimiter.strip(), quoted):
+            raise _misread("a here-document whose end is unclear")
+        if quoted:  # the body is only text
             return others
         self.opaque = True
         if body is None:
@@ -149,6 +177,18 @@ class Line:
         rest = " ".join(map(self._cut, edges[::2], edges[1::2]))
         self._read_substitutions(rest, dollar=True)
         return others + parsed
+
+    def _ends_where_bash_ends_it(self, heredoc: Node, delimiter: str, quoted: bool) -> bool:
+        """The grammar also takes a line that only starts with the delimiter, or is indented."""
+        end = heredoc.children[-1]
+        first = self._heredoc_body(heredoc) or end
+        start = self._source.rfind(b"\n", 0, first.start_byte) + 1
+        stop = self._source.find(b"\n", end.end_byte)
+        text = self._cut(start, stop if stop >= 0 else len(self._source))
+        lines = (text if quoted else re.sub(r"(\\\\)|\\\n", r"\1", text)).split("\n")
+        if any(child.type == "<<-" for child in heredoc.children):
+            lines = [line.lstrip("\t") for line in lines]
+        return end.type == "heredoc_end" and lines[-1] == delimiter and delimiter not in lines[:-1]
 
     def _read_substitutions(self, text: str, *, dollar: bool) -> None:
         """Parse the substitutions in text that the grammar took as plain, or took wrongly."""
@@ -184,6 +224,9 @@ class Line:
             elif child.type == "heredoc_redirect":
                 body = self._heredoc_body(child)
                 stdin = self._text(body) if body else ""
+                start = next(part for part in child.children if part.type == "heredoc_start")
+                if not re.search(r"['\"\\]", self._text(start)):
+                    stdin = re.sub(r"\\(?:\n|([$`\\]))", r"\1", stdin)
                 parts += child.children_by_field_name("argument")
                 pending += reversed(child.children_by_field_name("redirect"))
             elif child.type.endswith("_expression") and command.type == "test_command":
@@ -228,6 +271,11 @@ class Line:
         if " " in bare or "\n" in bare or "\t" in bare:
             raise _misread("unusual brackets or spacing")
         return re.sub(r"(?s)\\(?:\n|(.))", r"\1", text) if "\\" in text else text
+
+
+def _respell(found: re.Match[bytes]) -> bytes:
+    """The same commands, in a form that the grammar takes."""
+    return found[2] + b" " + found[1] + b" " if found[2] else found[1] + found[3] + b" &&"
 
 
 def _disguise(escape: re.Match[bytes]) -> bytes:

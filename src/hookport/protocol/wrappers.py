@@ -45,6 +45,7 @@ _WRAPPERS = {
 # After `time`, the grammar takes reserved words for the names of commands.
 _RESERVED = ("!", "{", "if", "then", "elif", "else", "while", "until", "do")
 _WRAPPERS |= dict.fromkeys(_RESERVED, ("", "", 0))
+_ONLY_ATTACHED = {"xargs": "eil", "watch": "d"}  # options whose value is optional
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash")
 _FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
 
@@ -71,8 +72,10 @@ def unwrap(argv: list[str]) -> list[str] | None:
         return ["sh", "-c", *rest[1:]]
     if name == "watch" and rest and any(" " in word for word in rest):
         return ["sh", "-c", " ".join(rest)]
-    start = 0
-    while start < len(rest) and "=" in rest[start].partition("/")[0]:
+    start = int(name == "coproc" and len(rest) > 1 and rest[1] in _RESERVED)  # its name
+    while start < len(rest) and "=" in (
+        rest[start] if name == "env" else rest[start].split("/")[0]
+    ):
         start += 1
     return rest[start:] or None
 
@@ -91,10 +94,11 @@ def _options(argv: list[str], short: str, long: str) -> tuple[dict[str, str], in
             name = next((name for name in long.split() if name.startswith(given)), None)
             takes_next = name is not None and not has_value
         else:
-            cut = next((i for i, letter in enumerate(word) if letter in short), len(word))
+            valued = short + _ONLY_ATTACHED.get(program(argv), "")
+            cut = next((i for i, letter in enumerate(word) if letter in valued), len(word))
             options |= dict.fromkeys(word[1:cut], "")
             name, value = word[cut : cut + 1], word[cut + 1 :]
-            takes_next = bool(name) and not value
+            takes_next = bool(name) and name in short and not value
         if takes_next and at < len(argv):
             value = argv[at]
             at += 1
@@ -122,8 +126,8 @@ def inner_line(argv: list[str], stdin: str | None) -> str | None:
     while at < len(argv) and argv[at].startswith(("-", "+")):
         word = argv[at]
         flags_seen += "" if word.startswith("--") else word
-        takes_value = word in ("--rcfile", "--init-file") or (word[1:2] != "-" and word[-1] in "oO")
-        at += 2 if takes_value else 1
+        is_long = word.startswith("--")
+        at += 1 + (word in ("--rcfile", "--init-file") if is_long else word.lower().count("o"))
     if "c" in flags_seen:
         return argv[at] if at < len(argv) else None
     return stdin if at >= len(argv) or "s" in flags_seen else None

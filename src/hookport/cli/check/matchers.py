@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator, Sequence
 
 from hookport.cli.check.entries import Finding
-from hookport.policy.matcher import OLD_TOOL_NAMES
 from hookport.policy.rule import Rule
 
 _CALL = re.compile(r"(?:^|\|)(\w+)\((.+?)\)(?=\||$)")
@@ -18,6 +17,14 @@ _BY_LOWER_CASE = {tool.lower(): tool for tool in _TOOLS.split()}
 
 
 def findings(rule: Rule) -> Iterator[Finding]:
+    found = list(_names_that_never_come(rule))
+    if not found and (why := rule.dead_end()):
+        what, _, fix = why.rpartition("; ") if "; " in why else (why, "", "name one tool")
+        found.append((what, fix))
+    yield from found
+
+
+def _names_that_never_come(rule: Rule) -> Iterator[Finding]:
     matcher, text = rule.compiled_matcher, rule.matcher
     if matcher is None or text is None:
         return
@@ -34,12 +41,6 @@ def findings(rule: Rule) -> Iterator[Finding]:
     for name in names:
         if fix := _better_name(rule, name, names):
             yield f"the matcher {name!r} never fires", fix
-    if rule.condition:
-        tool = rule.condition.tool
-        spellings = {tool, *(n for pair in OLD_TOOL_NAMES.items() if tool in pair for n in pair)}
-        if rule.dialect.name == "claude" and not any(map(matcher.accepts, spellings)):
-            what = f"the matcher {text!r} never fires together with the condition {rule.when!r}"
-            yield what, "name one tool in both"
 
 
 def _better_name(rule: Rule, name: str, listed: Sequence[str]) -> str | None:

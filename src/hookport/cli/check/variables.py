@@ -61,7 +61,7 @@ def _shell_lines(rule: ScriptRule) -> list[str]:
 
 
 def _exists(rule: ScriptRule, name: str) -> bool:
-    return name in rule.variables(None) or name in os.environ or bool(_PROVIDED.fullmatch(name))
+    return name in rule.variables() or name in os.environ or bool(_PROVIDED.fullmatch(name))
 
 
 def _missing(name: str, where: str) -> Finding:
@@ -82,7 +82,7 @@ def _in_shell(rule: ScriptRule, text: str, where: str) -> Iterator[Finding]:
         name = found and (found[1] or found[2])
         if not name or re.search(rf"\b{name}:?=|\b(read|for)\b.* {name}\b", text):
             continue
-        splits = name == "CLAUDE_PROJECT_DIR" or " " in rule.variables(None).get(name, "")
+        splits = name == "CLAUDE_PROJECT_DIR" or " " in rule.variables().get(name, "")
         if not _exists(rule, name):
             yield _missing(name, where)
         elif splits and not (quoted or where):

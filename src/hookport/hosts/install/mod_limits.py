@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import linecache
+import re
+
+from hookport.policy.function import FunctionRule
 from hookport.policy.rule import Rule
 from hookport.policy.script import ScriptRule
 from hookport.policy.script_files import text_of
@@ -15,7 +19,15 @@ def unserved(rule: Rule) -> str | None:
         return "a mod can refuse an elicitation, but not answer it"
     if isinstance(rule, ScriptRule) and "CLAUDE_ENV_FILE" in text_of(rule):
         return "it uses CLAUDE_ENV_FILE, which a mod does not have"
+    if rule.row.name == "PreToolUse" and re.search(r"\bmcp_server\b", _source(rule)):
+        return "it may read `mcp_server`, which a mod's tool call does not have"
     return None
+
+
+def _source(rule: Rule) -> str:
+    if isinstance(rule, FunctionRule):
+        return "".join(linecache.getlines(rule.file))
+    return text_of(rule) if isinstance(rule, ScriptRule) else ""
 
 
 def partly_served(rule: Rule) -> str | None:

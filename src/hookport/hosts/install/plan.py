@@ -8,10 +8,11 @@ from pathlib import Path
 
 from hookport import config
 from hookport.config.edits import Edits
+from hookport.config.hook_file import disables
 from hookport.config.json_file import ConfigError
 from hookport.config.sources import SCOPES, hooks_file
 from hookport.hosts.install import bridges, entries
-from hookport.hosts.install.installations import installations
+from hookport.hosts.install.installations import Installation, installations
 from hookport.hosts.install.launcher import Site
 from hookport.hosts.install.mod_limits import partly_served, unserved
 from hookport.hosts.wiring import closed_events
@@ -67,8 +68,12 @@ def _install_policy(plan: Plan, site: Site, reference: str, via: str) -> None:
         if bridge is not kept:
             bridge.remove(plan.edits)
     if not as_command:
-        _write_bridge(plan, site, reference, policy, kept)
+        folder = _write_bridge(plan, site, reference, policy, kept)
+        if off := Installation(site, same, folder, "mod").switched_off():
+            plan.warnings.append(str(off))
         plan.warnings += _unserved_rules(site.host, policy)
+    if site.host == "claude" and disables(config.load("claude", site.project).files()):
+        plan.warnings.append("disableAllHooks is set, so the policy does not run; remove that")
     plan.warnings += [
         f"it is also installed in {other.place}, so its rules run twice; "
         f"remove that with `hookport uninstall {reference} --scope {other.site.scope}`"
@@ -83,13 +88,15 @@ def _runs(bridge: bridges.Bridge, policy: tuple[Path, str], or_nothing: bool = F
 
 def _write_bridge(
     plan: Plan, site: Site, reference: str | None, policy: Policy, old: bridges.Bridge | None
-) -> None:
+) -> Path:
     closed = closed_events(policy)
     if site.host != "claude":  # a shared record must not depend on this user's own hooks
         scopes = ("project",) if site.scope == "project" else SCOPES
         configured = config.load(site.host, site.project).entries()
         closed += [e.row.name for e in configured if e.row.gates and e.source.scope in scopes]
-    bridges.new(site, reference, sorted(set(closed)), old).write(plan.edits)
+    bridge = bridges.new(site, reference, sorted(set(closed)), old)
+    bridge.write(plan.edits)
+    return bridge.folder
 
 
 def _unserved_rules(host: str, policy: Policy) -> Iterator[str]:

@@ -11,6 +11,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from types import ModuleType
 
+from hookport.hosts.worker.load_trace import tracing
 from hookport.policy.failure import failure
 from hookport.policy.loading import (
     LoadError,
@@ -23,6 +24,7 @@ from hookport.policy.policy import Policy
 from hookport.policy.threads import Task
 from hookport.policy.watching import WatchedFile
 from hookport.protocol.decision import Decision
+from hookport.protocol.table import TABLE
 
 LOAD_SECONDS = 20
 _SETTLE_SECONDS = 0.02
@@ -40,6 +42,7 @@ class FollowedPolicy:
         self._way_out = way_out
         self._lock = threading.Lock()
         self._files = {self.path: WatchedFile(self.path)}
+        self._traced: set[str] = set()
         self._module_count = 0
         self._loaded_at = 0
         self._stale = True
@@ -68,8 +71,8 @@ class FollowedPolicy:
 
     def _watch_modules(self) -> None:
         self._module_count = len(sys.modules)
-        for module in modules_beside(self.path).values():
-            path = vars(module).get("__file__")
+        imported = (vars(module).get("__file__") for module in modules_beside(self.path).values())
+        for path in [*imported, *self._traced]:
             if path and path not in self._files:
                 self._files[path] = WatchedFile(path)
                 with suppress(OSError):  # it may have changed since it was imported
@@ -78,7 +81,7 @@ class FollowedPolicy:
     def _reload(self) -> None:
         earlier = self._forget_modules()
         self._loaded_at = time.time_ns()
-        loading = Task(lambda: load_policy(self._reference))
+        loading = Task(self._load)
         try:
             if not (ended := loading.wait(LOAD_SECONDS)):
                 raise LoadError(self.path, f"did not load in {LOAD_SECONDS} s (TimeoutError)")
@@ -92,7 +95,19 @@ class FollowedPolicy:
             # The cause may be in a file that is not watched, so the next event tries again.
             self._error, self._stale = error, ended
             if not self.loaded:
-                self._policy = refusing(error, self._closed)
+                self._policy = refusing(error, {*self._closed, *self._named_gates()})
+
+    def _load(self) -> Policy:
+        with tracing(os.path.dirname(self.path), self._traced):
+            return load_policy(self._reference)
+
+    def _named_gates(self) -> list[str]:
+        """The policy may have gained rules since `closed` was recorded. Only its text can tell."""
+        contents = (file.content for path, file in self._files.items() if path.endswith(".py"))
+        text = b"\n".join(content for content in contents if isinstance(content, bytes))
+        if b'"continue"' in text or b"'continue'" in text:
+            return []
+        return [name for name, row in TABLE.items() if row.gates and name.encode() in text]
 
     def _forget_modules(self) -> dict[str, ModuleType]:
         modules = modules_beside(self.path)
