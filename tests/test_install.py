@@ -113,7 +113,7 @@ def test_rules_that_cannot_be_served_draw_a_warning(guard, rule, way, warning):
 
 @pytest.mark.parametrize("way", WAYS[:2], ids=lambda way: way[1])
 def test_a_settings_file_that_does_not_parse_is_left_alone(project, way):
-    write(project / ".claude/settings.local.json", '{\n"a": 1,\n}')
+    write(project / ".claude/settings.local.json", '{\n"a": 1,\n"b": oops\n}')
     before = snapshot_of(project)
     run = hookport("install", "guard.py", *way)
     assert (run.returncode, "line 3" in run.stderr, snapshot_of(project)) == (2, True, before)

@@ -76,7 +76,7 @@ def test_a_slow_rule_does_not_hold_up_others(start, project):
         (b'{"v":1,"id":5,"event":"Stop","input":[]}', "input"),
         (b'{"v":1,"id":5,"event":', "not JSON"),
         (b'{"v":1,"id":5,"event":"PreToolUse"}', "no `tool`"),
-        (b'{"v":1,"id":5,"input":' + b"[" * 9999, "nested"),
+        (b'{"v":1,"id":5,"input":' + b"[" * 9999 + b"]" * 9999 + b"}", "nested"),
         (None, "128 MiB"),
     ],
     ids=range(6),
