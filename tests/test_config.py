@@ -247,6 +247,11 @@ def test_a_file_past_the_limit_refuses(project):
     assert "4 MiB" in decided(project, {"x": "x" * CONFIG_FILE_BYTES}).reason
 
 
+def test_a_file_nested_past_the_limit_refuses(project):
+    (file := project / "deep.json").write_text('{"x": ' + "[" * 200_000 + "]" * 200_000 + "}")
+    assert "not usable JSON" in config.load_settings(file).decide(bash("ls")).reason
+
+
 def test_omps_dialect(project, monkeypatch):
     def omp(name, *lines, **group):
         return decided(project, settings(name, *map(hook, lines), **group), "omp", event(name))

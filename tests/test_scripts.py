@@ -8,7 +8,7 @@ import signal
 import pytest
 from support import alive, bash, event, eventually, pid_in, says, write
 
-from hookport import Decision, Policy, PreToolUse, deny
+from hookport import CommandRun, Decision, Policy, PreToolUse, deny, from_command_output
 from hookport.protocol.limits import SCRIPTS_AT_ONCE
 
 DENIES = says("PreToolUse", permissionDecision="deny", permissionDecisionReason="no")
@@ -94,6 +94,18 @@ def test_a_failure_never_blocks_a_stop():
 
 def test_a_script_that_prints_without_end_is_refused(decide):
     assert "printed over" in decide("yes").reason
+
+
+@pytest.mark.parametrize(
+    ("extra", "reason"),
+    [("[" * 200_000 + "]" * 200_000, "nested too deeply"), ("9" * 5000, "off limits")],
+    ids=["deep", "long number"],
+)
+def test_a_refusal_that_python_cannot_parse_still_refuses(decide, project, extra, reason):
+    answer = '{"decision": "block", "reason": "off limits", "extra": ' + extra + "}"
+    write(project / "answer", answer)
+    assert reason in decide("cat answer").reason
+    assert reason in from_command_output(PreToolUse, CommandRun(0, answer, ""))["deny"]
 
 
 def test_too_many_scripts_at_once_are_refused(decide):

@@ -12,6 +12,7 @@ from hookport.codecs.schemas import TOP_LEVEL, command_answer, first_error, own_
 from hookport.codecs.shapes import from_behavior, from_wire, last_line, trim
 from hookport.protocol.decision import NOTHING, Decision
 from hookport.protocol.dialects import CLAUDE, RESULT_PARTS, Dialect
+from hookport.protocol.limits import LimitError
 from hookport.protocol.table import EventLike, Row, name_of, row_of
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ _MISSING_SCRIPT = re.compile(r"no such file|can't open", re.IGNORECASE)
 class Reading(NamedTuple):
     decision: Decision
     failed: bool  # in a way that `onFailure: "block"` turns into a refusal
+    limit: LimitError | None = None  # kept us from reading what may be a refusal
 
 
 class _VoidError(Exception):
@@ -34,7 +36,10 @@ def read_command_output(event: EventLike, run: CommandRun | CompletedProcess[Any
     """A finished script as a decision. `problems` says why output was void."""
     if not isinstance(run, CommandRun):
         run = finished(run.returncode, run.stdout or "", run.stderr or "")
-    return read(event, finished(run.exit_code, run.stdout, run.stderr)).decision
+    decision, _, limit = read(event, finished(run.exit_code, run.stdout, run.stderr))
+    if limit and row_of(event).gates:
+        return decision.replace(verdict="deny", reason=f"the script hit a limit: {limit}")
+    return decision
 
 
 def from_command_output(
@@ -73,9 +78,11 @@ def read(event: EventLike, run: CommandRun, dialect: Dialect = CLAUDE) -> Readin
             fields = _read_plain(row, text, dialect) if run.exit_code == 0 else {}
             if _ANSWER_IN_NOISE.search(text):
                 problems.append("stdout has other text around its JSON, so the JSON is ignored")
-    except _VoidError as error:
+    except (_VoidError, LimitError) as error:
         problems.append(f"output is void: {error}")
         failed = failed or run.exit_code != 2
+        if isinstance(error, LimitError) and run.exit_code != 2:
+            return Reading(Decision(problems=problems), failed, error)
     stderr = trim(run.stderr)
     if run.exit_code == 2:
         if (
@@ -104,7 +111,13 @@ def _finite(text: str) -> float | None:
     return number if abs(number) != float("inf") else None  # as JavaScript writes it back
 
 
-_decode = json.JSONDecoder(parse_constant=_no_constant, parse_float=_finite).decode
+def _whole(text: str) -> int | None:
+    return None if _finite(text) is None else int(text)  # `int` refuses very long numbers
+
+
+_decode = json.JSONDecoder(
+    parse_constant=_no_constant, parse_float=_finite, parse_int=_whole
+).decode
 
 
 def _object_or_none(line: str) -> dict[str, Any] | None:
@@ -121,7 +134,9 @@ def _parse(text: str) -> dict[str, Any] | None:
         return None
     try:
         answer: dict[str, Any] = _decode(text)
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise LimitError("stdout is nested too deeply") from None
+    except ValueError as error:
         lines = (_object_or_none(line) for line in text.split("\n") if trim(line))
         if all(line is not None and line.keys().isdisjoint(TOP_LEVEL) for line in lines):
             return None  # JSON lines that are no answers, such as a log

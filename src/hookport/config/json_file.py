@@ -64,7 +64,8 @@ def parse(file: str, content: bytes | OSError) -> dict[str, Any]:
         place = "line " + str(content.count(b"\n", 0, error.start) + 1)
         raise ConfigError(Problem(file, place, "not UTF-8", "save it as UTF-8")) from None
     except (RecursionError, ValueError) as error:
-        raise ConfigError(Problem(file, "", f"not usable JSON: {error}", "simplify it")) from None
+        problem = Problem(file, "", f"not usable JSON: {error}", "simplify it")
+        raise ConfigError(problem, over_limit=True) from None
     if not isinstance(document, dict):
         raise ConfigError(Problem(file, "$", "not a JSON object", "write {...}"))
     return document

@@ -95,7 +95,9 @@ class ScriptRun:
         return run
 
     def _decision(self, run: CommandRun) -> Decision:
-        decision, failed = read(self.event, run, self.rule.dialect)
+        decision, failed, limit = read(self.event, run, self.rule.dialect)
+        if limit:
+            return self._over_limit(limit)
         if not decision.problems:
             return decision
         broken = self._failed("failed", "; ".join(decision.problems))
