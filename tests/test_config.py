@@ -247,8 +247,9 @@ def test_a_file_past_the_limit_refuses(project):
     assert "4 MiB" in decided(project, {"x": "x" * CONFIG_FILE_BYTES}).reason
 
 
-def test_a_file_nested_past_the_limit_refuses(project):
-    (file := project / "deep.json").write_text('{"x": ' + "[" * 200_000 + "]" * 200_000 + "}")
+@pytest.mark.parametrize("depth", [300, 200_000])
+def test_a_file_nested_past_the_limit_refuses(project, depth):
+    (file := project / "deep.json").write_text('{"x": ' + "[" * depth + "]" * depth + "}")
     assert "not usable JSON" in config.load_settings(file).decide(bash("ls")).reason
 
 

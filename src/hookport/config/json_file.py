@@ -9,8 +9,15 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from hookport.codecs.payload import check_depth
 from hookport.policy.watching import WatchedFile
-from hookport.protocol.limits import CONFIG_FILE_BYTES, MIB, HookportError
+from hookport.protocol.limits import (
+    CONFIG_FILE_BYTES,
+    MIB,
+    PAYLOAD_DEPTH,
+    HookportError,
+    LimitError,
+)
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
@@ -55,7 +62,8 @@ def parse(file: str, content: bytes | OSError) -> dict[str, Any]:
         too_large = f"the file is over the limit of {CONFIG_FILE_BYTES // MIB} MiB"
         raise ConfigError(Problem(file, "", too_large, "make it smaller"), over_limit=True)
     try:
-        document = json.loads(content)
+        if isinstance(document := json.loads(content), dict):
+            check_depth(document)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         fix = "correct it (comments and trailing commas are not JSON)"
@@ -64,7 +72,9 @@ def parse(file: str, content: bytes | OSError) -> dict[str, Any]:
         place = "line " + str(content.count(b"\n", 0, error.start) + 1)
         raise ConfigError(Problem(file, place, "not UTF-8", "save it as UTF-8")) from None
     except (RecursionError, ValueError) as error:
-        problem = Problem(file, "", f"not usable JSON: {error}", "simplify it")
+        too_deep = isinstance(error, RecursionError | LimitError)
+        cause = f"it is nested more than {PAYLOAD_DEPTH} levels deep" if too_deep else error
+        problem = Problem(file, "", f"not usable JSON: {cause}", "simplify it")
         raise ConfigError(problem, over_limit=True) from None
     if not isinstance(document, dict):
         raise ConfigError(Problem(file, "$", "not a JSON object", "write {...}"))
