@@ -61,8 +61,7 @@ class OmpExchange(BridgedExchange):
         if tool in ("edit", "apply_patch") and given.keys() & {"input", "_input", "edits"}:
             return patch_calls(_changes(given), self._absolute)
         if tool in ("read", "grep") and isinstance(path, str):
-            found = omp_paths.targets(path, lambda path: self.exists(self._found(path)))
-            return [self._reading(tool, given, *target) for target in found]
+            return [self._reading(tool, given, *target) for target in self._targets(path)]
         if tool == "write" and isinstance(path, str):
             written = self._written(path)
             return [self._shown(TOOLS[tool], given | {"path": spelt}) for spelt in written]
@@ -76,14 +75,16 @@ class OmpExchange(BridgedExchange):
     def _found(self, path: str) -> str:
         return omp_paths.as_found(self._absolute(path), self.exists)
 
+    def _targets(self, text: str) -> list[tuple[str, str]]:
+        return omp_paths.targets(text, lambda path: self.exists(self._found(path)))
+
     def _written(self, path: str) -> list[str]:
         header = _HEADER.fullmatch(path)
         spellings = [header[1], path] if header else [path]
         files = [file for spelt in spellings for file in omp_paths.containers(spelt)]
         if "conflict://" in path:  # which file its number stands for is known only to OMP
             for read in self.request.input.get("conflicted", ()):
-                found = omp_paths.targets(read, lambda path: self.exists(self._found(path)))
-                files += [self._found(file) for file, _ in found]
+                files += [self._found(file) for file, _ in self._targets(read)]
         return list(dict.fromkeys(files + spellings))
 
     def _shown(self, tool: Tool, given: Arguments) -> ShownCall:

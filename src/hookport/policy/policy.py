@@ -72,9 +72,8 @@ class Policy:
         options: dict[str, Any] = {"matcher": matcher, "when": when, "timeout": timeout}
         options |= {"on_failure": mode, "dialect": self.dialect}
         row = known_row(event)
-        _refuse_dead_end(
-            Rule(row, "", "", **options)
-        )  # so that a mistake is raised on the line that has it
+        # Checked now, so that a mistake is raised on the line that has it.
+        _refuse_dead_end(Rule(row, "", "", **options))
 
         def register(function: RuleFunction) -> RuleFunction:
             self.add(FunctionRule(row, function, **options))
