@@ -6,8 +6,22 @@ import shutil
 import sys
 
 import pytest
-from support import ROOT, alive, eventually, git, hook, pid_in, policy_file, says, settings, write
+from support import (
+    ROOT,
+    alive,
+    event,
+    eventually,
+    git,
+    hook,
+    pid_in,
+    policy_file,
+    says,
+    settings,
+    write,
+)
 from ways import CLAUDE, bash, each_way, opened
+
+from hookport import Decision, losses
 
 SUBAGENT = "Agent", {"description": "Work", "prompt": "Work", "run_in_background": False}
 
@@ -53,11 +67,45 @@ def test_a_path_rule_holds_after_cd(way):
     call = "Write", {"file_path": "../secrets/key", "content": "x"}
     with opened(way, [bash("cd sub"), call], install=False) as session:
         (session.project / "sub").mkdir()
+        (session.project / "secrets").mkdir()
         rule = 'policy.on(PreToolUse, when="Write(/secrets/**)")(lambda e: deny("not there"))'
         policy_file(session.project / "guard.py", rule)
         session.install()
         session.run()
         assert session.model.saw("not there")
+        assert not session.has("secrets/key")
+
+
+@pytest.mark.parametrize(
+    ("output", "replaces"),
+    [
+        ("hidden", False),
+        ({"stdout": "hidden"}, False),
+        ({"stdout": "hidden", "stderr": ""}, False),
+        ({"stdout": "hidden", "interrupted": False}, False),
+        ({"stdout": "hidden", "stderr": "", "interrupted": False}, True),
+    ],
+)
+def test_an_output_is_a_loss_just_where_the_host_ignores_it(output, replaces):
+    with opened("command", [bash("cat secret")], install=False) as session:
+        session.host.write("secret", "hunter2")
+        theirs = hook(says("PostToolUse", updatedToolOutput=output))
+        session.host.write(".claude/settings.json", settings("PostToolUse", theirs))
+        session.run()
+        assert session.model.saw("hunter2") != replaces
+    lost = losses(event("PostToolUse"), Decision(updated_output=output))
+    assert lost == ([] if replaces else ["updated_output"])
+
+
+@pytest.mark.parametrize(("scope", "loads"), [("local", False), ("user", True)])
+def test_only_a_user_mod_loads_in_a_subfolder(scope, loads):
+    with opened("mod", [bash("touch ran")], install=False) as session:
+        policy_file(session.project / "guard.py", 'policy.on(PreToolUse)(lambda e: deny("no"))')
+        session.install("--scope", scope)
+        session.host.project /= "sub"
+        session.host.project.mkdir()
+        session.run()
+        assert session.has("sub/ran") != loads
 
 
 def test_a_mod_sees_the_tool_calls_and_environment_of_a_command_hook():

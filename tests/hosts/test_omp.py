@@ -130,6 +130,19 @@ def test_a_configured_script_sees_the_file_however_it_is_spelt(path):
         assert (session.model.saw("hunter2"), session.model.saw("harmless")) == (False, True)
 
 
+@pytest.mark.parametrize("guarded", [False, True])
+@pytest.mark.parametrize(("name", "path"), [("my key", "my\\ key"), ("cle\u0301", "cl\xe9")])
+def test_a_guard_sees_the_file_that_omp_finds_for_a_near_name(name, path, guarded):
+    guard = hook(f"""grep -qF '/{name}"' && echo no >&2 && exit 2; true""")
+    with opened("omp", [("Read", {"file_path": path})], install=False) as session:
+        session.host.write(name, "hunter2")
+        if guarded:
+            session.host.write(".omp/settings.json", settings("PreToolUse", guard))
+            session.host.install()
+        session.run()
+        assert session.model.saw("hunter2") != guarded
+
+
 @pytest.mark.parametrize("path", ["kept.zip:a.txt", "conflict://1", "conflict://*"])
 def test_a_guard_sees_the_file_behind_a_write(path):
     guard = hook("""grep -qE '"file_path":"[^"]*/kept.(zip|txt)"' && echo no >&2 && exit 2; true""")
