@@ -26,7 +26,7 @@ def lost(row, via):
     kept = effective(row, via=via)
     if kept is None:
         return "never comes"
-    gone = [says(row.says - kept)] if row.says - kept else []
+    gone = [says(row.effects - kept)] if row.effects - kept else []
     return "; ".join(gone + ["comes only if a settings hook asks for it"] * row.watched)
 
 
@@ -45,7 +45,7 @@ def page():
         [
             f"**{name}**" if row.gates else name,
             listed([row.on]) if row.on else "",
-            says(row.says),
+            says(row.effects),
             lost(row, "mod"),
             lost(row, "sdk"),
         ]

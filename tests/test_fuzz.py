@@ -15,10 +15,10 @@ from hookport.codecs.worker_messages import BadRequestError, Request, read_reque
 from hookport.config.hook_file import HookFile
 from hookport.config.json_edit import rewrite
 from hookport.config.sources import Source
-from hookport.hosts.worker.deciding import EXCHANGES
 from hookport.policy import path_pattern
 from hookport.protocol.decision import Decision
 from hookport.protocol.dialects import CLAUDE
+from hookport.runtime.worker.deciding import EXCHANGES
 
 
 def soup(*words):

@@ -12,14 +12,14 @@ _HOMES = {
     "codecs.command_writer": "CommandRun to_command_output",
     "codecs.payload": "from_command_input to_command_input",
     "codecs.tool_call": "from_tool_call to_tool_call",
-    "hosts.command": "run_hook",
-    "hosts.sdk": "sdk_hooks",
+    "runtime.command_hook": "run_hook",
+    "runtime.sdk": "sdk_hooks",
     "policy.call": "LateAnswer",
     "policy.matcher": "matches",
     "policy.policy": "Policy",
     "protocol.decision": "Decision allow ask context deny halt",
     "protocol.fold": "fold",
-    "protocol.limits": "HookportError LimitError",
+    "errors": "HookportError LimitError",
     "protocol.losses": "losses",
 }
 
@@ -36,8 +36,8 @@ if TYPE_CHECKING:
     from hookport.codecs.payload import to_command_input as to_command_input
     from hookport.codecs.tool_call import from_tool_call as from_tool_call
     from hookport.codecs.tool_call import to_tool_call as to_tool_call
-    from hookport.hosts.command import run_hook as run_hook
-    from hookport.hosts.sdk import sdk_hooks as sdk_hooks
+    from hookport.errors import HookportError as HookportError
+    from hookport.errors import LimitError as LimitError
     from hookport.policy.call import LateAnswer as LateAnswer
     from hookport.policy.matcher import matches as matches
     from hookport.policy.policy import Policy as Policy
@@ -49,9 +49,9 @@ if TYPE_CHECKING:
     from hookport.protocol.decision import halt as halt
     from hookport.protocol.events import *  # noqa: F403
     from hookport.protocol.fold import fold as fold
-    from hookport.protocol.limits import HookportError as HookportError
-    from hookport.protocol.limits import LimitError as LimitError
     from hookport.protocol.losses import losses as losses
+    from hookport.runtime.command_hook import run_hook as run_hook
+    from hookport.runtime.sdk import sdk_hooks as sdk_hooks
 else:
 
     def _module(name):

@@ -13,7 +13,7 @@ def main() -> None:
     if command == "run" and plain:
         # Collecting among imported modules, then and at exit, would be a sixth of the call.
         gc.disable()
-        from hookport.hosts.command import run_file
+        from hookport.runtime.command_hook import run_file
 
         gc.freeze()
         gc.enable()

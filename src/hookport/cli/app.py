@@ -11,10 +11,10 @@ from importlib import import_module
 from typing import Any, NoReturn
 
 from hookport import __version__
-from hookport.cli.text import printable
-from hookport.hosts.streams import exit_now
+from hookport.errors import HookportError
 from hookport.protocol.dialects import DIALECTS
-from hookport.protocol.limits import HookportError
+from hookport.runtime.streams import exit_now
+from hookport.tools.text import printable
 
 _SCOPES = ("local", "project", "user")  # config.sources has them too, but would import pydantic
 _TARGETS = {
@@ -123,7 +123,7 @@ def _writing_commands(commands: Any) -> None:
         command.writes()
 
     does = "Copy Claude Code's hooks into another agent's configuration."
-    copy = _Command(commands, "import", "importing.command.main", does, "--host opencode")
+    copy = _Command(commands, "import", "importing.main", does, "--host opencode")
     copy.add("--host", "the agent", choices=("omp", "opencode"), required=True)
     copy.switch("--yes", "take every hook without asking")
     copy.add("--only", "take these, as numbered by --yes --dry-run", metavar="N,...")
@@ -147,7 +147,7 @@ def _reporting_commands(commands: Any) -> None:
     example = "--settings .claude/settings.json --policy guard.py .claude/fixtures"
     diff = _Command(commands, "diff", "diff.main", does, example)
     does = "Find hooks that cannot do what their author meant. Given fixtures, run them too."
-    check = _Command(commands, "check", "check.command.main", does, ".claude/fixtures")
+    check = _Command(commands, "check", "check.main", does, ".claude/fixtures")
     for command, count in ((replay, "+"), (diff, "+"), (check, "*")):
         command.targets()
         command.fixtures(count)

@@ -9,10 +9,10 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from hookport.cli.output import Output, shown
-from hookport.cli.targets import Target
-from hookport.cli.text import counted, one_line
-from hookport.cli.trials import Fixtures, Subject, Trial
-from hookport.testing.effects import lets_through
+from hookport.protocol.effects import lets_through
+from hookport.tools.runs import Fixtures, Subject, Trial
+from hookport.tools.targets import Target
+from hookport.tools.text import counted, one_line
 
 _SAME_IN_EVERY_PAYLOAD = ("session_id", "transcript_path", "prompt_id", "effort", "context_window")
 
@@ -49,7 +49,7 @@ def main(arguments: Namespace) -> int:
             ]
     differences.sort(key=lambda pair: (not pair.lets_through, pair.old.verdict == "-"))
     unreached = [
-        {"side": side, "event": rule.row.name, "rule": rule.name, "place": shown(rule.place)}
+        {"side": side, "event": rule.spec.name, "rule": rule.name, "place": shown(rule.place)}
         for side, subject in (("old", old), ("new", new))
         for rule in subject.unreached()
     ]

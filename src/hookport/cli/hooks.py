@@ -8,16 +8,16 @@ from argparse import Namespace
 from pathlib import Path
 from typing import NoReturn
 
-from hookport.cli.targets import one_target
 from hookport.codecs.payload import decode_object
-from hookport.hosts import record as recorder
-from hookport.hosts.command import run_file
-from hookport.hosts.dispatching import Dispatcher
-from hookport.hosts.streams import read_stdin
+from hookport.errors import HookportError
 from hookport.policy.loading import LoadError
 from hookport.policy.policy import Policy
 from hookport.protocol.events import Event
-from hookport.protocol.limits import HookportError
+from hookport.runtime import record as recorder
+from hookport.runtime.command_hook import run_file
+from hookport.runtime.dispatching import Dispatcher
+from hookport.runtime.streams import read_stdin
+from hookport.tools.targets import one_target
 
 _DISPATCHING = "HOOKPORT_DISPATCHING"
 

@@ -6,8 +6,8 @@ from argparse import Namespace
 from pathlib import Path
 
 from hookport.cli.output import Output
-from hookport.hosts.install import plan
-from hookport.hosts.install.launcher import Site
+from hookport.install import plan
+from hookport.install.launcher import Site
 
 
 def install(arguments: Namespace) -> int:

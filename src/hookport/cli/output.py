@@ -14,9 +14,9 @@ from rich.progress import Progress
 from rich.table import Table
 from rich.text import Text
 
-from hookport.cli.text import one_line, printable
 from hookport.config.edits import Edits
-from hookport.hosts.streams import claim_stdout
+from hookport.runtime.streams import claim_stdout
+from hookport.tools.text import one_line, printable
 
 T = TypeVar("T")
 _ROWS_AT_ONCE = 200  # a long table is printed in parts, so that it is never held whole

@@ -10,22 +10,22 @@ from itertools import count
 from pathlib import Path
 
 from hookport.cli.output import Output, shown
-from hookport.cli.policy_source import is_secret, options_of, source_of
-from hookport.cli.targets import Target, one_target
-from hookport.cli.text import counted
 from hookport.config import ConfiguredPolicy
 from hookport.config.edits import Edits, remove_handlers
 from hookport.config.hook_file import Entry
 from hookport.config.sources import SCOPES, hooks_file
-from hookport.hosts.install.entries import installed_by
-from hookport.hosts.install.installations import installations
-from hookport.hosts.install.launcher import Site
-from hookport.hosts.install.mod_limits import partly_served, unserved
-from hookport.hosts.install.plan import install
+from hookport.errors import HookportError
+from hookport.install.entries import installed_by
+from hookport.install.installations import installations
+from hookport.install.launcher import Site
+from hookport.install.mod_limits import partly_served, unserved
+from hookport.install.plan import install
 from hookport.policy.loading import load_policy
-from hookport.policy.rule import known_row
+from hookport.policy.rule import known_spec
 from hookport.policy.script import ScriptRule
-from hookport.protocol.limits import HookportError
+from hookport.tools.policy_source import is_secret, options_of, source_of
+from hookport.tools.targets import Target, one_target
+from hookport.tools.text import counted
 
 
 @dataclass
@@ -123,7 +123,7 @@ class Port:
         return f"hookport install {shlex.quote(shown(out))} {way} --scope {scope}"
 
     def _same(self, *rules: ScriptRule) -> bool:
-        one, other = ((r.row, r.command, options_of(r, self.project)) for r in rules)
+        one, other = ((r.spec, r.command, options_of(r, self.project)) for r in rules)
         return one == other
 
 
@@ -155,7 +155,7 @@ def _gather(target: Target, arguments: Namespace) -> Port:
     elif target.kind == "command":
         if not arguments.event:
             arguments.parser.error("--command needs --event")
-        port.rules[ScriptRule(known_row(arguments.event), target.value, "--command")] = None
+        port.rules[ScriptRule(known_spec(arguments.event), target.value, "--command")] = None
     else:
         policy = target.load(port.host, port.project)
         assert isinstance(policy, ConfiguredPolicy)

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from hookport.cli.output import Output, shown
-from hookport.cli.targets import one_target
-from hookport.cli.text import counted
-from hookport.cli.trials import Fixtures, Subject, Trial
+from hookport.tools.runs import Fixtures, Subject, Trial
+from hookport.tools.targets import one_target
+from hookport.tools.text import counted
 
 _COLUMNS = {"fixture": 6, "event": 4, "decision": 2, "reason": 8, "ms": 2}
 

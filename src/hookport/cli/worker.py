@@ -7,11 +7,11 @@ import sys
 from argparse import Namespace
 from typing import NoReturn
 
-from hookport.hosts.command import way_out
-from hookport.hosts.streams import claim_stdin, claim_stdout
-from hookport.hosts.worker.deciding import Decider, Options
-from hookport.hosts.worker.server import Server
 from hookport.protocol.table import TABLE
+from hookport.runtime.command_hook import way_out
+from hookport.runtime.streams import claim_stdin, claim_stdout
+from hookport.runtime.worker.deciding import Decider, Options
+from hookport.runtime.worker.server import Server
 
 
 def serve(arguments: Namespace) -> NoReturn:
@@ -23,7 +23,7 @@ def serve(arguments: Namespace) -> NoReturn:
         arguments.host,
         arguments.policy and os.path.join(project, arguments.policy),
         arguments.configured,
-        [name for name, row in TABLE.items() if row.gates and name in named],
+        [name for name, spec in TABLE.items() if spec.gates and name in named],
         arguments.guard,
         way_out(arguments.scope, arguments.host),
     )

@@ -7,12 +7,12 @@ from typing import Any
 from hookport.codecs.exchange import Exchange
 from hookport.codecs.host_tools import Arguments, ShownCall
 from hookport.codecs.tool_results import from_updated_output, text_of, to_tool_response
+from hookport.errors import HookportError
 from hookport.protocol.decision import Decision
 from hookport.protocol.dialects import dialect_of
+from hookport.protocol.fit import NO_REASON, fit_to_event
 from hookport.protocol.fold import fold
-from hookport.protocol.limits import HookportError
-from hookport.protocol.losses import effective, telling
-from hookport.protocol.settle import NO_REASON, settle
+from hookport.protocol.losses import effective, with_problem
 
 
 class BridgedExchange(Exchange):
@@ -34,7 +34,7 @@ class BridgedExchange(Exchange):
     def payloads(self) -> list[dict[str, Any]]:
         given = self.request.input
         base = {**self.request.base, "hook_event_name": self.request.event}
-        if not self.row.has_tool:
+        if not self.spec.has_tool:
             self.calls = []
             return [base | given]
         tool, arguments = given.get("tool"), given.get("args")
@@ -47,14 +47,14 @@ class BridgedExchange(Exchange):
     def _tool_fields(self, call: ShownCall) -> dict[str, Any]:
         fields: dict[str, Any] = {"tool_name": call.tool, "tool_input": call.arguments}
         blocks = self.request.input.get("content", [])
-        if self.row.name == "PostToolUse":
+        if self.spec.name == "PostToolUse":
             fields["tool_response"] = to_tool_response(call.tool, call.arguments, blocks)
-        elif self.row.name == "PostToolUseFailure":
+        elif self.spec.name == "PostToolUseFailure":
             fields |= {"error": text_of(blocks), "is_interrupt": False}
         return fields
 
     def combine(self, decisions: list[Decision]) -> Decision:
-        if self.row.holds_call:
+        if self.spec.holds_call:
             decisions = list(map(self._restored, self.calls, decisions))
         decision = fold(self.events[0], decisions, self.host)
         if len(decisions) > 1:
@@ -63,7 +63,7 @@ class BridgedExchange(Exchange):
                 decision = decision.replace(verdict=None, reason=None)
         output = decision.updated_mcp_output
         if output is not None and not any(call.tool.startswith("mcp__") for call in self.calls):
-            decision = telling(
+            decision = with_problem(
                 decision.replace(updated_mcp_output=None),
                 "hookport: updated_mcp_output has no effect on a tool that is not an MCP tool",
             )
@@ -77,19 +77,19 @@ class BridgedExchange(Exchange):
         if rewrite == call.arguments:
             return decision.replace(updated_input=None)
         try:
-            if "updated_input" not in (effective(self.row, self.host) or ()):
-                raise HookportError(f"{self.row.name} takes no rewrite in {self.host}")
+            if "updated_input" not in (effective(self.spec, self.host) or ()):
+                raise HookportError(f"{self.spec.name} takes no rewrite in {self.host}")
             if call.restore is None or len(self.calls) > 1:
                 raise HookportError("it is a patch, or is about several files")
             return decision.replace(updated_input=call.restore(rewrite))
         except HookportError as error:
             problem = f"hookport: a hook rewrote this call, and that cannot be applied: {error}"
             refusal = decision.replace(verdict="deny", reason=problem, updated_input=None)
-            return telling(refusal, problem)
+            return with_problem(refusal, problem)
 
     def answer(self, decision: Decision) -> dict[str, Any]:
-        says = effective(self.row, self.host) or frozenset()
-        said = settle(self.row, self.events[0], decision)
+        says = effective(self.spec, self.host) or frozenset()
+        said = fit_to_event(self.spec, self.events[0], decision)
         verdict, reason = said["verdict"], said.get("reason") or NO_REASON
         if verdict in ("ask", "defer") and verdict not in says:
             verdict = "deny"
@@ -98,11 +98,11 @@ class BridgedExchange(Exchange):
             said["updated_output"] = decision.updated_output  # OMP replaces a failure's too
         context = list(said.get("context", ()))
         answer: dict[str, Any] = {}
-        if verdict == "deny" and self.row.has_tool and not self.row.holds_call:
+        if verdict == "deny" and self.spec.has_tool and not self.spec.holds_call:
             context.insert(0, reason)  # the tool has run, so this is feedback for the model
         elif verdict in says:
             answer[verdict] = reason
-        if self.row.stopping and context:  # as in Claude Code, the model answers again
+        if self.spec.stopping and context:  # as in Claude Code, the model answers again
             answer["deny"] = "\n".join([*answer.values(), *context])
         elif context:
             answer["context"] = context

@@ -9,7 +9,7 @@ from hookport.codecs.schemas import CLASSIC, classic_answer, first_error
 from hookport.codecs.shapes import from_behavior, from_wire
 from hookport.protocol.decision import NOTHING, Decision
 from hookport.protocol.fold import fold
-from hookport.protocol.table import EventLike, row_of
+from hookport.protocol.table import EventLike, spec_of
 
 
 def from_classic(event: EventLike, answer: Mapping[str, Any] | None) -> Decision:
@@ -37,7 +37,7 @@ def from_classic(event: EventLike, answer: Mapping[str, Any] | None) -> Decision
         parts.append(Decision(verdict=known["permissionDecision"], reason=reason))
     if "decision" in known:
         behavior = from_behavior(known["decision"])
-        if row_of(event).style != "behavior" and behavior["verdict"] == "allow":
+        if spec_of(event).style != "behavior" and behavior["verdict"] == "allow":
             behavior = {"problems": "`decision` is only for PermissionRequest"}
         parts.append(Decision(**behavior))
     return fold(event, parts)

@@ -6,28 +6,28 @@ from typing import Any
 
 from hookport.codecs.shapes import exit_reason, last_line, to_behavior, to_wire
 from hookport.protocol.decision import Decision
-from hookport.protocol.settle import refuses_call, settle
-from hookport.protocol.table import EventLike, row_of
+from hookport.protocol.fit import fit_to_event, refuses_call
+from hookport.protocol.table import EventLike, spec_of
 
 
 def to_classic(event: EventLike, decision: Decision) -> dict[str, Any] | None:
     """What a mod returns to give this decision, or None if it says nothing this event reads."""
-    row = row_of(event)
-    said = settle(row, event, decision)
-    for name in row.not_in_mods:
+    spec = spec_of(event)
+    said = fit_to_event(spec, event, decision)
+    for name in spec.not_in_mods:
         said.pop(name, None)
     verdict, reason = said["verdict"], said.get("reason", "")
     answer: dict[str, Any] = {}
-    if row.name == "PreToolUse":  # the one answer with a shape of its own, and no way to halt
+    if spec.name == "PreToolUse":  # the one answer with a shape of its own, and no way to halt
         if verdict:
             key = "deny" if verdict == "defer" else verdict
             answer[key] = True if verdict == "allow" else reason
         return answer | to_wire(said) or None
-    refuses = refuses_call(row, decision)
-    if row.style == "behavior":
+    refuses = refuses_call(spec, decision)
+    if spec.style == "behavior":
         if behavior := to_behavior(said, refuses):
             answer["decision"] = behavior
-    elif row.style == "exit":
+    elif spec.style == "exit":
         if verdict:
             answer["block"] = exit_reason(reason)
         elif path := last_line(said.get("worktree_path", "")):
@@ -39,7 +39,7 @@ def to_classic(event: EventLike, decision: Decision) -> dict[str, Any] | None:
             answer["permissionDecision"] = verdict
             answer |= {"permissionDecisionReason": reason} if reason else {}
         answer |= to_wire(said)
-    if "halt" in said and not (row.style == "behavior" and refuses):
+    if "halt" in said and not (spec.style == "behavior" and refuses):
         answer["preventContinuation"] = True
         answer |= {"stopReason": said["halt_reason"]} if "halt_reason" in said else {}
     return answer or None

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from hookport.codecs.classic_writer import to_classic
 from hookport.codecs.command_writer import CommandRun
-from hookport.codecs.schemas import TOP_LEVEL, command_answer, first_error, own_fields, row_named
+from hookport.codecs.schemas import TOP_LEVEL, command_answer, first_error, own_fields, spec_named
 from hookport.codecs.shapes import from_behavior, from_wire, last_line, trim
+from hookport.errors import LimitError
 from hookport.protocol.decision import NOTHING, Decision
 from hookport.protocol.dialects import CLAUDE, RESULT_PARTS, Dialect
-from hookport.protocol.limits import LimitError
-from hookport.protocol.table import EventLike, Row, name_of, row_of
+from hookport.protocol.table import EventLike, EventSpec, name_of, spec_of
 
 if TYPE_CHECKING:
     from subprocess import CompletedProcess
@@ -37,7 +37,7 @@ def read_command_output(event: EventLike, run: CommandRun | CompletedProcess[Any
     if not isinstance(run, CommandRun):
         run = finished(run.returncode, run.stdout or "", run.stderr or "")
     decision, _, limit = read(event, finished(run.exit_code, run.stdout, run.stderr))
-    if limit and row_of(event).gates:
+    if limit and spec_of(event).gates:
         return decision.replace(verdict="deny", reason=f"the script hit a limit: {limit}")
     return decision
 
@@ -64,18 +64,18 @@ def goes_to_background(stdout: str) -> bool:
 def read(event: EventLike, run: CommandRun, dialect: Dialect = CLAUDE) -> Reading:
     if goes_to_background(run.stdout):
         return Reading(NOTHING, failed=False)
-    row, text = row_of(event), trim(run.stdout)
+    spec, text = spec_of(event), trim(run.stdout)
     fields: dict[str, Any] = {}
     problems: list[str] = []
     failed = run.exit_code not in (0, 2)
     try:
-        answer = None if row.style == "exit" else _parse(text)
+        answer = None if spec.style == "exit" else _parse(text)
         if answer is not None:
-            fields = _read_answer(row, name_of(event), answer, problems)
-            if dialect.results_merge and row.name in ("PostToolUse", "PostToolUseFailure"):
+            fields = _read_answer(spec, name_of(event), answer, problems)
+            if dialect.results_merge and spec.name in ("PostToolUse", "PostToolUseFailure"):
                 fields |= _result_patch(answer)
         elif text:
-            fields = _read_plain(row, text, dialect) if run.exit_code == 0 else {}
+            fields = _read_plain(spec, text, dialect) if run.exit_code == 0 else {}
             if _ANSWER_IN_NOISE.search(text):
                 problems.append("stdout has other text around its JSON, so the JSON is ignored")
     except (_VoidError, LimitError) as error:
@@ -86,8 +86,8 @@ def read(event: EventLike, run: CommandRun, dialect: Dialect = CLAUDE) -> Readin
     stderr = trim(run.stderr)
     if run.exit_code == 2:
         if (
-            row.stopping
-            and row.name != "TeammateIdle"
+            spec.stopping
+            and spec.name != "TeammateIdle"
             and not text
             and _MISSING_SCRIPT.search(stderr)
         ):
@@ -146,18 +146,20 @@ def _parse(text: str) -> dict[str, Any] | None:
     return answer
 
 
-def _read_plain(row: Row, text: str, dialect: Dialect) -> dict[str, Any]:
-    if row.plain:
-        return {row.plain: last_line(text) if row.style == "exit" else text}
+def _read_plain(spec: EventSpec, text: str, dialect: Dialect) -> dict[str, Any]:
+    if spec.plain:
+        return {spec.plain: last_line(text) if spec.style == "exit" else text}
     if not dialect.plain_is_context:
         return {}
     return {
-        "context" if "context" in row.says and not row.stopping else "next_prompt_context": text
+        "context"
+        if "context" in spec.effects and not spec.stopping
+        else "next_prompt_context": text
     }
 
 
 def _read_answer(
-    row: Row, name: str, answer: dict[str, Any], problems: list[str]
+    spec: EventSpec, name: str, answer: dict[str, Any], problems: list[str]
 ) -> dict[str, Any]:
     if answer.get("async") is True:
         return {}
@@ -169,14 +171,14 @@ def _read_answer(
     }
     if answer.get("continue") is False:
         fields |= {"halt": True, "halt_reason": answer.get("stopReason")}
-        fields["halt_after_call"] = row.holds_call
+        fields["halt_after_call"] = spec.holds_call
     if "decision" in own:
         fields |= from_behavior(own["decision"])
     elif "permissionDecision" in own:
         verdict, reason = own["permissionDecision"], own.get("permissionDecisionReason")
         fallback = answer.get("reason") if verdict == "deny" else None
         fields |= {"verdict": verdict, "reason": reason or fallback}
-    elif answer.get("decision") == "approve" and row.style == "permission":
+    elif answer.get("decision") == "approve" and spec.style == "permission":
         fields |= {"verdict": "allow", "reason": answer.get("reason")}
     if answer.get("decision") == "block" and fields.get("verdict") != "deny":
         fields |= {"verdict": "deny", "reason": answer.get("reason")}
@@ -198,7 +200,7 @@ def _validated_own_fields(name: str, answer: dict[str, Any], problems: list[str]
     if isinstance(own, dict):
         if "hookEventName" not in own:
             raise _VoidError("hookSpecificOutput has no hookEventName")
-        if (named := row_named(own["hookEventName"], name)) is None:
+        if (named := spec_named(own["hookEventName"], name)) is None:
             given = own["hookEventName"]
             raise _VoidError(f"hookEventName {given!r} is not an event with fields of its own")
     if error := first_error(_encodable(answer), command_answer(named)):

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 
 from hookport.codecs.shapes import exit_reason, last_line, to_behavior, to_wire, trim
-from hookport.protocol.settle import refuses_call, settle
-from hookport.protocol.table import Row, name_of, row_of
+from hookport.protocol.fit import fit_to_event, refuses_call
+from hookport.protocol.table import EventSpec, name_of, spec_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,9 +43,9 @@ class CommandRun:
 
 def to_command_output(event: EventLike, decision: Decision) -> CommandRun:
     """What a command hook does to give this decision."""
-    row = row_of(event)
-    said = settle(row, event, decision)
-    if row.style == "exit":
+    spec = spec_of(event)
+    said = fit_to_event(spec, event, decision)
+    if spec.style == "exit":
         if said["verdict"]:
             return CommandRun(2, "", exit_reason(said["reason"]) + "\n")
         path = last_line(said.get("worktree_path", ""))
@@ -54,11 +54,11 @@ def to_command_output(event: EventLike, decision: Decision) -> CommandRun:
         text = said["compact_instructions"]
         reads_as_json = trim(text).startswith("{")
         return CommandRun(0, f"Instructions: {text}\n" if reads_as_json else text + "\n")
-    answer = json_answer(row, name_of(event), said, refuses_call(row, decision))
+    answer = json_answer(spec, name_of(event), said, refuses_call(spec, decision))
     return CommandRun(0, _encode(answer) + "\n" if answer else "")
 
 
-def json_answer(row: Row, name: str, said: dict[str, Any], refuses: bool) -> dict[str, Any]:
+def json_answer(spec: EventSpec, name: str, said: dict[str, Any], refuses: bool) -> dict[str, Any]:
     """The JSON object for settled fields, which the Agent SDK takes too."""
     answer: dict[str, Any] = {}
     own: dict[str, Any] = {}
@@ -70,13 +70,13 @@ def json_answer(row: Row, name: str, said: dict[str, Any], refuses: bool) -> dic
             answer["continue"] = False
         if "context" in said:
             own["additionalContext"] = "\n".join(said["context"])
-    if row.style == "behavior":
+    if spec.style == "behavior":
         behavior = to_behavior(said, refuses)
         own = {"decision": behavior} if behavior else {}
         if refuses:  # `interrupt` has said it
             del answer["continue"]
             answer.pop("stopReason", None)
-    elif verdict and row.style == "permission":
+    elif verdict and spec.style == "permission":
         own["permissionDecision"] = verdict
         if "reason" in said:
             own["permissionDecisionReason"] = said["reason"]

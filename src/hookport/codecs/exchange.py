@@ -10,7 +10,7 @@ from hookport.codecs.payload import unflatten
 from hookport.codecs.worker_messages import Request
 from hookport.protocol.decision import Decision
 from hookport.protocol.events import Event
-from hookport.protocol.table import event_from, row_of
+from hookport.protocol.table import event_from, spec_of
 
 
 class Exchange:
@@ -21,7 +21,7 @@ class Exchange:
     def __init__(self, request: Request, exists: Callable[[str], bool]) -> None:
         self.request = request
         self.exists = exists
-        self.row = row_of(request.event)
+        self.spec = spec_of(request.event)
         self.events: list[Event] = [event_from(payload) for payload in self.payloads()]
 
     def payloads(self) -> list[dict[str, Any]]:
@@ -39,6 +39,6 @@ class Exchange:
 
     def answer(self, decision: Decision) -> dict[str, Any]:
         answer = to_classic(self.events[0], decision) or {}
-        if decision.halt and self.row.name == "PreToolUse":  # for the bridge, at the next event
+        if decision.halt and self.spec.name == "PreToolUse":  # for the bridge, at the next event
             answer["halt"] = decision.halt_reason or ""
         return answer

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from hookport.codecs.patches import Change
-from hookport.protocol.limits import HookportError
+from hookport.errors import HookportError
 
 Arguments = dict[str, Any]
 _PATHS = ("file_path", "path")

@@ -9,7 +9,8 @@ import re
 from dataclasses import dataclass, field
 
 from hookport.codecs.shapes import trim
-from hookport.protocol.limits import PATCH_FILES, LimitError
+from hookport.errors import LimitError
+from hookport.limits import PATCH_FILES
 
 _ENVELOPE_HEADER = re.compile(r"\*\*\* (Add File|Update File|Delete File|Move to):(.*)", re.S)
 _HASHLINE_NOISE = re.compile(r"[*\s]*+(?:(?:update|add|delete|move)[^:/]{0,8}:)?[*\s]*+", re.I)

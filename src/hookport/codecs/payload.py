@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 
+from hookport.errors import HookportError, LimitError
+from hookport.limits import MIB, PAYLOAD_BYTES, PAYLOAD_DEPTH
 from hookport.protocol.events import Event
-from hookport.protocol.limits import MIB, PAYLOAD_BYTES, PAYLOAD_DEPTH, HookportError, LimitError
 from hookport.protocol.table import event_from, name_of
 
 TYPE_CHECKING = False

@@ -8,7 +8,7 @@ from typing import Any, Literal, Required, TypedDict
 
 import msgspec
 
-from hookport.protocol.table import TABLE, UNKNOWN, WIRE_KEYS, Row
+from hookport.protocol.table import TABLE, UNKNOWN, WIRE_KEYS, EventSpec
 
 _Object = dict[str, Any]
 _Destination = Literal["userSettings", "projectSettings", "localSettings", "session", "cliArg"]
@@ -81,24 +81,24 @@ _typed_dict: Callable[..., Any] = TypedDict  # type: ignore[assignment]
 
 
 @cache
-def own_fields(row: Row) -> dict[str, Any]:
+def own_fields(spec: EventSpec) -> dict[str, Any]:
     """The keys of this event's `hookSpecificOutput`. An event with none cannot have one."""
-    if row.style == "behavior":
+    if spec.style == "behavior":
         return {"decision": Required[_Allow | _Deny]}
-    own = {key: _FIELD_TYPES[key] for name, key in WIRE_KEYS.items() if name in row.carries}
-    if row.style == "permission":
+    own = {key: _FIELD_TYPES[key] for name, key in WIRE_KEYS.items() if name in spec.accepted}
+    if spec.style == "permission":
         own["permissionDecisionReason"] = str
         own["permissionDecision"] = Literal["allow", "deny", "ask"]
-        if row.holds_call:
+        if spec.holds_call:
             own["permissionDecision"] = Literal["allow", "deny", "ask", "defer"]
             own["updatedInput"] = _Object
     return own
 
 
 @cache
-def command_answer(row: Row | None) -> Any:
-    """A script's JSON, whose `hookSpecificOutput` is that of `row`."""
-    own = {"hookSpecificOutput": _typed_dict("Own", own_fields(row), total=False)} if row else {}
+def command_answer(spec: EventSpec | None) -> Any:
+    """A script's JSON, whose `hookSpecificOutput` is that of `spec`."""
+    own = {"hookSpecificOutput": _typed_dict("Own", own_fields(spec), total=False)} if spec else {}
     return _typed_dict("Answer", TOP_LEVEL | own, total=False)
 
 
@@ -107,12 +107,12 @@ def classic_answer() -> Any:
     return _typed_dict("Classic", CLASSIC, total=False)
 
 
-def row_named(name: object, event_name: str) -> Row | None:
-    """The row that a `hookEventName` selects, if it is valid."""
-    row = TABLE.get(name) if isinstance(name, str) else None
-    if row is None and name == event_name:
+def spec_named(name: object, event_name: str) -> EventSpec | None:
+    """The spec that a `hookEventName` selects, if it is valid."""
+    spec = TABLE.get(name) if isinstance(name, str) else None
+    if spec is None and name == event_name:
         return UNKNOWN
-    return row if row and own_fields(row) else None
+    return spec if spec and own_fields(spec) else None
 
 
 def first_error(answer: object, schema: Any) -> str | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from hookport.protocol.decision import JSON_NULL
-from hookport.protocol.settle import NO_REASON
+from hookport.protocol.fit import NO_REASON
 from hookport.protocol.table import WIRE_KEYS
 
 TYPE_CHECKING = False

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from hookport.codecs.payload import decode_object
-from hookport.protocol.limits import HookportError
+from hookport.errors import HookportError
 
 VERSION = 1
 _HEAD = re.compile(rb'"id":\s*(\d{1,18})')

@@ -72,7 +72,7 @@ class ConfiguredPolicy(Policy):
 
     def rules(self, event_name: str | None = None) -> Sequence[Rule]:
         self._refresh()
-        configured = [rule for rule in self._rules if event_name in (None, rule.row.name)]
+        configured = [rule for rule in self._rules if event_name in (None, rule.spec.name)]
         return [*configured, *super().rules(event_name)]
 
     def notices(self) -> list[Decision]:

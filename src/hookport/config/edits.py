@@ -14,7 +14,7 @@ from typing import Any
 
 from hookport.config.json_edit import rewrite
 from hookport.config.json_file import parse
-from hookport.protocol.limits import HookportError
+from hookport.errors import HookportError
 
 
 class Edits:

@@ -21,7 +21,7 @@ class NotRun(Rule):
 
     @property
     def blocks_on_failure(self) -> bool:
-        return self.on_failure == "block" and not self.row.stopping
+        return self.on_failure == "block" and not self.spec.stopping
 
     def answer(self, event: Event, call: Call) -> Decision:
         return failure(self.blocks_on_failure, f"{self.name} at {self.place} was not run")
@@ -33,18 +33,18 @@ def rule_for(
     """An invalid entry has a rule only if it asked to fail closed."""
     source, handler, place = entry.source, entry.handler, entry.place
     options: dict[str, Any] = {
-        "matcher": entry.matcher if entry.row.on else None,
+        "matcher": entry.matcher if entry.spec.on else None,
         "dialect": dialect,
         "project": str(source.project) if source.project else project,
     }
     if handler is None:
-        stand_in = NotRun(entry.row, "the invalid hook", place, on_failure="block", **options)
+        stand_in = NotRun(entry.spec, "the invalid hook", place, on_failure="block", **options)
         return stand_in if entry.fails_closed else None
     options |= {"when": handler.when, "timeout": handler.timeout, "on_failure": handler.on_failure}
     if not isinstance(handler, CommandHandler):
-        return NotRun(entry.row, f"the {handler.type} hook", place, **options)
+        return NotRun(entry.spec, f"the {handler.type} hook", place, **options)
     return ScriptRule(
-        entry.row,
+        entry.spec,
         handler.command if handler.args is None else handler.words,
         place,
         shell=handler.shell,

@@ -10,10 +10,10 @@ from typing import Any
 from hookport.config.json_file import ConfigError, Overlooked, Problem, validate
 from hookport.config.models import CommandHandler, Group, Handler, Settings
 from hookport.config.sources import Source
-from hookport.policy.rule import Rule, known_row
+from hookport.errors import HookportError
+from hookport.policy.rule import Rule, known_spec
 from hookport.protocol.dialects import Dialect
-from hookport.protocol.limits import HookportError
-from hookport.protocol.table import TABLE, Row
+from hookport.protocol.table import TABLE, EventSpec
 
 Keys = tuple[str | int, ...]
 _SNAKE_CASE = {name.lower(): name for name in TABLE}
@@ -26,7 +26,7 @@ class Entry:
 
     source: Source
     keys: Keys
-    row: Row
+    spec: EventSpec
     matcher: str | None
     handler: Handler | None
     raw: Any
@@ -42,7 +42,7 @@ class Entry:
     @property
     def content(self) -> str:
         """The same for a handler wherever it is moved."""
-        return json.dumps([self.row.name, self.matcher, self.raw], sort_keys=True)
+        return json.dumps([self.spec.name, self.matcher, self.raw], sort_keys=True)
 
     @property
     def fails_closed(self) -> bool:
@@ -116,20 +116,20 @@ class HookFile:
         if self.dialect.snake_case_events and name.islower():
             name = _SNAKE_CASE.get(name.replace("_", ""), name)
         try:
-            row = known_row(name)
+            spec = known_spec(name)
         except HookportError as error:
             what, _, hint = str(error).partition("; ")
             return self._skip(keys, groups, what, hint or "use one of the documented events")
         if not isinstance(groups, list):
-            self._stand_in(row, groups, keys)
+            self._stand_in(spec, groups, keys)
             return self._skip(
                 keys, groups, "not a list", 'write [{"matcher": ..., "hooks": [...]}]'
             )
         for index, group in enumerate(groups):
-            self._read_group(row, group, (*keys, index))
+            self._read_group(spec, group, (*keys, index))
         return None
 
-    def _read_group(self, row: Row, raw: Any, keys: Keys) -> None:
+    def _read_group(self, spec: EventSpec, raw: Any, keys: Keys) -> None:
         group = None
         if isinstance(raw, dict) and "hooks" not in raw and raw.keys() & {"type", "command"}:
             fix = 'wrap it as {"hooks": [{"type": "command", ...}]}'
@@ -140,43 +140,47 @@ class HookFile:
         else:
             group = self._validate(Group, raw, keys)
         if group is None:
-            return self._stand_in(row, raw, keys)
+            return self._stand_in(spec, raw, keys)
         for key in filter(raw.__contains__, _HANDLER_KEYS):
             self._note(
                 (*keys, key), "this key is ignored here", "put it in each handler", Overlooked
             )
         for index, given in enumerate(group.hooks):
-            self._read_handler(row, group.matcher, given, (*keys, "hooks", index))
+            self._read_handler(spec, group.matcher, given, (*keys, "hooks", index))
         return None
 
-    def _read_handler(self, row: Row, matcher: str | None, raw: Any, keys: Keys) -> None:
+    def _read_handler(self, spec: EventSpec, matcher: str | None, raw: Any, keys: Keys) -> None:
         is_command = isinstance(raw, dict) and raw.get("type") == "command"
         handler = self._validate(CommandHandler if is_command else Handler, raw, keys)
-        fault = handler and self._never_fires(row, matcher, handler.when)
+        fault = handler and self._never_fires(spec, matcher, handler.when)
         if handler and is_command and not handler.command.strip():
             fault = "the command is empty"
         if fault:
             self._note(keys, fault, "correct it", Overlooked)
             self.broken.add(json.dumps([matcher, raw]))
             handler = None
-        if handler is None and self._never_fires(row, matcher):
+        if handler is None and self._never_fires(spec, matcher):
             matcher = None
-        self.entries.append(Entry(self.source, keys, row, matcher, handler, raw))
+        self.entries.append(Entry(self.source, keys, spec, matcher, handler, raw))
 
-    def _never_fires(self, row: Row, matcher: str | None, when: str | None = None) -> str | None:
+    def _never_fires(
+        self, spec: EventSpec, matcher: str | None, when: str | None = None
+    ) -> str | None:
         try:
-            Rule(row, "", "", matcher=matcher if row.on else None, when=when, dialect=self.dialect)
+            Rule(
+                spec, "", "", matcher=matcher if spec.on else None, when=when, dialect=self.dialect
+            )
         except HookportError as error:
             return str(error)
         return None
 
-    def _stand_in(self, row: Row, raw: object, keys: Keys) -> None:
+    def _stand_in(self, spec: EventSpec, raw: object, keys: Keys) -> None:
         """A guard that asked to fail closed does so, even if its whole group is invalid."""
         if _asks_to_block(raw):
             matcher = raw.get("matcher") if isinstance(raw, dict) else None
-            usable = isinstance(matcher, str) and not self._never_fires(row, matcher)
+            usable = isinstance(matcher, str) and not self._never_fires(spec, matcher)
             self.entries.append(
-                Entry(self.source, keys, row, matcher if usable else None, None, raw)
+                Entry(self.source, keys, spec, matcher if usable else None, None, raw)
             )
 
     def _validate(self, model: Any, value: object, keys: Keys) -> Any:

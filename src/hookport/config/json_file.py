@@ -10,14 +10,9 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from hookport.codecs.payload import check_depth
+from hookport.errors import HookportError, LimitError
+from hookport.limits import CONFIG_FILE_BYTES, MIB, PAYLOAD_DEPTH
 from hookport.policy.watching import WatchedFile
-from hookport.protocol.limits import (
-    CONFIG_FILE_BYTES,
-    MIB,
-    PAYLOAD_DEPTH,
-    HookportError,
-    LimitError,
-)
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 

@@ -5,16 +5,17 @@ from __future__ import annotations
 import re
 from fnmatch import fnmatchcase
 
+from hookport.errors import HookportError
 from hookport.lazy import LazyModule
-from hookport.protocol.limits import HookportError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hookport.protocol import shell, wrappers
-    from hookport.protocol.shell_line import Command, Line
+    from hookport.shell import commands as shell
+    from hookport.shell import wrappers
+    from hookport.shell.shell_line import Command, Line
 else:
-    shell = LazyModule("hookport.protocol.shell")
-    wrappers = LazyModule("hookport.protocol.wrappers")
+    shell = LazyModule("hookport.shell.commands")
+    wrappers = LazyModule("hookport.shell.wrappers")
 
 _HOST_ANALYSES = 10_000  # characters
 

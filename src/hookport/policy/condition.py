@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import os
 
+from hookport.errors import HookportError
 from hookport.lazy import LazyModule
 from hookport.policy.matcher import OLD_TOOL_NAMES
-from hookport.policy.project import project_of
-from hookport.protocol.limits import HookportError
+from hookport.session.project import project_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hookport.policy import command_pattern, path_pattern
     from hookport.protocol.events import Event
-    from hookport.protocol.table import Row
+    from hookport.protocol.table import EventSpec
 else:
     command_pattern = LazyModule("hookport.policy.command_pattern")
     path_pattern = LazyModule("hookport.policy.path_pattern")
@@ -35,14 +35,14 @@ class Condition:
 
     def __init__(
         self,
-        row: Row,
+        spec: EventSpec,
         text: str,
         project: str | os.PathLike[str] | None = None,
         home: str | os.PathLike[str] | None = None,
         ignore_case: bool = False,
     ) -> None:
-        if not row.has_tool:
-            raise HookportError(f"{row.name} has no tool, so the condition {text!r} never fires")
+        if not spec.has_tool:
+            raise HookportError(f"{spec.name} has no tool, so the condition {text!r} never fires")
         tool, bracket, rest = text.partition("(")
         plain_name = tool.replace("-", "_").replace(".", "_").isidentifier()
         if not plain_name or (bracket and not rest.endswith(")")):

@@ -55,7 +55,7 @@ def run(rules: list[Rule], event: Event, call: Call) -> list[Decision]:
         call.cancel()
         if not isinstance(error, Exception):
             raise
-        blocks = rules[0].row.gates or any(rule.blocks_on_failure for rule in rules)
+        blocks = rules[0].spec.gates or any(rule.blocks_on_failure for rule in rules)
         decisions.append(crash(blocks, "running the rules", error, rules[0].place))
     return decisions
 

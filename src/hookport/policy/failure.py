@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import sys
 
+from hookport.errors import HookportError
 from hookport.protocol.decision import Decision
-from hookport.protocol.limits import HookportError
 
 _NOT_THE_USERS = (os.path.dirname(os.path.dirname(__file__)) + os.sep, "<frozen")
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import json
 
+from hookport.errors import HookportError
 from hookport.lazy import LazyModule
 from hookport.policy.failure import crash, failure
 from hookport.policy.rule import Rule
 from hookport.protocol.decision import JSON_NULL, Decision
-from hookport.protocol.limits import HookportError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from hookport.policy import awaiting, threads
     from hookport.policy.call import Call
     from hookport.protocol.events import Event
-    from hookport.protocol.table import Row
+    from hookport.protocol.table import EventSpec
 else:
     classic_reader = LazyModule("hookport.codecs.classic_reader")
     awaiting = LazyModule("hookport.policy.awaiting")
@@ -32,7 +32,7 @@ _JSON_FIELDS = frozenset(
 
 
 class FunctionRule(Rule):
-    def __init__(self, row: Row, function: Callable[[Any], object], **options: Any) -> None:
+    def __init__(self, spec: EventSpec, function: Callable[[Any], object], **options: Any) -> None:
         if not callable(function):
             raise HookportError(f"a rule must be callable, not {type(function).__name__}")
         inner = getattr(function, "__wrapped__", None) or getattr(function, "func", function)
@@ -40,7 +40,7 @@ class FunctionRule(Rule):
         self.function = function
         self.file = code.co_filename if code else "<unknown>"
         place = f"{self.file}:{code.co_firstlineno}" if code else self.file
-        super().__init__(row, getattr(inner, "__name__", type(inner).__name__), place, **options)
+        super().__init__(spec, getattr(inner, "__name__", type(inner).__name__), place, **options)
         self.waits = bool(self.timeout or (code and code.co_flags & _COROUTINE_FLAG))
 
     def answer(self, event: Event, call: Call) -> Decision | None:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import sys
 
+from hookport.errors import HookportError
 from hookport.policy.failure import crash, failure
 from hookport.policy.policy import Policy
-from hookport.protocol.limits import HookportError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from hookport.errors import HookportError
 from hookport.lazy import LazyModule
-from hookport.protocol.limits import HookportError
-from hookport.protocol.table import Row, row_of
+from hookport.protocol.table import EventSpec, spec_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,11 +33,11 @@ def spellings(tool: str) -> set[str]:
 class Matcher:
     """A list of exact names, or a JavaScript regular expression. Raises for an invalid one."""
 
-    def __init__(self, row: Row, text: str, ignore_case: bool = False) -> None:
+    def __init__(self, spec: EventSpec, text: str, ignore_case: bool = False) -> None:
         self.names: list[str] | None = None
-        self._field = row.on or ""
+        self._field = spec.on or ""
         self._ignore_case = ignore_case
-        if set(text) <= _NAME_CHARACTERS.union("- ," if "," in row.separators else ""):
+        if set(text) <= _NAME_CHARACTERS.union("- ," if "," in spec.separators else ""):
             listed = (text.lower() if ignore_case else text).replace(",", "|").split("|")
             self.names = [name.strip() for name in listed if name.strip()]
             return
@@ -73,13 +73,13 @@ def matches(
     home: str | PathLike[str] | None = None,
 ) -> bool:
     """Would Claude Code run a hook with this `matcher` and `if` for this event?"""
-    row = row_of(event)
+    spec = spec_of(event)
     try:
-        if matcher and row.on and not matches_everything(matcher):
-            compiled = Matcher(row, matcher)
+        if matcher and spec.on and not matches_everything(matcher):
+            compiled = Matcher(spec, matcher)
             if not compiled.fires(event):
                 return False
-        parsed = condition.Condition(row, when, project, home) if when else None
+        parsed = condition.Condition(spec, when, project, home) if when else None
     except HookportError:
         return False  # the host never fires an invalid pattern
     return parsed is None or parsed.fires(event)

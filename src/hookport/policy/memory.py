@@ -8,7 +8,7 @@ from collections import defaultdict
 from hookport.protocol.decision import Decision
 from hookport.protocol.dialects import Dialect
 from hookport.protocol.events import Event, SessionEnd, UserPromptSubmit
-from hookport.protocol.table import row_of
+from hookport.protocol.table import spec_of
 
 
 class SessionMemory:
@@ -31,9 +31,9 @@ class SessionMemory:
 
     def apply(self, event: Event, decision: Decision) -> Decision:
         session = str(event.raw.get("session_id"))
-        row = row_of(event)
+        spec = spec_of(event)
         is_prompt = isinstance(event, UserPromptSubmit)
-        delivers = "context" in row.says and (decision.may_proceed or not is_prompt)
+        delivers = "context" in spec.effects and (decision.may_proceed or not is_prompt)
         context = list(decision.context)
         with self._lock:
             if decision.next_prompt_context:

@@ -5,17 +5,17 @@ from __future__ import annotations
 import sys
 
 from hookport.codecs.payload import from_command_input
+from hookport.errors import HookportError
 from hookport.lazy import LazyModule
 from hookport.policy.call import Call, LateAnswer
 from hookport.policy.dispatch import run, select
 from hookport.policy.failure import failure
 from hookport.policy.function import FunctionRule
-from hookport.policy.rule import Rule, check_failure_mode, known_row
+from hookport.policy.rule import Rule, check_failure_mode, known_spec
 from hookport.protocol.decision import Decision
 from hookport.protocol.dialects import CLAUDE, dialect_of
 from hookport.protocol.events import Event
 from hookport.protocol.fold import fold_in
-from hookport.protocol.limits import HookportError
 from hookport.protocol.table import TABLE, UNKNOWN, event_from
 
 TYPE_CHECKING = False
@@ -71,12 +71,12 @@ class Policy:
         mode = self.on_failure if on_failure is None else on_failure
         options: dict[str, Any] = {"matcher": matcher, "when": when, "timeout": timeout}
         options |= {"on_failure": mode, "dialect": self.dialect}
-        row = known_row(event)
+        spec = known_spec(event)
         # Checked now, so that a mistake is raised on the line that has it.
-        _refuse_dead_end(Rule(row, "", "", **options))
+        _refuse_dead_end(Rule(spec, "", "", **options))
 
         def register(function: RuleFunction) -> RuleFunction:
-            self.add(FunctionRule(row, function, **options))
+            self.add(FunctionRule(spec, function, **options))
             return function
 
         return register
@@ -101,7 +101,7 @@ class Policy:
         """Run an existing script, unchanged: a shell line, or a list of arguments."""
         caller = sys._getframe(1)
         rule = script.ScriptRule(
-            known_row(event),
+            known_spec(event),
             command,
             f"{caller.f_code.co_filename}:{caller.f_lineno}",
             matcher=matcher,
@@ -122,7 +122,7 @@ class Policy:
 
     def add(self, rule: Rule) -> None:
         self._members.append(rule)
-        self._by_event.setdefault(rule.row.name, []).append(rule)
+        self._by_event.setdefault(rule.spec.name, []).append(rule)
 
     def include(self, policy: Policy) -> None:
         """Run another policy's rules here, those it gains later included."""
@@ -144,7 +144,7 @@ class Policy:
         for member in self._members:
             if isinstance(member, Policy):
                 rules += member.rules(event_name)
-            elif event_name in (None, member.row.name):
+            elif event_name in (None, member.spec.name):
                 rules.append(member)
         return rules
 

@@ -13,8 +13,8 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 
-from hookport.protocol import limits
-from hookport.protocol.limits import LimitError
+from hookport import limits
+from hookport.errors import LimitError
 
 KILL_AFTER_SECONDS = 1.5
 _LINGER_SECONDS = 0.25  # for output that a child of the script still has to pass on

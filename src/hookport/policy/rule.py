@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from hookport.errors import HookportError
 from hookport.lazy import LazyModule
 from hookport.policy.matcher import Matcher, matches_everything, spellings
 from hookport.protocol.dialects import CLAUDE, Dialect
-from hookport.protocol.limits import HookportError
-from hookport.protocol.table import TABLE, Row, name_of
+from hookport.protocol.table import TABLE, EventSpec, name_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ else:
 FAILURE_MODES = ("block", "continue")
 
 
-def known_row(event: EventLike) -> Row:
+def known_spec(event: EventLike) -> EventSpec:
     name = name_of(event)
     if name in TABLE:
         return TABLE[name]
@@ -50,7 +50,7 @@ class Rule:
 
     def __init__(
         self,
-        row: Row,
+        spec: EventSpec,
         name: str,
         place: str,
         *,
@@ -67,7 +67,7 @@ class Rule:
             raise HookportError(f"timeout must be a number of seconds above 0, not {timeout!r}")
         if not (isinstance(matcher, str | None) and isinstance(when, str | None)):
             raise HookportError('matcher and when must be text, as in matcher="Edit|Write"')
-        self.row = row
+        self.spec = spec
         self.name = name
         self.place = place
         self.matcher = matcher
@@ -79,11 +79,11 @@ class Rule:
         self.compiled_matcher = self.condition = None
         ignore_case = dialect.matchers_ignore_case
         if matcher and not matches_everything(matcher):
-            if row.on is None:
-                raise HookportError(f"{row.name} ignores matchers, so {matcher!r} filters nothing")
-            self.compiled_matcher = Matcher(row, matcher, ignore_case)
+            if spec.on is None:
+                raise HookportError(f"{spec.name} ignores matchers, so {matcher!r} filters nothing")
+            self.compiled_matcher = Matcher(spec, matcher, ignore_case)
         if when:
-            self.condition = condition.Condition(row, when, project, ignore_case=ignore_case)
+            self.condition = condition.Condition(spec, when, project, ignore_case=ignore_case)
 
     def dead_end(self) -> str | None:
         """Why a rule that is valid to the host can still never fire as it was meant to."""
@@ -96,7 +96,7 @@ class Rule:
             return f"the matcher {text!r} names nothing"
         tool, _, rest = text.partition("(")
         is_call = tool.isalpha() and rest.endswith(")") and "|" not in rest and " " in rest
-        if self.row.has_tool and is_call and not matcher.accepts(tool):
+        if self.spec.has_tool and is_call and not matcher.accepts(tool):
             return f"the matcher {text!r} never fires: it sees only the tool's name; use `when`"
         if when and self.dialect is CLAUDE and not any(map(matcher.accepts, spellings(when.tool))):
             return f"the matcher {text!r} never fires together with the condition {self.when!r}"
@@ -104,7 +104,7 @@ class Rule:
 
     @property
     def blocks_on_failure(self) -> bool:
-        return self.row.gates and self.on_failure != "continue"
+        return self.spec.gates and self.on_failure != "continue"
 
     def applies(self, event: Event) -> bool:
         if self.compiled_matcher is not None and not self.compiled_matcher.fires(event):
@@ -116,4 +116,4 @@ class Rule:
         raise NotImplementedError
 
     def __repr__(self) -> str:
-        return f"<{self.row.name} rule {self.name} at {self.place}>"
+        return f"<{self.spec.name} rule {self.name} at {self.place}>"

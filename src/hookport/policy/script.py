@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 
+from hookport.errors import HookportError
 from hookport.lazy import LazyModule
-from hookport.policy.project import project_of
 from hookport.policy.rule import Rule
-from hookport.protocol.limits import HookportError
+from hookport.session.project import project_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from hookport.policy.call import Call
     from hookport.protocol.decision import Decision
     from hookport.protocol.events import Event
-    from hookport.protocol.table import Row
+    from hookport.protocol.table import EventSpec
 else:
     script_run = LazyModule("hookport.policy.script_run")
 
@@ -35,7 +35,7 @@ class ScriptRule(Rule):
 
     def __init__(
         self,
-        row: Row,
+        spec: EventSpec,
         command: str | Sequence[str | os.PathLike[str]],
         place: str,
         *,
@@ -56,7 +56,7 @@ class ScriptRule(Rule):
             raise HookportError(f'shell must be "bash" or "powershell", not {shell!r}')
         if not all(isinstance(text, str) for pair in (env or {}).items() for text in pair):
             raise HookportError("env must map text to text")
-        super().__init__(row, name, place, **options)
+        super().__init__(spec, name, place, **options)
         # As in a settings file, "bash" is the host's default shell, which may be /bin/sh.
         self.shell = shell if shell == "powershell" else self.dialect.shell
         self.plugin_root = os.fspath(plugin_root) if plugin_root else None
@@ -71,7 +71,7 @@ class ScriptRule(Rule):
 
     @property
     def blocks_on_failure(self) -> bool:
-        return self.on_failure == "block" and not (self.row.stopping or self.background)
+        return self.on_failure == "block" and not (self.spec.stopping or self.background)
 
     def variables(self, event: Event | None = None) -> dict[str, str]:
         """What the script's environment has beyond this process's own."""

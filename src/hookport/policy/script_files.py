@@ -7,9 +7,10 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from hookport.errors import HookportError
+from hookport.limits import MIB
 from hookport.policy.script import ScriptRule, substitute
-from hookport.protocol.limits import MIB, HookportError
-from hookport.protocol.shell import simple_commands
+from hookport.shell.commands import simple_commands
 
 _SUFFIXES = ".sh .bash .zsh .py .js .mjs .cjs .ts .rb .pl .ps1"
 SCRIPT_SUFFIXES = tuple(_SUFFIXES.split())

@@ -10,6 +10,7 @@ from hookport.codecs.command_reader import finished, goes_to_background, read
 from hookport.codecs.command_writer import CommandRun
 from hookport.codecs.payload import to_command_input
 from hookport.codecs.shapes import trim
+from hookport.errors import LimitError
 from hookport.policy.call import Call, LateAnswer
 from hookport.policy.failure import failure
 from hookport.policy.process import Process
@@ -17,8 +18,7 @@ from hookport.policy.script import ScriptRule, session_variables
 from hookport.policy.threads import Task
 from hookport.protocol.decision import Decision
 from hookport.protocol.events import Event
-from hookport.protocol.limits import LimitError
-from hookport.protocol.losses import telling
+from hookport.protocol.losses import with_problem
 
 
 class ScriptRun:
@@ -26,7 +26,7 @@ class ScriptRun:
         self.rule = rule
         self.event = event
         self.call = call
-        self.seconds = rule.timeout or rule.row.timeout
+        self.seconds = rule.timeout or rule.spec.timeout
         self.deadline = time.monotonic() + self.seconds
 
     def answer(self) -> Decision | None:
@@ -101,7 +101,7 @@ class ScriptRun:
         if not decision.problems:
             return decision
         broken = self._failed("failed", "; ".join(decision.problems))
-        decision = telling(decision.replace(problems=()), broken.problems[0])
+        decision = with_problem(decision.replace(problems=()), broken.problems[0])
         if failed and self.rule.blocks_on_failure and decision.verdict != "deny":
             return decision.replace(verdict="deny", reason=broken.problems[0])
         return decision
@@ -136,7 +136,7 @@ class ScriptRun:
         decision = Decision(context=context, user_message=said.user_message)
         if not problems:
             return decision
-        return telling(decision, self._failed("failed", "; ".join(problems)).problems[0])
+        return with_problem(decision, self._failed("failed", "; ".join(problems)).problems[0])
 
     def _label(self) -> str:
         name = " ".join(self.rule.name.split())
@@ -148,5 +148,5 @@ class ScriptRun:
     def _over_limit(self, error: LimitError) -> Decision:
         # The limit is hookport's, not the host's, and the script might have refused.
         rule = self.rule
-        gates = rule.row.gates and rule.on_failure is None and not rule.background
+        gates = rule.spec.gates and rule.on_failure is None and not rule.background
         return failure(gates or rule.blocks_on_failure, f"{self._label()} hit a limit: {error}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from hookport.protocol.limits import CONFIG_FILE_BYTES
+from hookport.limits import CONFIG_FILE_BYTES
 
 # Timestamps can be this coarse, so a younger file may change again without `stat` showing it.
 _GRANULARITY_NS = 2_100_000_000

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hookport.protocol.limits import HookportError
+from hookport.errors import HookportError
 
 
 class Dialect:

@@ -9,9 +9,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from hookport.protocol import shell
+    from hookport.shell import commands as shell
 else:
-    shell = LazyModule("hookport.protocol.shell")
+    shell = LazyModule("hookport.shell.commands")
 
 
 class Event(View):

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from hookport.protocol.decision import JSON_NULL, NOTHING, Decision
 from hookport.protocol.dialects import RESULT_PARTS, Dialect, dialect_of
-from hookport.protocol.settle import refuses_call
-from hookport.protocol.table import VERDICTS, Row, row_of
+from hookport.protocol.fit import refuses_call
+from hookport.protocol.table import VERDICTS, EventSpec, spec_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,10 +21,10 @@ _JOINED = ("user_message", "compact_instructions")
 def fold(event: EventLike, decisions: Iterable[Decision | None], host: str = "claude") -> Decision:
     """Combine decisions in the order given. The strictest verdict wins."""
     given = [decision for decision in decisions if decision is not None]
-    return fold_in(dialect_of(host), row_of(event), given)
+    return fold_in(dialect_of(host), spec_of(event), given)
 
 
-def fold_in(dialect: Dialect, row: Row, decisions: list[Decision]) -> Decision:
+def fold_in(dialect: Dialect, spec: EventSpec, decisions: list[Decision]) -> Decision:
     if not decisions:
         return NOTHING
     if len(decisions) == 1 and not decisions[0].halt:
@@ -45,7 +45,7 @@ def fold_in(dialect: Dialect, row: Row, decisions: list[Decision]) -> Decision:
     if dialect.results_merge:
         fields |= _first_result_parts(decisions)
     if "halt" in fields:
-        fields |= _halt(dialect, row, decisions, fields)
+        fields |= _halt(dialect, spec, decisions, fields)
     return Decision(**fields)
 
 
@@ -100,17 +100,17 @@ def result_parts(output: object) -> dict[str, Any]:
 
 
 def _halt(
-    dialect: Dialect, row: Row, decisions: list[Decision], fields: dict[str, Any]
+    dialect: Dialect, spec: EventSpec, decisions: list[Decision], fields: dict[str, Any]
 ) -> dict[str, Any]:
     halts = [decision for decision in decisions if decision.halt]
     after_call = not dialect.halt_beats_deny and all(d.halt_after_call for d in halts)
     changes: dict[str, Any] = {"halt_after_call": after_call}
-    if row.holds_call and not after_call:
-        reasons = [d.halt_reason for d in halts if dialect.halt_beats_deny or refuses_call(row, d)]
+    if spec.holds_call and not after_call:
+        reasons = [d.halt_reason for d in halts if dialect.halt_beats_deny or refuses_call(spec, d)]
         if fields["verdict"] == "deny":
             reasons += (fields["reason"] or "").split("\n")
         reason = "\n".join(dict.fromkeys(filter(None, reasons)))
         changes |= {"verdict": "deny", "reason": reason}
-    elif dialect.halt_beats_deny and row.stopping:
+    elif dialect.halt_beats_deny and spec.stopping:
         changes |= {"verdict": None, "reason": None}
     return changes

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from hookport.errors import HookportError
 from hookport.protocol.dialects import dialect_of
-from hookport.protocol.limits import HookportError
-from hookport.protocol.table import Row, name_of, row_of
+from hookport.protocol.table import EventSpec, name_of, spec_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,18 +39,18 @@ _ONLY_QUALIFY = ("verdict", "reason", "halt_reason", "halt_after_call", "suppres
 _NOT_FOR_THE_HOST = ("problems", "next_prompt_context")
 
 
-def effective(row: Row, host: str = "claude", via: str = "command") -> frozenset[str] | None:
+def effective(spec: EventSpec, host: str = "claude", via: str = "command") -> frozenset[str] | None:
     """The verdicts and fields that have an effect, or None if the event is never delivered."""
     if via not in WAYS_IN:
         raise HookportError(f"via must be one of {', '.join(WAYS_IN)}, not {via!r}")
     if dialect_of(host).name in BRIDGED:
-        says = BRIDGED[host].get(row.name)
+        says = BRIDGED[host].get(spec.name)
         return None if says is None else frozenset([*says.split(), "user_message"])
     if via == "mod":
-        return (row.says - row.not_in_mods) | {"user_message"}
+        return (spec.effects - spec.not_in_mods) | {"user_message"}
     if via == "sdk":
-        return row.says - {"compact_instructions"} if row.in_sdk else None
-    return row.says | {"terminal_sequence"}
+        return spec.effects - {"compact_instructions"} if spec.in_sdk else None
+    return spec.effects | {"terminal_sequence"}
 
 
 def losses(
@@ -60,8 +60,8 @@ def losses(
 
     A verdict that becomes a stricter one is no loss.
     """
-    row = row_of(event)
-    says = effective(row, host, via) or frozenset()
+    spec = spec_of(event)
+    says = effective(spec, host, via) or frozenset()
     verdict = decision.verdict
     lost = []
     if verdict and verdict not in says and (verdict == "allow" or "deny" not in says):
@@ -71,7 +71,7 @@ def losses(
             continue
         if (
             name not in says
-            or not _has_what_it_needs(name, row, decision)
+            or not _has_what_it_needs(name, spec, decision)
             or (name == "updated_output" and host == "claude" and not _fits(event, decision))
         ):
             lost.append(name)
@@ -88,29 +88,31 @@ def _fits(event: EventLike, decision: Decision) -> bool:
     return tool.startswith("mcp__") or (isinstance(output, dict) and needed <= output.keys())
 
 
-def _has_what_it_needs(name: str, row: Row, decision: Decision) -> bool:
+def _has_what_it_needs(name: str, spec: EventSpec, decision: Decision) -> bool:
     if name == "suppress_original_prompt":
         return not decision.may_proceed
-    if name == "user_message" and row.plain == "compact_instructions":
+    if name == "user_message" and spec.plain == "compact_instructions":
         return decision.compact_instructions is None  # stdout is JSON or instructions, not both
-    if row.style == "behavior" and name == "halt":
+    if spec.style == "behavior" and name == "halt":
         return not decision.halt_after_call
-    if row.style == "behavior" and name.startswith("updated_"):
+    if spec.style == "behavior" and name.startswith("updated_"):
         return decision.verdict is not None
     return True
 
 
-def telling_losses(event: EventLike, decision: Decision, host: str, via: str) -> Decision:
+def with_losses(event: EventLike, decision: Decision, host: str, via: str) -> Decision:
     """The decision, with what is lost named in `problems` and to the user."""
     # An allow that is lost changes nothing: the action was going ahead.
     lost = [name for name in losses(event, decision, host, via) if name != "allow"]
     if not lost or lost == ["user_message"]:
         return decision
     where = f"via {via}" if host == "claude" else f"in {host}"
-    return telling(decision, f"hookport: no effect on {name_of(event)} {where}: {', '.join(lost)}")
+    return with_problem(
+        decision, f"hookport: no effect on {name_of(event)} {where}: {', '.join(lost)}"
+    )
 
 
-def telling(decision: Decision, problem: str) -> Decision:
+def with_problem(decision: Decision, problem: str) -> Decision:
     """The decision with one more problem, which the user is shown."""
     message = f"{decision.user_message}\n{problem}" if decision.user_message else problem
     return decision.replace(user_message=message, problems=(*decision.problems, problem))

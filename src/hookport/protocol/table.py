@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from hookport.errors import HookportError
 from hookport.protocol import events as e
-from hookport.protocol.limits import HookportError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ _ALWAYS_CARRIED = frozenset(
 )
 
 
-class Row:
+class EventSpec:
     """One event.
 
     `says` names the verdicts and Decision fields that have an effect; `inert` those that the
@@ -72,8 +72,8 @@ class Row:
     ) -> None:
         self.event = event
         self.name = event.__name__
-        self.says = frozenset(says.split() if quiet else [*says.split(), "user_message"])
-        self.carries = self.says.union(inert.split(), _ALWAYS_CARRIED)
+        self.effects = frozenset(says.split() if quiet else [*says.split(), "user_message"])
+        self.accepted = self.effects.union(inert.split(), _ALWAYS_CARRIED)
         self.not_in_mods = frozenset(not_in_mods.split())
         self.on = on
         self.values = values.split()
@@ -90,60 +90,60 @@ class Row:
 
 
 # fmt: off
-_ROWS = (
-    Row(e.PreToolUse, "allow ask defer deny halt context updated_input",
+_SPECS = (
+    EventSpec(e.PreToolUse, "allow ask defer deny halt context updated_input",
         on="tool_name", style="permission", gates=True),
-    Row(e.PermissionRequest, "allow deny halt updated_input updated_permissions",
+    EventSpec(e.PermissionRequest, "allow deny halt updated_input updated_permissions",
         on="tool_name", style="behavior", gates=True),
-    Row(e.PermissionDenied, "retry", inert="halt", on="tool_name"),
-    Row(e.PostToolUse, "deny halt context updated_output updated_mcp_output classifier_context",
+    EventSpec(e.PermissionDenied, "retry", inert="halt", on="tool_name"),
+    EventSpec(e.PostToolUse, "deny halt context updated_output updated_mcp_output classifier_context",
         not_in_mods="classifier_context", on="tool_name"),
-    Row(e.PostToolUseFailure, "deny context", inert="halt", on="tool_name"),
-    Row(e.PreSkillShellCommand, "deny halt", on="tool_name", style="permission", gates=True),
-    Row(e.PostToolBatch, "deny halt context"),
-    Row(e.UserPromptSubmit, "deny halt context session_title suppress_original_prompt",
+    EventSpec(e.PostToolUseFailure, "deny context", inert="halt", on="tool_name"),
+    EventSpec(e.PreSkillShellCommand, "deny halt", on="tool_name", style="permission", gates=True),
+    EventSpec(e.PostToolBatch, "deny halt context"),
+    EventSpec(e.UserPromptSubmit, "deny halt context session_title suppress_original_prompt",
         plain="context", gates=True, timeout=30),
-    Row(e.UserPromptExpansion, "deny halt context suppress_original_prompt",
+    EventSpec(e.UserPromptExpansion, "deny halt context suppress_original_prompt",
         on="command_name", plain="context", gates=True),
-    Row(e.SessionStart, "context session_title initial_user_message watch_paths reload_skills",
+    EventSpec(e.SessionStart, "context session_title initial_user_message watch_paths reload_skills",
         inert="halt", on="source", values="startup resume clear compact fork", plain="context",
         in_sdk=False),
-    Row(e.SessionEnd, on="reason", values="other clear resume logout prompt_input_exit",
+    EventSpec(e.SessionEnd, on="reason", values="other clear resume logout prompt_input_exit",
         quiet=True, in_sdk=False, timeout=1.5),
-    Row(e.Setup, inert="halt context", on="trigger", values="init maintenance", in_sdk=False),
-    Row(e.Stop, "deny halt context", stopping=True),
-    Row(e.StopFailure, on="error", separators="|", quiet=True),
-    Row(e.Interrupt, on="source", values="user session system", quiet=True),
-    Row(e.SubagentStart, "context", inert="halt", on="agent_type"),
-    Row(e.SubagentStop, "deny halt context", on="agent_type", stopping=True),
-    Row(e.TeammateIdle, "deny halt", stopping=True),
-    Row(e.TaskCreated, "deny", inert="halt"),
-    Row(e.TaskCompleted, "deny", inert="halt", stopping=True),
-    Row(e.PreCompact, "deny compact_instructions", not_in_mods="compact_instructions",
+    EventSpec(e.Setup, inert="halt context", on="trigger", values="init maintenance", in_sdk=False),
+    EventSpec(e.Stop, "deny halt context", stopping=True),
+    EventSpec(e.StopFailure, on="error", separators="|", quiet=True),
+    EventSpec(e.Interrupt, on="source", values="user session system", quiet=True),
+    EventSpec(e.SubagentStart, "context", inert="halt", on="agent_type"),
+    EventSpec(e.SubagentStop, "deny halt context", on="agent_type", stopping=True),
+    EventSpec(e.TeammateIdle, "deny halt", stopping=True),
+    EventSpec(e.TaskCreated, "deny", inert="halt"),
+    EventSpec(e.TaskCompleted, "deny", inert="halt", stopping=True),
+    EventSpec(e.PreCompact, "deny compact_instructions", not_in_mods="compact_instructions",
         on="trigger", values="manual auto", plain="compact_instructions"),
-    Row(e.PostCompact, on="trigger", values="manual auto"),
-    Row(e.PreModelSwitch, "allow ask deny", inert="halt", on="to_model", style="permission"),
-    Row(e.PostModelSwitch, "context", inert="halt", on="to_model", plain="context"),
-    Row(e.Elicitation, "deny action content", not_in_mods="action content",
+    EventSpec(e.PostCompact, on="trigger", values="manual auto"),
+    EventSpec(e.PreModelSwitch, "allow ask deny", inert="halt", on="to_model", style="permission"),
+    EventSpec(e.PostModelSwitch, "context", inert="halt", on="to_model", plain="context"),
+    EventSpec(e.Elicitation, "deny action content", not_in_mods="action content",
         on="mcp_server_name", quiet=True),
-    Row(e.ElicitationResult, "deny action content", not_in_mods="action content",
+    EventSpec(e.ElicitationResult, "deny action content", not_in_mods="action content",
         on="mcp_server_name", quiet=True),
-    Row(e.Notification, inert="context", not_in_mods="context", on="notification_type", quiet=True),
-    Row(e.MessageDisplay, "display_content", inert="halt", quiet=True, timeout=10),
-    Row(e.ConfigChange, "deny", on="source", quiet=True,
+    EventSpec(e.Notification, inert="context", not_in_mods="context", on="notification_type", quiet=True),
+    EventSpec(e.MessageDisplay, "display_content", inert="halt", quiet=True, timeout=10),
+    EventSpec(e.ConfigChange, "deny", on="source", quiet=True,
         values="user_settings project_settings local_settings policy_settings skills"),
-    Row(e.InstructionsLoaded, on="load_reason", quiet=True,
+    EventSpec(e.InstructionsLoaded, on="load_reason", quiet=True,
         values="session_start nested_traversal path_glob_match include compact"),
-    Row(e.CwdChanged, "watch_paths", not_in_mods="watch_paths", watched=True),
-    Row(e.FileChanged, "watch_paths", not_in_mods="watch_paths", watched=True,
+    EventSpec(e.CwdChanged, "watch_paths", not_in_mods="watch_paths", watched=True),
+    EventSpec(e.FileChanged, "watch_paths", not_in_mods="watch_paths", watched=True,
         on="file_path", separators="|"),
-    Row(e.DirectoryAdded, on="source", values="slash_command register_repo_root", quiet=True),
-    Row(e.WorktreeCreate, "deny worktree_path", plain="worktree_path", style="exit", quiet=True),
-    Row(e.WorktreeRemove, quiet=True),
+    EventSpec(e.DirectoryAdded, on="source", values="slash_command register_repo_root", quiet=True),
+    EventSpec(e.WorktreeCreate, "deny worktree_path", plain="worktree_path", style="exit", quiet=True),
+    EventSpec(e.WorktreeRemove, quiet=True),
 )
 # fmt: on
-TABLE = {row.name: row for row in _ROWS}
-UNKNOWN = Row(e.Event, "deny halt context")  # an event from a newer host
+TABLE = {spec.name: spec for spec in _SPECS}
+UNKNOWN = EventSpec(e.Event, "deny halt context")  # an event from a newer host
 
 
 def name_of(event: EventLike) -> str:
@@ -157,7 +157,7 @@ def name_of(event: EventLike) -> str:
     raise HookportError(f"expected an event class or its name, got {event!r}")
 
 
-def row_of(event: EventLike) -> Row:
+def spec_of(event: EventLike) -> EventSpec:
     return TABLE.get(name_of(event), UNKNOWN)
 
 

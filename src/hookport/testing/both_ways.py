@@ -11,14 +11,14 @@ from collections.abc import Iterable
 from hookport.codecs.command_reader import read_command_output
 from hookport.codecs.command_writer import to_command_output
 from hookport.codecs.payload import to_command_input
-from hookport.hosts.wiring import time_allowed
 from hookport.policy.loading import load_policy
 from hookport.policy.policy import Policy
 from hookport.protocol.decision import Decision
+from hookport.protocol.effects import effect_of
 from hookport.protocol.events import Event
 from hookport.protocol.losses import losses
-from hookport.protocol.table import name_of, row_of
-from hookport.testing.effects import effect_of
+from hookport.protocol.table import name_of, spec_of
+from hookport.runtime.wiring import time_allowed
 
 
 def assert_same_both_ways(
@@ -46,7 +46,7 @@ def assert_same_both_ways(
             as_command = read_command_output(event, to_command_output(event, decision))
         else:
             stdin = to_command_input(event, event).encode()
-            seconds = time_allowed(loaded.rules(name_of(event)), row_of(event))
+            seconds = time_allowed(loaded.rules(name_of(event)), spec_of(event))
             run = subprocess.run(
                 argv, input=stdin, capture_output=True, cwd=folder, timeout=seconds, check=False
             )

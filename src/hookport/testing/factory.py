@@ -6,9 +6,9 @@ import os
 from copy import deepcopy
 from typing import Any, TypeVar, overload
 
-from hookport.policy.rule import known_row
+from hookport.policy.rule import known_spec
 from hookport.protocol.events import Event, ToolArgs
-from hookport.testing.fixtures import moved
+from hookport.tools.fixtures import moved
 
 EventT = TypeVar("EventT", bound=Event)
 
@@ -88,17 +88,17 @@ def make_event(event: type[EventT], /, **fields: Any) -> EventT: ...
 def make_event(event: str, /, **fields: Any) -> Event: ...
 def make_event(event: type[Event] | str, /, **fields: Any) -> Event:
     """On a tool event, arguments such as `command` and `file_path` go into `tool_input`."""
-    row = known_row(event)
+    spec = known_spec(event)
     declared: dict[str, str] = {}
-    for kind in reversed(row.event.__mro__):
+    for kind in reversed(spec.event.__mro__):
         declared |= kind.__annotations__ if issubclass(kind, Event) else {}
-    values = _VALUES | {"hook_event_name": row.name, "cwd": "/project"}
-    values |= {row.on: row.values[0]} if row.on and row.values else {}
+    values = _VALUES | {"hook_event_name": spec.name, "cwd": "/project"}
+    values |= {spec.on: spec.values[0]} if spec.on and spec.values else {}
     payload = {name: values[name] for name in declared if not declared[name].endswith("| None")}
-    payload |= {"permission_mode": "default"} | _OWN_VALUES.get(row.name, {})
+    payload |= {"permission_mode": "default"} | _OWN_VALUES.get(spec.name, {})
     cwd = str(fields.get("cwd", os.getcwd()))
     payload = moved(payload, "/project", cwd)
-    if row.has_tool:
+    if spec.has_tool:
         given = [name for name in fields if name in ToolArgs.__annotations__]
         arguments = {name: fields.pop(name) for name in given}
         tool = fields.setdefault("tool_name", _tool_taking(arguments))
@@ -107,9 +107,9 @@ def make_event(event: type[Event] | str, /, **fields: Any) -> Event:
         if "tool_response" in payload:
             payload["tool_response"] = _response(tool, usual | fields["tool_input"])
     if unknown := fields.keys() - declared.keys():
-        hint = "; give other arguments of the tool in tool_input=" * row.has_tool
-        raise TypeError(f"{row.name} has no field {', '.join(sorted(unknown))}{hint}")
-    return row.event(deepcopy(payload | fields))
+        hint = "; give other arguments of the tool in tool_input=" * spec.has_tool
+        raise TypeError(f"{spec.name} has no field {', '.join(sorted(unknown))}{hint}")
+    return spec.event(deepcopy(payload | fields))
 
 
 def _response(tool: str, given: dict[str, Any]) -> object:

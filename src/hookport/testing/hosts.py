@@ -16,7 +16,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
-from hookport.protocol.limits import HookportError
+from hookport.errors import HookportError
 from hookport.testing.model import ScriptedModel, Turn
 
 Argument = str | os.PathLike[str]

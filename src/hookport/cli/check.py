@@ -1,0 +1,62 @@
+"""Gather the findings, and report them."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from hookport.cli.output import Output, shown
+from hookport.config import ConfiguredPolicy, Problem
+from hookport.install.installations import installations
+from hookport.policy.loading import LoadError
+from hookport.policy.script import ScriptRule
+from hookport.tools.check import answers, entries, installed, matchers, scripts
+from hookport.tools.runs import Fixtures, Subject
+from hookport.tools.targets import one_target
+from hookport.tools.text import counted, one_line
+
+
+def main(arguments: Namespace) -> int:
+    target, output = one_target(arguments), Output(arguments.json)
+    fixtures = Fixtures(arguments) if arguments.fixtures else None
+    try:
+        subject = Subject(target, arguments.host, output)
+        findings = list(_without_running(subject))
+        if fixtures:
+            subject.prepare()
+    except LoadError as error:
+        findings, fixtures = [Problem(str(target), "", str(error), "correct it")], None
+    if not target.value:
+        findings += installed.findings(arguments.host, Path.cwd())
+        for one in installations(arguments.host, Path.cwd()):
+            output.note(f"for its wrapped scripts: hookport check --policy {shown(one.reference)}")
+    if fixtures:
+        first: dict[tuple[str, str], Problem] = {}
+        with subject.active():
+            tried = fixtures.each(lambda path: [*answers.findings(subject, fixtures, path, output)])
+            for found in output.progress(tried, len(fixtures.paths)):
+                for problem in found:  # one fixture is enough to show each
+                    first.setdefault((problem.place, problem.fix), problem)
+        findings += first.values()
+    return _report(list(dict.fromkeys(findings)), output)
+
+
+def _without_running(subject: Subject) -> Iterator[Problem]:
+    if isinstance(subject.policy, ConfiguredPolicy):
+        yield from entries.findings(subject.policy)
+    rules = subject.policy.rules()[: 1 if subject.target.kind == "command" else None]
+    for rule in rules:
+        found = [*matchers.findings(rule), *matchers.repeats(rule, rules)]
+        found += scripts.findings(rule) if isinstance(rule, ScriptRule) else ()
+        yield from (Problem.at(rule.place, what, fix) for what, fix in found)
+
+
+def _report(findings: list[Problem], output: Output) -> int:
+    for finding in findings:
+        output.line(one_line(shown(finding.place)), "bold")
+        output.line(f"  {one_line(finding.what, 600)}")
+        output.line(f"  fix: {one_line(finding.fix)}", "green")
+    output.line(counted(len(findings), "finding") if findings else "no findings", "bold")
+    output.json(findings=[vars(finding) for finding in findings])
+    return int(bool(findings))

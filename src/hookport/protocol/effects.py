@@ -1,0 +1,49 @@
+"""What a decision does, apart from how it was said."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from hookport.codecs.shapes import trim
+from hookport.protocol.decision import JSON_NULL, Decision
+from hookport.protocol.events import Event
+from hookport.protocol.fit import NO_REASON, fit_to_event
+from hookport.protocol.table import spec_of
+
+Effect = dict[str, Any]
+
+
+def effect_of(event: Event, decision: Decision) -> Effect:
+    """The fields that have an effect on this event. Equal effects act the same."""
+    spec = spec_of(event)
+    said = fit_to_event(spec, event, decision)
+    effect: Effect = {}
+    if said["verdict"] in spec.effects:
+        effect["verdict"] = said["verdict"]
+        if said["verdict"] != "allow":
+            effect["reason"] = trim(said.get("reason", "")) or NO_REASON
+    for name, value in said.items():
+        if name in spec.effects or (name == "halt_reason" and "halt" in spec.effects):
+            effect[name] = (
+                None if value is JSON_NULL else list(value) if type(value) is tuple else value
+            )
+    if "context" in effect:
+        effect["context"] = trim("\n".join(effect["context"]))
+    if "updated_input" in effect and effect["updated_input"] == event.raw.get("tool_input"):
+        del effect["updated_input"]
+    if spec.style == "behavior" and "verdict" in effect:
+        effect.pop("halt_reason", None)  # the reason has said it
+    if decision.next_prompt_context:
+        effect["next_prompt_context"] = "\n".join(decision.next_prompt_context)
+    return effect
+
+
+def lets_through(old: Effect, new: Effect) -> bool:
+    """Whether `new` goes ahead more readily with what `old` refused, or left to the user."""
+    return _strictness(new) < _strictness(old) or (
+        "halt" in old and _strictness(new) < 2 and "halt" not in new
+    )
+
+
+def _strictness(effect: Effect) -> int:
+    return {"allow": 0, None: 1, "ask": 2, "defer": 3, "deny": 3}[effect.get("verdict")]

@@ -1,0 +1,1 @@
+"""The one pipeline from a message to its answer, and the ways into it."""

@@ -1,0 +1,42 @@
+"""Hold what background scripts said until an event can carry it."""
+
+from __future__ import annotations
+
+import threading
+
+from hookport.policy.call import LateAnswer
+from hookport.protocol.decision import Decision
+from hookport.protocol.events import Event, SessionEnd, Stop, UserPromptSubmit
+from hookport.protocol.fold import fold
+from hookport.protocol.losses import effective
+from hookport.protocol.table import spec_of
+
+
+class Mailbox:
+    def __init__(self, host: str, via: str) -> None:
+        self._host = host
+        self._via = via
+        self._lock = threading.Lock()
+        self._held: list[LateAnswer] = []
+
+    def put(self, late: LateAnswer) -> None:
+        with self._lock:
+            self._held.append(late)
+
+    def deliver(self, event: Event, decision: Decision) -> Decision:
+        """The decision, with the session's late answers added if this event can carry them."""
+        if not self._held:
+            return decision
+        spec = spec_of(event)
+        carries = "context" in (effective(spec, self._host, self._via) or ())
+        carries &= not decision.halt and not event.raw.get("agent_id")
+        carries &= decision.may_proceed or not isinstance(event, UserPromptSubmit)
+        if not (carries or isinstance(event, SessionEnd)):
+            return decision
+        with self._lock:
+            session = event.raw.get("session_id")
+            due = [late for late in self._held if late.event.raw.get("session_id") == session]
+            if isinstance(event, Stop):  # context there starts another turn
+                due = [late for late in due if late.rewake]
+            self._held = [late for late in self._held if late not in due]
+        return fold(event, [decision, *(late.decision for late in due)]) if due else decision

@@ -1,0 +1,64 @@
+"""Keep the standard streams for the host, out of the reach of rules and their children."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from hookport.limits import PAYLOAD_BYTES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import NoReturn, TypeVar
+
+    T = TypeVar("T")
+
+
+def claim_stdout() -> int:
+    """A private descriptor for answers. Whatever else is printed goes to stderr from now on."""
+    private = os.dup(1)
+    os.dup2(2, 1)
+    return private
+
+
+def claim_stdin() -> int:
+    """A private descriptor for requests. A rule or child that reads stdin finds it empty."""
+    private = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    return private
+
+
+def read_stdin() -> bytes:
+    """All of stdin, or just enough to show that it is past the limit."""
+    chunks, size = [], 0
+    try:
+        while size <= PAYLOAD_BYTES and (chunk := os.read(0, 1 << 16)):
+            chunks.append(chunk)
+            size += len(chunk)
+    except OSError:
+        pass  # a closed stdin is an empty one
+    return b"".join(chunks)
+
+
+def write_all(descriptor: int, text: str) -> None:
+    data = memoryview(text.encode(errors="backslashreplace"))
+    while data:
+        data = data[os.write(descriptor, data) :]
+
+
+def without_silent_exit(work: Callable[[], T]) -> T:
+    """`os._exit(0)` in a rule would read as "no objection", so it raises as `sys.exit` does."""
+    real, pid = os._exit, os.getpid()
+    os._exit = lambda status: real(status) if status or os.getpid() != pid else sys.exit(0)
+    try:
+        return work()
+    finally:
+        os._exit = real
+
+
+def exit_now(code: int) -> NoReturn:
+    """End the scripts and exit, whatever a rule's threads are doing."""
+    if process := sys.modules.get("hookport.policy.process"):
+        process.end_all()
+    os._exit(code)

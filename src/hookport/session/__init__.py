@@ -1,0 +1,1 @@
+"""What belongs to an agent's session: its project, and the state that rules keep."""

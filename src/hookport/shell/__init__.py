@@ -1,0 +1,1 @@
+"""Read a shell line: its commands, their wrappers and the paths that they touch."""

@@ -1,0 +1,160 @@
+"""`hookport run` and `run_hook`."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from support import bash, event, hookport, policy_file, write
+
+from hookport import read_command_output
+from hookport.limits import PAYLOAD_BYTES
+
+DENIES = 'policy.on(PreToolUse, matcher="Bash")(lambda e: deny("no"))\n'
+
+
+def decided(project, rules, *flags, stdin=None, name="PreToolUse"):
+    file = policy_file(project / "guard.py", rules) if rules is not None else "missing.py"
+    run = hookport("run", file, *flags, stdin=event(name) if stdin is None else stdin)
+    assert "Traceback" not in run.stderr
+    return read_command_output(name, run)
+
+
+def test_nothing_that_is_printed_can_void_a_deny(project):
+    write(project / "noisy.py", "print('from a module')")
+    rules = """
+        import atexit, os, noisy
+        print("from the policy")
+        atexit.register(print, "at exit")
+
+        @policy.on(PreToolUse)
+        def rule(event):
+            os.system("echo from a child")
+            os.write(1, b"raw")
+            return deny("no")
+    """
+    assert vars(decided(project, rules)) == {"verdict": "deny", "reason": "no"}
+
+
+@pytest.mark.parametrize(
+    ("rules", "cause"),
+    [
+        ("def (", "SyntaxError at"),
+        (None, "FileNotFoundError"),
+        ("del policy", "no Policy named"),
+        ("raise SystemExit(0)", "SystemExit"),
+        ("import os; policy.on(PreToolUse)(lambda e: os._exit(0))", "SystemExit"),
+        ("policy.on(PreToolUse)(lambda e: {'allow': False})", "refuse with"),
+        ("import os\npolicy.on(PreToolUse, timeout=5)(lambda e: os._exit(0))", "ended the process"),
+        (
+            "import time\npolicy.on(PreToolUse, timeout=0.1)(lambda e: time.sleep(99))",
+            "TimeoutError",
+        ),
+        (
+            "import re\npolicy.on(PreToolUse, timeout=0.1)(lambda e: re.match('(a+)+b', 'a' * 99))",
+            "TimeoutError",
+        ),
+    ],
+)
+def test_a_broken_policy_blocks_and_names_the_way_out(project, rules, cause):
+    decision = decided(project, rules)
+    assert cause in decision.reason
+    assert "hookport uninstall" in decision.user_message
+
+
+def test_a_broken_policy_does_not_block_a_stop_nor_when_opted_out(project):
+    for decision in (
+        decided(project, "def (", name="Stop"),
+        decided(project, "def (", "--on-failure", "continue"),
+    ):
+        assert decision.may_proceed
+        assert "SyntaxError" in decision.user_message
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_bom_and_half_an_emoji_are_decided_like_any_other(project, encoding):
+    rules = "policy.on(PreToolUse)(lambda e: deny(e.args.command))"
+    stdin = json.dumps(bash("é\ud83d").raw).encode(encoding)
+    assert decided(project, rules, stdin=stdin).reason == "é\ud83d"
+
+
+def test_a_policy_as_windows_saves_it(project):
+    source = "\ufefffrom hookport import *\r\npolicy = Policy()\r\n" + DENIES.replace("no", "é")
+    (file := project / "my guard é.py").write_bytes(source.encode())
+    assert read_command_output("PreToolUse", hookport("run", file, stdin=bash("ls"))).reason == "é"
+
+
+@pytest.mark.parametrize(
+    ("stdin", "cause"),
+    [(b"", "empty"), (b"nope", "not JSON"), (b"[]", "array"), (None, "over 128 MiB")],
+)
+def test_unreadable_stdin(project, stdin, cause):
+    stdin = b" " * (PAYLOAD_BYTES + 1) if stdin is None else stdin
+    run = hookport("run", policy_file(project / "guard.py", DENIES), stdin=stdin)
+    assert (run.returncode, cause in run.stderr, "Traceback" in run.stderr) == (2, True, False)
+    assert cause in decided(project, DENIES, "--event", "PreToolUse", stdin=stdin).reason
+    assert decided(project, DENIES, "--event", "Stop", stdin=stdin, name="Stop").may_proceed
+
+
+def test_an_entry_that_is_laxer_than_the_policy_is_told(project):
+    flags = ("--on-failure", "continue", "--installed", "PreToolUse")
+    assert "`hookport install` again" in decided(project, DENIES, *flags).user_message
+
+
+@pytest.mark.parametrize("output", ["'hidden'", "{'stdout': 'hidden'}"])
+def test_an_output_that_the_host_would_ignore_is_named(project, output):
+    rules = f"policy.on(PostToolUse)(lambda e: Decision(updated_output={output}))"
+    assert "updated_output" in decided(project, rules, name="PostToolUse").user_message
+
+
+@pytest.mark.parametrize("name", ["PreToolUse", "UserPromptSubmit"])
+def test_run_hook_refuses_on_a_halt_even_after_early_output(project, name):
+    script = "from hookport import *; print('noise', flush=True); run_hook(lambda e: halt('no'))"
+    stdin = json.dumps(event(name).raw).encode()
+    run = subprocess.run([sys.executable, "-c", script], input=stdin, capture_output=True)
+    assert (run.returncode, run.stderr) == (2, b"no\n")
+
+
+def test_what_has_no_effect_is_named(project):
+    decision = decided(project, "policy.on(SessionStart)(lambda e: deny('x'))", name="SessionStart")
+    assert "no effect on SessionStart via command: deny" in decision.user_message
+
+
+def test_another_variable_and_a_module_beside_the_policy(project):
+    write(project / "rules/words.py", "NO = 'beside'")
+    rules = "import words\nother = Policy()\nother.on(PreToolUse)(lambda e: deny(words.NO))"
+    policy_file(project / "rules/guard.py", rules)
+    assert "beside" in hookport("run", "rules/guard.py:other", stdin=bash("ls")).stdout
+
+
+@pytest.mark.parametrize("hook", ["policy", "lambda event: deny('no')"])
+def test_run_hook_denies_even_after_an_early_print(project, hook):
+    file = policy_file(project / "hook.py", f"print('early', flush=True)\n{DENIES}run_hook({hook})")
+    stdin = json.dumps(bash("ls").raw)
+    run = subprocess.run([sys.executable, file], input=stdin, capture_output=True, text=True)
+    assert read_command_output("PreToolUse", run).reason == "no"
+
+
+def test_a_file_that_the_policy_left_open_is_flushed(project):
+    decided(project, "log = open('log', 'w')\npolicy.on(PreToolUse)(lambda e: print(1, file=log))")
+    assert (project / "log").read_text() == "1\n"
+
+
+def imported(*arguments, stdin):
+    argv = [sys.executable, "-X", "importtime", *arguments]
+    run = subprocess.run(argv, input=json.dumps(stdin.raw), capture_output=True, text=True)
+    return {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}, run.stdout
+
+
+@pytest.mark.parametrize("more", ["", 'policy.on(PreToolUse, when="Edit(*.py)")(lambda e: None)'])
+def test_a_call_imports_little_beyond_json(project, more):
+    file = policy_file(project / "guard.py", DENIES + more)
+    file.write_text(file.read_text().replace("*", "Policy, PreToolUse, deny", 1))
+    start = "from hookport.__main__ import main; main()"
+    modules, answer = imported("-c", start, "run", file, stdin=bash("ls"))
+    bare, _ = imported("-c", "import json", stdin=bash("ls"))
+    assert "deny" in answer
+    assert {name for name in modules - bare if not name.startswith("hookport")} <= {
+        "__future__",
+        "gc",
+    }
