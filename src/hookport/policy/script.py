@@ -46,6 +46,7 @@ class ScriptRule(Rule):
         background: bool = False,
         rewake: bool = False,
         rewake_message: str | None = None,
+        prestart: bool = False,
         **options: Any,
     ) -> None:
         self.command = command if isinstance(command, str) else tuple(os.fspath(w) for w in command)
@@ -65,6 +66,7 @@ class ScriptRule(Rule):
         self.background = background or rewake
         self.rewake = rewake
         self.rewake_message = rewake_message
+        self.prestart = prestart
         project = self.project if "CLAUDE_PROJECT_DIR" in name else None
         started = (self.command, self.shell, project, self.plugin_root, *self.env.items())
         self.identity = (self.when, *started)
