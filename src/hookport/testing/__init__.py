@@ -1,13 +1,39 @@
 """For your own tests: events, fixtures, and real hosts that run offline."""
 
+import importlib
+import pkgutil
+from typing import TYPE_CHECKING
+
+from hookport import hosts
 from hookport.testing.both_ways import assert_same_both_ways
 from hookport.testing.factory import make_event
-from hookport.testing.hosts import ClaudeCode, Omp, OpenCode
 from hookport.testing.model import ScriptedModel
 from hookport.tools.fixtures import load_fixture, load_fixtures
 
+if TYPE_CHECKING:
+    from hookport.hosts.claude.driver import ClaudeCode
+    from hookport.hosts.codex.driver import Codex
+    from hookport.hosts.copilot.driver import Copilot
+    from hookport.hosts.gemini.driver import Gemini
+    from hookport.hosts.omp.driver import Omp
+    from hookport.hosts.opencode.driver import OpenCode
+else:
+
+    def __getattr__(name):
+        """Find a driver by the name of its class, so that a new host's is exported by itself."""
+        for host in pkgutil.iter_modules(hosts.__path__):
+            if host.ispkg and name in __all__:
+                driver = importlib.import_module(f"hookport.hosts.{host.name}.driver")
+                if hasattr(driver, name):
+                    return getattr(driver, name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
 __all__ = [
     "ClaudeCode",
+    "Codex",
+    "Copilot",
+    "Gemini",
     "Omp",
     "OpenCode",
     "ScriptedModel",

@@ -1,4 +1,4 @@
-"""A model that follows a script, served on loopback in the Anthropic Messages format."""
+"""A model that follows a script, served on loopback."""
 
 from __future__ import annotations
 
@@ -8,23 +8,29 @@ from collections.abc import Callable, Iterable, Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, TypeAlias
 
-ToolCall: TypeAlias = tuple[str, dict[str, Any]]
+Request: TypeAlias = dict[str, Any]
+ToolCall: TypeAlias = tuple[str, dict[str, Any] | str]
 Reply: TypeAlias = str | ToolCall | list[ToolCall]
-Turn: TypeAlias = Reply | Callable[[dict[str, Any]], Reply]
+Turn: TypeAlias = Reply | Callable[[Request], Reply]
 
 
 class ScriptedModel:
-    """Gives `turns` in order, then "done".
+    """A server that speaks the Anthropic Messages format, and gives `turns` in order, then "done".
 
-    A turn is final text, a `(tool, arguments)` call, a list of parallel calls, or a function from
-    the request to one of those. Requests that offer no tools (titles, summaries) take no turn, and
-    are kept in `asides`.
+    Args:
+        turns: Each is final text, a `(tool, arguments)` call, a list of parallel calls, or a
+            function from the request to one of those.
+
+    Attributes:
+        url: Where it listens.
+        requests: The body of each request that took a turn.
+        asides: The requests that offered no tools, such as for a title. They take no turn.
     """
 
     def __init__(self, turns: Iterable[Turn] = ()) -> None:
         self.turns = list(turns)
-        self.requests: list[dict[str, Any]] = []
-        self.asides: list[dict[str, Any]] = []
+        self.requests: list[Request] = []
+        self.asides: list[Request] = []
         self._lock = threading.Lock()
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.model = self
@@ -36,19 +42,33 @@ class ScriptedModel:
         return self.first_saw(text) is not None
 
     def first_saw(self, text: str) -> int | None:
-        """The index of the first request that held it."""
+        """The index of the first request that held this text, or None."""
         quoted = json.dumps(text)[1:-1]
-        holding = (n for n, request in enumerate(self.requests) if quoted in json.dumps(request))
-        return next(holding, None)
+        for index, request in enumerate(self.requests):
+            if quoted in json.dumps(request):
+                return index
+        return None
 
     def close(self) -> None:
+        """Stop the server."""
         self._server.shutdown()
         self._server.server_close()
 
-    def reply_to(self, request: dict[str, Any]) -> tuple[int, Reply]:
+    def respond(self, path: str, request: Request) -> dict[str, Any] | Iterator[dict[str, Any]]:
+        """A JSON body, or the events of a stream. A subclass speaks another vendor's format."""
+        if "count_tokens" in path:
+            return {"input_tokens": 1}
+        return _message_events(*self.reply_to(request))
+
+    def offers_tools(self, request: Request) -> bool:
+        """Whether the request is a turn of the conversation, rather than an aside."""
+        return bool(request.get("tools"))
+
+    def reply_to(self, request: Request) -> tuple[int, Reply]:
+        """A number that no other reply has, and the next reply of the script."""
         with self._lock:
             serial = len(self.requests) + len(self.asides)
-            if not request.get("tools"):
+            if not self.offers_tools(request):
                 self.asides.append(request)
                 return serial, "a summary"
             upcoming = self.turns[len(self.requests) :] or ["done"]
@@ -57,11 +77,16 @@ class ScriptedModel:
         return serial, turn(request) if callable(turn) else turn
 
 
+def parts_of(reply: Reply) -> list[str | ToolCall]:
+    """A reply as a list of texts and calls."""
+    return [*reply] if isinstance(reply, list) else [reply]
+
+
 class _Server(ThreadingHTTPServer):
     model: ScriptedModel
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        pass  # a host that is interrupted hangs up in mid-reply
+        """Stay quiet, because a host that is interrupted hangs up in mid-reply."""
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -69,12 +94,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if "count_tokens" in self.path:
-            self._send("application/json", json.dumps({"input_tokens": 1}))
-            return
-        events = _stream(*self.server.model.reply_to(request))
-        frames = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
-        self._send("text/event-stream", "".join(frames))
+        response = self.server.model.respond(self.path, request)
+        if isinstance(response, dict):
+            self._send("application/json", json.dumps(response))
+        else:
+            self._send("text/event-stream", "".join(map(_frame, response)))
 
     def _send(self, content_type: str, text: str) -> None:
         self.send_response(200)
@@ -84,22 +108,27 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(text.encode())
 
     def log_message(self, format: str, *args: Any) -> None:
-        pass
+        """Keep the requests out of the test's output."""
 
 
-def _stream(serial: int, reply: Reply) -> Iterator[dict[str, Any]]:
+def _frame(event: dict[str, Any]) -> str:
+    heading = f"event: {event['type']}\n" if "type" in event else ""
+    return f"{heading}data: {json.dumps(event)}\n\n"
+
+
+def _message_events(serial: int, reply: Reply) -> Iterator[dict[str, Any]]:
     usage = {"input_tokens": 1, "output_tokens": 1}
     message = {"id": f"msg_{serial}", "type": "message", "role": "assistant", "model": "scripted"}
     yield {"type": "message_start", "message": {**message, "content": [], "usage": usage}}
-    parts: list[str | ToolCall] = [*reply] if isinstance(reply, list) else [reply]
-    for index, part in enumerate(parts):
+    for index, part in enumerate(parts_of(reply)):
         block: dict[str, Any]
         if isinstance(part, str):
-            block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": part}
+            block = {"type": "text", "text": ""}
+            delta = {"type": "text_delta", "text": part}
         else:
-            call_id = f"toolu_{serial}_{index}"
-            block = {"type": "tool_use", "id": call_id, "name": part[0], "input": {}}
-            delta = {"type": "input_json_delta", "partial_json": json.dumps(part[1])}
+            tool, arguments = part
+            block = {"type": "tool_use", "id": f"toolu_{serial}_{index}", "name": tool, "input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
         yield {"type": "content_block_start", "index": index, "content_block": block}
         yield {"type": "content_block_delta", "index": index, "delta": delta}
         yield {"type": "content_block_stop", "index": index}
