@@ -15,6 +15,7 @@ from hookport.codecs.worker_messages import BadRequestError, Request, read_reque
 from hookport.config.hook_file import HookFile
 from hookport.config.json_edit import rewrite
 from hookport.config.sources import Source
+from hookport.hosts.omp import edits
 from hookport.policy import path_pattern
 from hookport.protocol.decision import Decision
 from hookport.protocol.dialects import CLAUDE
@@ -86,8 +87,8 @@ def test_the_short_cut_for_paths_agrees_with_pathspec(pieces, parts):
 def test_no_text_around_a_header_hides_its_file(before, after):
     for read, header in (
         (patches.envelope_changes, "*** Update File: the file"),
-        (patches.hashline_changes, "[the file#AB12]"),
-        (patches.sloppy_changes, '<SM:EDIT path="the file">'),
+        (edits.hashline_changes, "[the file#AB12]"),
+        (edits.sloppy_changes, '<SM:EDIT path="the file">'),
     ):
         assert "the file" in [change.path for change in read(f"{before}\n{header}\n{after}")]
 

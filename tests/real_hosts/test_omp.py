@@ -9,6 +9,7 @@ from support import eventually, hook, settings
 from ways import MODULES, bash, opened
 
 from hookport.codecs import patches
+from hookport.hosts.omp import edits
 
 pytestmark = pytest.mark.other_host
 
@@ -105,7 +106,7 @@ def test_every_file_that_omp_finds_in_a_patch_is_found():
     with opened("omp", install=False) as session:
         host = session.host
         run = host.execute(host.argv[0], "--no-install", host.write("inspect.ts", program))
-    readers = {"hashline": patches.hashline_changes, "sloppy": patches.sloppy_changes}
+    readers = {"hashline": edits.hashline_changes, "sloppy": edits.sloppy_changes}
     found = [json.loads(line) for line in run.stdout.splitlines()]
     assert sum(map(bool, found)) > len(samples) / 2, run.stderr
     missed = [

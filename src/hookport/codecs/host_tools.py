@@ -2,47 +2,94 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
 
-from hookport.codecs.patches import Change
 from hookport.errors import HookportError
 
-Arguments = dict[str, Any]
-_PATHS = ("file_path", "path")
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Mapping
+    from typing import Any
+
+    from hookport.codecs.patches import Change
+
+Arguments = dict[str, "Any"]
+_PATHS = ("file_path", "path", "dir_path")
 
 
-class Renamed(NamedTuple):
-    """An argument's name in Claude Code, and its conversion each way."""
-
-    name: str
-    there: Callable[[Any], Any] = lambda value: value
-    back: Callable[[Any], Any] = lambda value: value
+def _unchanged(value: Any) -> Any:
+    return value
 
 
-class ShownCall(NamedTuple):
-    """What a rule sees. `restore` turns a rewritten input into the host's, where that can be."""
+class Renamed:
+    """An argument that Claude Code has under another name or in another unit.
 
-    tool: str
-    arguments: Arguments
-    restore: Callable[[Arguments], Arguments] | None = None
-
-
-@dataclass(frozen=True)
-class Tool:
-    """`renamed` is keyed by the host's names. `same` and `own` arguments keep their name:
-    Claude Code has the first too, and a rewrite that leaves out the second keeps them.
+    Args:
+        name: Claude Code's name for it.
+        there: Turns the host's value into Claude Code's.
+        back: Turns Claude Code's value into the host's.
     """
 
-    name: str
-    renamed: Mapping[str, Renamed] = field(default_factory=dict)
-    same: str = ""
-    own: str = ""
+    def __init__(
+        self,
+        name: str,
+        there: Callable[[Any], Any] = _unchanged,
+        back: Callable[[Any], Any] = _unchanged,
+    ) -> None:
+        self.name = name
+        self.there = there
+        self.back = back
 
-    def show(self, given: Arguments, absolute: Callable[[str], str], merge: bool) -> ShownCall:
-        """With `merge`, no argument is removed by being left out of a rewrite."""
+
+class ShownCall:
+    """A call as a rule sees it.
+
+    Args:
+        tool: Claude Code's name for the tool.
+        arguments: The arguments under Claude Code's names.
+        restore: Turns rewritten arguments into the host's. None if the call cannot be rewritten.
+    """
+
+    def __init__(
+        self,
+        tool: str,
+        arguments: Arguments,
+        restore: Callable[[Arguments], Arguments] | None = None,
+    ) -> None:
+        self.tool = tool
+        self.arguments = arguments
+        self.restore = restore
+
+
+class Tool:
+    """How one of a host's tools corresponds to one of Claude Code's.
+
+    Args:
+        name: Claude Code's name for the tool.
+        renamed: The arguments that differ, keyed by the host's names.
+        same: The arguments that both have, separated by spaces.
+        own: The arguments that only the host has. A rewrite that leaves one out keeps it.
+    """
+
+    def __init__(
+        self, name: str, renamed: Mapping[str, Renamed] | None = None, same: str = "", own: str = ""
+    ) -> None:
+        self.name = name
+        self.renamed = renamed or {}
+        self.same = same.split()
+        self.own = own.split()
+
+    def show(
+        self, given: Arguments, absolute: Callable[[str], str], merge: bool = False
+    ) -> ShownCall:
+        """Translate a call.
+
+        Args:
+            given: The host's arguments.
+            absolute: Turns a path into the absolute one that the host will use.
+            merge: Whether an argument that a rewrite leaves out is kept.
+        """
         # An argument under Claude's name means nothing to the host, so it must not fool a guard.
         taken = {renamed.name for renamed in self.renamed.values()}.union(self.renamed)
         shown = {key: value for key, value in given.items() if key not in taken}
@@ -57,40 +104,59 @@ class Tool:
     def _restore(
         self, given: Arguments, shown: Arguments, new: Arguments, merge: bool
     ) -> Arguments:
-        homes = {key: (key, Renamed(key)) for key in [*self.same.split(), *self.own.split()]}
-        homes |= {key: (key, Renamed(key)) for key in self.renamed}
-        homes |= {renamed.name: (key, renamed) for key, renamed in self.renamed.items()}
+        """Apply to `given` what differs between `shown` and `new`."""
+        host_names = {renamed.name: key for key, renamed in self.renamed.items()}
         restored = dict(given)
-        for name in () if merge else shown.keys() - new.keys() - set(self.own.split()):
-            restored.pop(homes[name][0] if name in homes else name, None)
+        if not merge:
+            for name in shown.keys() - new.keys() - set(self.own):
+                restored.pop(host_names.get(name, name), None)
         for name, value in new.items():
             if name in shown and shown[name] == value:
                 continue
-            if name in homes:
-                restored[homes[name][0]] = homes[name][1].back(value)
-            elif name != "description":  # a label, which changes nothing that runs
+            if name in host_names:
+                key = host_names[name]
+                restored[key] = self.renamed[key].back(value)
+            elif name in self.same or name in self.own or name in self.renamed:
+                restored[name] = value
+            elif name != "description":  # That one is a label, which changes nothing that runs.
                 raise HookportError(f"this host's {self.name} has no argument like {name!r}")
         return restored
 
 
-def as_it_is(tool: str, given: Arguments, merge: bool) -> ShownCall:
+def as_it_is(tool: str, given: Arguments, merge: bool = False) -> ShownCall:
+    """A call whose arguments need no translation, such as that of an MCP tool."""
     return ShownCall(tool, given, lambda new: given | new if merge else new)
 
 
 def mcp_name(server: str, tool: str) -> str:
-    return "__".join(["mcp", *(re.sub(r"[^A-Za-z0-9_-]", "_", part) for part in (server, tool))])
+    """Claude Code's name for a tool of an MCP server."""
+    parts = [re.sub(r"[^A-Za-z0-9_-]", "_", part) for part in (server, tool)]
+    return "__".join(["mcp", *parts])
+
+
+def absolute_path(cwd: str, path: str) -> str:
+    """`path` as seen from `cwd`, without looking at the disk."""
+    # POSIX lets a path keep two leading slashes, which no pattern of a guard would expect.
+    return os.path.normpath(re.sub("^/+", "/", os.path.join(cwd, path)))
 
 
 def patch_calls(changes: Iterable[Change], absolute: Callable[[str], str]) -> list[ShownCall]:
-    """A Write for each file created, and an Edit for each one changed, moved or deleted."""
+    """A Write for each file that is created, and an Edit for each one changed or deleted."""
     calls = []
     for change in changes:
-        path, new = absolute(change.path), "\n".join(change.added)
+        path = absolute(change.path)
         if change.creates:
-            calls.append(ShownCall("Write", {"file_path": path, "content": new + "\n" * bool(new)}))
-        else:
-            texts = {"old_string": "\n".join(change.removed), "new_string": new}
-            calls.append(ShownCall("Edit", {"file_path": path, **texts}))
+            content = "".join(f"{line}\n" for line in change.added)
+            calls.append(ShownCall("Write", {"file_path": path, "content": content}))
+            continue
+        edit: Arguments = {
+            "file_path": path,
+            "old_string": "\n".join(change.removed),
+            "new_string": "\n".join(change.added),
+        }
+        if change.deletes:
+            edit["deleted"] = True
+        calls.append(ShownCall("Edit", edit))
     if not calls:
         raise HookportError("the patch names no file that a guard could be shown")
     return calls

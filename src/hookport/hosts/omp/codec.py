@@ -16,8 +16,9 @@ from hookport.codecs.host_tools import (
     mcp_name,
     patch_calls,
 )
-from hookport.codecs.patches import Change, envelope_changes, hashline_changes, sloppy_changes
+from hookport.codecs.patches import Change, envelope_changes
 from hookport.hosts.omp import paths as omp_paths
+from hookport.hosts.omp.edits import hashline_changes, sloppy_changes
 
 
 def _scaled(value: Any, by: float) -> Any:
@@ -96,11 +97,11 @@ class OmpExchange(BridgedExchange):
         lines = _lines(selector) if tool == "read" else {}
         others = {key: value for key, value in given.items() if key not in ("offset", "limit")}
         asked = others | {"path": path} | lines
-        name, arguments, restore = TOOLS[tool].show(asked, self._found, self.merges)
+        call = TOOLS[tool].show(asked, self._found, self.merges)
 
         def with_selector(new: Arguments) -> Arguments:
-            assert restore
-            restored = restore(new)
+            assert call.restore
+            restored = call.restore(new)
             wanted = {key: restored.pop(key) for key in ("offset", "limit") if key in restored}
             after = selector
             if wanted != lines:
@@ -108,7 +109,7 @@ class OmpExchange(BridgedExchange):
                 after += f"+{wanted['limit']}" if "limit" in wanted else "-"
             return restored | {"path": f"{restored['path']}{after}"}
 
-        return ShownCall(name, arguments, with_selector)
+        return ShownCall(call.tool, call.arguments, with_selector)
 
 
 def _lines(selector: str) -> Arguments:

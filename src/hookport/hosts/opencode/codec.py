@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 
 from hookport.codecs.bridged import BridgedExchange
@@ -11,6 +10,7 @@ from hookport.codecs.host_tools import (
     Renamed,
     ShownCall,
     Tool,
+    absolute_path,
     as_it_is,
     mcp_name,
     patch_calls,
@@ -45,15 +45,22 @@ class OpenCodeExchange(BridgedExchange):
     host = "opencode"
 
     def show(self, tool: str, given: Arguments) -> list[ShownCall]:
+        """The calls that rules are shown for one call of OpenCode's."""
         if tool == "apply_patch":
             return patch_calls(envelope_changes(str(given.get("patchText"))), self._absolute)
         if tool in TOOLS:
             return [TOOLS[tool].show(given, self._absolute, self.merges)]
-        servers = sorted(map(str, self.request.input.get("servers", ())), key=len, reverse=True)
-        prefixes = {re.sub(r"[^A-Za-z0-9_-]", "_", server) + "_": server for server in servers}
-        # With servers `a` and `a_b`, the name `a_b_c` could be either's, so rules see both.
-        names = [mcp_name(s, tool[len(p) :]) for p, s in prefixes.items() if tool.startswith(p)]
-        return [as_it_is(name, given, self.merges) for name in names or [tool]]
+        return [as_it_is(name, given, self.merges) for name in self._mcp_names(tool) or [tool]]
+
+    def _mcp_names(self, tool: str) -> list[str]:
+        """With servers `a` and `a_b`, the name `a_b_c` could be either's, so rules see both."""
+        servers = [str(server) for server in self.request.input.get("servers", ())]
+        names = []
+        for server in sorted(servers, key=len, reverse=True):
+            prefix = re.sub(r"[^A-Za-z0-9_-]", "_", server) + "_"
+            if tool.startswith(prefix):
+                names.append(mcp_name(server, tool.removeprefix(prefix)))
+        return list(dict.fromkeys(names))
 
     def _absolute(self, path: str) -> str:
-        return posixpath.normpath(re.sub("^/+", "/", posixpath.join(self.cwd, path)))
+        return absolute_path(self.cwd, path)
