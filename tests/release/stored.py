@@ -1,10 +1,17 @@
 """Put back the files that release 3d85c25 wrote, and start hookport as those files do."""
 
 import json
+import multiprocessing
 import os
+import pkgutil
 import subprocess
 import sys
+from functools import cache
+from importlib import import_module
 from pathlib import Path
+from tempfile import TemporaryFile
+
+from hookport.__main__ import main
 
 DATA = Path(__file__).parents[2] / "fixtures/release"
 
@@ -44,13 +51,44 @@ def host_environment():
 
 def run(argv, *messages):
     """Run a program to its end, with each message as a line of JSON on its stdin."""
-    stdin = "".join(json.dumps(message) + "\n" for message in messages)
-    env = host_environment()
+    stdin, env = as_lines(messages), host_environment()
     return subprocess.run(argv, input=stdin, env=env, capture_output=True, text=True, timeout=120)
 
 
+def as_lines(messages):
+    return "".join(json.dumps(message) + "\n" for message in messages)
+
+
 def hookport(*arguments, messages=()):
-    return run([sys.executable, "-m", "hookport", *arguments], *messages)
+    """Like `run` for a hookport command, in a fork, since its imports cost more than its work."""
+    import_everything()
+    with TemporaryFile("w+") as stdin, TemporaryFile("w+") as out, TemporaryFile("w+") as err:
+        stdin.write(as_lines(messages))
+        stdin.seek(0)
+        fork = multiprocessing.get_context("fork")
+        child = fork.Process(target=be_hookport, args=(arguments, [stdin, out, err]), daemon=True)
+        child.start()
+        child.join()
+        out.seek(0)
+        err.seek(0)
+        return subprocess.CompletedProcess(arguments, child.exitcode, out.read(), err.read())
+
+
+@cache
+def import_everything():
+    for module in pkgutil.walk_packages(import_module("hookport").__path__, "hookport."):
+        import_module(module.name)
+
+
+def be_hookport(arguments, streams):
+    for descriptor, stream in enumerate(streams):
+        os.dup2(stream.fileno(), descriptor)
+    sys.stdin = os.fdopen(0, closefd=False)
+    sys.stdout = os.fdopen(1, "w", closefd=False)
+    sys.stderr = os.fdopen(2, "w", closefd=False)
+    os.environ.update(host_environment())
+    sys.argv = ["hookport", *arguments]
+    main()
 
 
 def payload(event, **fields):

@@ -88,8 +88,10 @@ def test_background_entries_run_their_scripts(project, home):
     assert "wake up" in finished.stderr
 
 
-@pytest.mark.parametrize("scope", SCOPES)
-@pytest.mark.parametrize("way", ["mod", "omp", "opencode"])
+# A scope starts the worker in the same way for every host, so each is tried with one.
+@pytest.mark.parametrize(
+    ("way", "scope"), [("mod", "project"), ("omp", "local"), ("opencode", "user")]
+)
 def test_the_worker_that_a_bridge_starts_answers_it(way, scope, project, home):
     host = HOST_OF[way]
     argv = worker_argv(restore(f"{way}-{scope}", project, home), host, project)

@@ -10,12 +10,12 @@ from release.stored import bash_request, hookport, host_environment, replies
 POLICY = """\
 import time
 
-from hookport import *
+from hookport import Decision, Policy, allow, ask, context, deny, halt
 
 policy = Policy()
 
 
-@policy.on(PreToolUse)
+@policy.on("PreToolUse")
 def before(event):
     print("not a message")
     if event.args.command == "stuck":
@@ -31,11 +31,11 @@ def before(event):
     }.get(event.args.command)
 
 
-policy.on(PostToolUse)(lambda event: Decision(updated_output="hidden"))
-policy.on(UserPromptSubmit)(lambda event: deny(event.prompt))
-policy.on(PreCompact)(lambda event: Decision(compact_instructions="be brief"))
-policy.wrap(Stop, "echo wake up >&2; exit 2", rewake=True)
-policy.wrap(SessionStart, "sleep 600")
+policy.on("PostToolUse")(lambda event: Decision(updated_output="hidden"))
+policy.on("UserPromptSubmit")(lambda event: deny(event.prompt))
+policy.on("PreCompact")(lambda event: Decision(compact_instructions="be brief"))
+policy.wrap("Stop", "echo wake up >&2; exit 2", rewake=True)
+policy.wrap("SessionStart", "sleep 600")
 """
 
 
