@@ -4,12 +4,12 @@ import asyncio
 import json
 import os
 import signal
+import threading
 
 import pytest
 from support import alive, bash, event, eventually, pid_in, says, write
 
 from hookport import CommandRun, Decision, Policy, PreToolUse, deny, from_command_output
-from hookport.limits import SCRIPTS_AT_ONCE
 
 DENIES = says("PreToolUse", permissionDecision="deny", permissionDecisionReason="no")
 
@@ -108,8 +108,9 @@ def test_a_refusal_that_python_cannot_parse_still_refuses(decide, project, extra
     assert reason in from_command_output(PreToolUse, CommandRun(0, answer, ""))["deny"]
 
 
-def test_too_many_scripts_at_once_are_refused(decide):
-    scripts = (f"sleep 10 # {n}" for n in range(SCRIPTS_AT_ONCE + 1))
+def test_too_many_scripts_at_once_are_refused(decide, monkeypatch):
+    monkeypatch.setattr("hookport.policy.process._capacity", threading.BoundedSemaphore(2))
+    scripts = (f"sleep 1 # {n}" for n in range(3))
     assert "running already" in decide(*scripts).reason
     assert decide("true", "true # again") == Decision()
 

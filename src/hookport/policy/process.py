@@ -1,9 +1,9 @@
-"""One child process, started as Claude Code starts a hook: sockets for streams, a new group."""
+"""One child process, started as a host starts a hook: sockets for streams, and its own session."""
 
 from __future__ import annotations
 
 import atexit
-import contextlib
+import errno
 import os
 import select
 import signal
@@ -11,61 +11,120 @@ import socket
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
 
 from hookport import limits
 from hookport.errors import LimitError
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping, Sequence
+
 KILL_AFTER_SECONDS = 1.5
 _LINGER_SECONDS = 0.25  # for output that a child of the script still has to pass on
 _TICK_SECONDS = 0.05
-_CHUNK = 256 * 1024
+_FIRST_NAP_SECONDS = 0.00002
+_CHUNK_BYTES = 256 * 1024
 
-_slots = threading.BoundedSemaphore(limits.SCRIPTS_AT_ONCE)
+_capacity = threading.BoundedSemaphore(limits.SCRIPTS_AT_ONCE)
 running: set[Process] = set()
+"""The processes that have been given an event and are not closed yet."""
+
+
+class Launch:
+    """How to start a script: its arguments, its folder, and the variables that it gets extra."""
+
+    def __init__(self, argv: Sequence[str], cwd: str | None, variables: Mapping[str, str]) -> None:
+        self.argv = argv
+        self.cwd = cwd
+        self.variables = variables
+
+    def environment(self) -> dict[bytes, bytes]:
+        """The whole environment of a script that is started now."""
+        extra = {os.fsencode(name): os.fsencode(text) for name, text in self.variables.items()}
+        return os.environb.copy() | extra
+
+    def start(self, stdin: int, stdout: int, stderr: int) -> subprocess.Popen[bytes]:
+        """Start the script on these descriptors."""
+        # Inheriting the environment is much cheaper than copying it.
+        inherits = all(os.environ.get(name) == text for name, text in self.variables.items())
+
+        def start_program(argv: Sequence[str]) -> subprocess.Popen[bytes]:
+            return subprocess.Popen(
+                argv,
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                cwd=self.cwd,
+                env=None if inherits else self.environment(),
+                start_new_session=True,
+            )
+
+        try:
+            return start_program(self.argv)
+        except OSError as error:
+            if error.errno != errno.ENOEXEC:
+                raise
+            # A file with no `#!` line is a shell script, as it is to execvp.
+            return start_program(["/bin/sh", *self.argv])
 
 
 class Process:
-    def __init__(
-        self, argv: Sequence[str], stdin: bytes, cwd: str | None, variables: Mapping[str, str]
-    ) -> None:
-        if not _slots.acquire(blocking=False):
-            raise LimitError(f"{limits.SCRIPTS_AT_ONCE} scripts are running already")
+    """A script that has been started. It gets no input until `send` is called."""
+
+    def __init__(self, launch: Launch) -> None:
         pairs: list[tuple[socket.socket, socket.socket]] = []
         try:
             pairs.extend(socket.socketpair() for _ in range(3))
-            fds = [theirs.fileno() for _, theirs in pairs]
-            self._child = subprocess.Popen(
-                argv,
-                stdin=fds[0],
-                stdout=fds[1],
-                stderr=fds[2],
-                cwd=cwd,
-                env=_environment(variables),
-                start_new_session=True,
-            )
+            self._stdin, out, err = (ours for ours, _ in pairs)
+            self._child = self._start(launch, *(theirs.fileno() for _, theirs in pairs))
         except BaseException:
-            _slots.release()
             for ours, _ in pairs:
                 ours.close()
             raise
         finally:
             for _, theirs in pairs:
                 theirs.close()
-        running.add(self)
-        self.stdout, self.stderr = bytearray(), bytearray()
-        self._stdin, out, err = (ours for ours, _ in pairs)
+        self.stdout = bytearray()
+        self.stderr = bytearray()
         self._stdin.setblocking(False)
-        self._unsent = memoryview(stdin)
+        self._unsent = memoryview(b"")
         self._outputs = {out.fileno(): (out, self.stdout), err.fileno(): (err, self.stderr)}
         self._poll = select.poll()
-        self._poll.register(self._stdin, select.POLLOUT)
         self._poll.register(out, select.POLLIN)
         self._poll.register(err, select.POLLIN)
         self._terminated = False
 
+    def _start(
+        self, launch: Launch, stdin: int, stdout: int, stderr: int
+    ) -> subprocess.Popen[bytes]:
+        return launch.start(stdin, stdout, stderr)
+
+    @classmethod
+    def run(cls, launch: Launch, stdin: bytes) -> Process:
+        """Start a script and give it its input. Raises LimitError if too many are running."""
+        _reserve_capacity()
+        try:
+            process = cls(launch)
+        except BaseException:
+            _capacity.release()
+            raise
+        process._begin(stdin)
+        return process
+
+    def send(self, stdin: bytes) -> None:
+        """Give a waiting script its input. Raises LimitError if too many are running."""
+        _reserve_capacity()
+        self._begin(stdin)
+
+    def _begin(self, stdin: bytes) -> None:
+        running.add(self)
+        self._unsent = memoryview(stdin)
+        self._poll.register(self._stdin, select.POLLOUT)
+        self._feed()
+
     @property
     def exit_code(self) -> int | None:
+        """None while it runs, and negative if a signal ended it."""
         return self._child.returncode
 
     def wait(self, deadline: float, pause: Callable[[], bool] | None = None) -> bool:
@@ -73,72 +132,84 @@ class Process:
 
         Raises TimeoutError at the deadline or after `terminate`, LimitError for too much output.
         """
-        ended = None
-        nap = 0.00002
+        ended_at = None
+        nap = _FIRST_NAP_SECONDS
         while True:
             now = time.monotonic()
-            if ended is None and self._child.poll() is not None:
-                ended = now
-            if self._terminated or (ended is None and now > deadline):
+            if ended_at is None and self._child.poll() is not None:
+                ended_at = now
+            if self._terminated or (ended_at is None and now > deadline):
                 raise TimeoutError
-            if ended is not None and not self._outputs:
+            if ended_at is not None and not self._outputs:
                 return True
             if self._outputs or self._unsent:
                 self._exchange()
-            else:  # the streams close a moment before the exit code is there
+            else:
+                # The streams close a moment before the exit code is there.
                 time.sleep(nap)
                 nap = min(nap * 2, _TICK_SECONDS)
             if pause and pause():
                 return False
-            if ended is not None and now > ended + _LINGER_SECONDS:
-                return True  # a background child holds the streams; the script's answer stands
+            if ended_at is not None and now > ended_at + _LINGER_SECONDS:
+                return True  # A background child holds the streams. The script's answer stands.
 
-    def _exchange(self) -> None:
-        for fd, _ in self._poll.poll(_TICK_SECONDS * 1000):
-            if fd not in self._outputs:
+    def _exchange(self, seconds: float = _TICK_SECONDS) -> None:
+        for descriptor, _ in self._poll.poll(seconds * 1000):
+            if descriptor in self._outputs:
+                self._collect(descriptor)
+            else:
                 self._feed()
-                continue
-            stream, collected = self._outputs[fd]
-            try:
-                data = stream.recv(_CHUNK)
-            except ConnectionError:
-                data = b""
-            collected += data
-            if not data:
-                self._poll.unregister(fd)
-                self._outputs.pop(fd)[0].close()
-            elif len(self.stdout) + len(self.stderr) > limits.SCRIPT_OUTPUT_BYTES:
-                raise LimitError(f"it printed over {limits.SCRIPT_OUTPUT_BYTES // limits.MIB} MiB")
+
+    def _collect(self, descriptor: int) -> None:
+        stream, collected = self._outputs[descriptor]
+        try:
+            data = stream.recv(_CHUNK_BYTES)
+        except ConnectionError:
+            data = b""
+        collected += data
+        if not data:
+            self._poll.unregister(descriptor)
+            del self._outputs[descriptor]
+            stream.close()
+        elif len(self.stdout) + len(self.stderr) > limits.SCRIPT_OUTPUT_BYTES:
+            raise LimitError(f"it printed over {limits.SCRIPT_OUTPUT_BYTES // limits.MIB} MiB")
 
     def _feed(self) -> None:
         try:
-            sent = self._stdin.send(self._unsent[:_CHUNK], getattr(socket, "MSG_NOSIGNAL", 0))
+            sent = self._stdin.send(self._unsent[:_CHUNK_BYTES], getattr(socket, "MSG_NOSIGNAL", 0))
+            self._unsent = self._unsent[sent:]
+            if not self._unsent:
+                # Unlike closing, this ends the input even if another process holds the socket.
+                self._stdin.shutdown(socket.SHUT_WR)
         except BlockingIOError:
             return
-        except OSError:  # a script may answer without reading
-            sent = len(self._unsent)
-        self._unsent = self._unsent[sent:]
+        except OSError:  # A script may answer without reading.
+            self._unsent = memoryview(b"")
         if not self._unsent:
             self._poll.unregister(self._stdin)
-            self._stdin.close()
 
     def terminate(self) -> None:
-        """Ask the whole group to end. Safe from any thread."""
+        """Ask the whole process group to end. Safe from any thread."""
         self._terminated = True
         self._signal(signal.SIGTERM)
 
     def close(self) -> None:
-        for stream in (self._stdin, *(stream for stream, _ in self._outputs.values())):
+        """Close the streams, and make room for another script."""
+        self._stdin.close()
+        for stream, _ in self._outputs.values():
             stream.close()
         self._outputs = {}
-        with contextlib.suppress(KeyError):
+        try:
             running.remove(self)
-            _slots.release()
+        except KeyError:
+            return  # It was closed before, or never had an event.
+        _capacity.release()
 
     def end(self) -> None:
-        """SIGTERM, then SIGKILL for whatever is left of the group."""
+        """Send SIGTERM, then SIGKILL to whatever is left of the group, and close."""
         self.terminate()
-        self.stdout, self.stderr = bytearray(), bytearray()
+        self.stdout = bytearray()
+        self.stderr = bytearray()
         deadline = time.monotonic() + KILL_AFTER_SECONDS
         while time.monotonic() < deadline and (self._child.poll() is None or self._signal(0)):
             time.sleep(0.01)
@@ -147,11 +218,17 @@ class Process:
         self.close()
 
     def _signal(self, number: int) -> bool:
+        """Signal the group, and say whether there was anything left of it."""
         try:
             os.killpg(self._child.pid, number)
         except OSError:
             return False
         return True
+
+
+def _reserve_capacity() -> None:
+    if not _capacity.acquire(blocking=False):
+        raise LimitError(f"{limits.SCRIPTS_AT_ONCE} scripts are running already")
 
 
 @atexit.register
@@ -164,7 +241,5 @@ def end_all() -> None:
         process.end()
 
 
-def _environment(variables: Mapping[str, str]) -> dict[bytes, bytes] | None:
-    if all(os.environ.get(name) == value for name, value in variables.items()):
-        return None  # inheriting is much cheaper than copying
-    return os.environb.copy() | {os.fsencode(k): os.fsencode(v) for k, v in variables.items()}
+# The child of a rule that forks must not end its parent's scripts when it exits.
+os.register_at_fork(after_in_child=running.clear)

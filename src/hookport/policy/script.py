@@ -1,11 +1,10 @@
-"""An existing hook script as a rule: its options, and the command line they make."""
+"""An existing hook script as a rule: its options, and the process that they describe."""
 
 from __future__ import annotations
 
 import os
 
 from hookport.errors import HookportError
-from hookport.lazy import LazyModule
 from hookport.policy.rule import Rule
 from hookport.session.project import project_of
 
@@ -14,13 +13,12 @@ if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
     from typing import Any
 
-    from hookport.policy import script_run
     from hookport.policy.call import Call
+    from hookport.policy.process import Launch
+    from hookport.policy.spares import SpareKeeper
     from hookport.protocol.decision import Decision
     from hookport.protocol.events import Event
     from hookport.protocol.table import EventSpec
-else:
-    script_run = LazyModule("hookport.policy.script_run")
 
 SHELLS = {
     "sh": ("/bin/sh", "-c"),
@@ -28,9 +26,12 @@ SHELLS = {
     "powershell": ("pwsh", "-NoProfile", "-NonInteractive", "-Command"),
 }
 PLACEHOLDERS = ("CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGIN_DATA")
+_LONGEST_SESSION_VARIABLE = 1000
 
 
 class ScriptRule(Rule):
+    """Runs a command for each event, as a host runs a hook. `Policy.wrap` explains the options."""
+
     waits = True
 
     def __init__(
@@ -49,7 +50,7 @@ class ScriptRule(Rule):
         prestart: bool = False,
         **options: Any,
     ) -> None:
-        self.command = command if isinstance(command, str) else tuple(os.fspath(w) for w in command)
+        self.command = command if isinstance(command, str) else tuple(map(os.fspath, command))
         name = self.command if isinstance(self.command, str) else " ".join(self.command)
         if not name.strip():
             raise HookportError("the command is empty")
@@ -57,6 +58,8 @@ class ScriptRule(Rule):
             raise HookportError(f'shell must be "bash" or "powershell", not {shell!r}')
         if not all(isinstance(text, str) for pair in (env or {}).items() for text in pair):
             raise HookportError("env must map text to text")
+        if not isinstance(prestart, bool):
+            raise HookportError(f"prestart must be True or False, not {prestart!r}")
         super().__init__(spec, name, place, **options)
         # As in a settings file, "bash" is the host's default shell, which may be /bin/sh.
         self.shell = shell if shell == "powershell" else self.dialect.shell
@@ -67,12 +70,14 @@ class ScriptRule(Rule):
         self.rewake = rewake
         self.rewake_message = rewake_message
         self.prestart = prestart
+        self._spares: SpareKeeper | None = None
         project = self.project if "CLAUDE_PROJECT_DIR" in name else None
         started = (self.command, self.shell, project, self.plugin_root, *self.env.items())
         self.identity = (self.when, *started)
 
     @property
     def blocks_on_failure(self) -> bool:
+        """As in the host, a script that breaks lets the action go ahead, unless asked not to."""
         return self.on_failure == "block" and not (self.spec.stopping or self.background)
 
     def variables(self, event: Event | None = None) -> dict[str, str]:
@@ -87,15 +92,69 @@ class ScriptRule(Rule):
         return variables
 
     def argv(self, variables: Mapping[str, str]) -> list[str]:
+        """The program and its arguments, given the result of `variables`."""
         if not isinstance(self.command, str):
             return [substitute(word, variables) for word in self.command]
         line = self.command
-        if self.shell == "powershell":  # where ${NAME} is not an environment variable
+        if self.shell == "powershell":  # There, ${NAME} is not an environment variable.
             line = substitute(line, {name: f"${{env:{name}}}" for name in variables})
         return [*SHELLS[self.shell], line]
 
     def answer(self, event: Event, call: Call) -> Decision | None:
-        return script_run.ScriptRun(self, event, call).answer()
+        """Run the script to its end, or until it goes to the background."""
+        from hookport.policy.script_run import ScriptRun
+
+        run = ScriptRun(
+            self,
+            event,
+            call,
+            spares=self._spare_keeper() if self.prestart and call.resident else None,
+            rewake_message=self.rewake_message,
+            on_run=lambda output: call.on_run and call.on_run(self, output),
+        )
+        return run.answer(lambda: self._launch(event))
+
+    def start_spare(self, event: Event, seconds: float = 0.3) -> None:
+        """Start a spare for this event now, and give it `seconds` to reach its read of stdin."""
+        import time
+
+        self._spare_keeper().start(self._launch(event))
+        time.sleep(seconds)
+
+    def discard_spare(self) -> None:
+        """End the spare, if there is one. The next answer starts another."""
+        if self._spares:
+            self._spares.discard()
+
+    @property
+    def answers_from_spares(self) -> int:
+        """How many events a spare has answered so far."""
+        return self._spares.answers if self._spares else 0
+
+    def _spare_keeper(self) -> SpareKeeper:
+        if self._spares is None:
+            import weakref
+
+            from hookport.policy.spares import SpareKeeper
+
+            self._spares = SpareKeeper()
+            # The spare ends when the rule is dropped, and when the program exits.
+            weakref.finalize(self, self._spares.discard)
+        return self._spares
+
+    def _launch(self, event: Event) -> Launch:
+        from hookport.policy.process import Launch
+
+        cwd = event.raw.get("cwd")
+        if not (isinstance(cwd, str) and os.path.isdir(cwd)):
+            cwd = self.project if self.project and os.path.isdir(self.project) else None
+        variables = session_variables(event) | self.variables(event if cwd else None)
+        if self.plugin_root:
+            try:
+                os.makedirs(variables["CLAUDE_PLUGIN_DATA"], exist_ok=True)
+            except (OSError, ValueError):
+                pass  # Most scripts never use the folder, and one that does will say so.
+        return Launch(self.argv(variables), cwd, variables)
 
 
 def session_variables(event: Event) -> dict[str, str]:
@@ -103,10 +162,15 @@ def session_variables(event: Event) -> dict[str, str]:
     effort = event.raw.get("effort")
     level = effort.get("level") if isinstance(effort, dict) else None
     given = {"CLAUDE_CODE_SESSION_ID": event.raw.get("session_id"), "CLAUDE_EFFORT": level}
-    return {k: v[:1000] for k, v in given.items() if isinstance(v, str) and v.isprintable()}
+    return {
+        name: value[:_LONGEST_SESSION_VARIABLE]
+        for name, value in given.items()
+        if isinstance(value, str) and value.isprintable()
+    }
 
 
 def substitute(text: str, variables: Mapping[str, str]) -> str:
+    """The text with each `${NAME}` filled in that a host fills in before it starts a hook."""
     for name in PLACEHOLDERS:
         if name in variables:
             text = text.replace(f"${{{name}}}", variables[name])

@@ -1,9 +1,7 @@
-"""One run of a script rule, from its start to its answer, now or late."""
+"""One run of a script, from its start to its answer, which may come late."""
 
 from __future__ import annotations
 
-import errno
-import os
 import time
 
 from hookport.codecs.command_reader import finished, goes_to_background, read
@@ -11,142 +9,195 @@ from hookport.codecs.command_writer import CommandRun
 from hookport.codecs.payload import to_command_input
 from hookport.codecs.shapes import trim
 from hookport.errors import LimitError
-from hookport.policy.call import Call, LateAnswer
+from hookport.policy.call import LateAnswer
 from hookport.policy.failure import failure
 from hookport.policy.process import Process
-from hookport.policy.script import ScriptRule, session_variables
 from hookport.policy.threads import Task
 from hookport.protocol.decision import Decision
-from hookport.protocol.events import Event
 from hookport.protocol.losses import with_problem
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from hookport.policy.call import Call
+    from hookport.policy.process import Launch
+    from hookport.policy.rule import Rule
+    from hookport.policy.spares import Spare, SpareKeeper
+    from hookport.protocol.events import Event
+
+_LONGEST_LABEL = 80
+_LONGEST_FIRST_LINE = 4096
 
 
 class ScriptRun:
-    def __init__(self, rule: ScriptRule, event: Event, call: Call) -> None:
-        self.rule = rule
-        self.event = event
-        self.call = call
-        self.seconds = rule.timeout or rule.spec.timeout
-        self.deadline = time.monotonic() + self.seconds
+    """Answers one event with one script. The script's timeout counts from now.
 
-    def answer(self) -> Decision | None:
+    `spares` may hold the script already started. `rewake_message` goes before the text with which
+    a background script wakes the model. `on_run` is given the script's exit code and output.
+    """
+
+    def __init__(
+        self,
+        rule: Rule,
+        event: Event,
+        call: Call,
+        *,
+        spares: SpareKeeper | None,
+        rewake_message: str | None,
+        on_run: Callable[[CommandRun], object],
+    ) -> None:
+        self._rule = rule
+        self._event = event
+        self._call = call
+        self._spares = spares
+        self._rewake_message = rewake_message
+        self._on_run = on_run
+        self._seconds = rule.timeout or rule.spec.timeout
+        self._deadline = time.monotonic() + self._seconds
+        self._spare: Spare | None = None
+        self._early_output: CommandRun | None = None  # of a script that asked to answer late
+
+    def answer(self, prepare: Callable[[], Launch]) -> Decision | None:
+        """The script's decision, or None if it will answer late. `prepare` says how to start it."""
         try:
-            self.process = self._start()
-        except LimitError as error:
-            return self._over_limit(error)
-        except (OSError, ValueError) as error:
-            return self._failed(f"could not start ({type(error).__name__})", str(error))
-        if not self.rule.background:
-            self.call.on_cancel.append(self.process.terminate)
-            if self.call.cancelled:
-                self.process.terminate()
-            outcome = self._wait(may_pause=True)
-            self.call.on_cancel.remove(self.process.terminate)
-            if isinstance(outcome, Decision):
-                return outcome
-            if outcome is not None and not goes_to_background(outcome.stdout):
-                return self._decision(outcome)
-        self.call.background.append(Task(self._answer_late))
-        return None
+            self._launch = prepare()
+            self._start()
+        except (LimitError, OSError, ValueError) as error:
+            return self._could_not_start(error)
+        decision = None if self._rule.background else self._answer_now()
+        if decision is None:
+            self._call.background.append(Task(self._answer_late))
+        if self._spares and (problem := self._spares.take_problem()):
+            decision = Decision() if decision is None else decision
+            return with_problem(decision, f"hookport: {self._label()} {problem}")
+        return decision
 
-    def _start(self) -> Process:
-        rule, cwd = self.rule, self.event.raw.get("cwd")
-        if not (isinstance(cwd, str) and os.path.isdir(cwd)):
-            cwd = rule.project if rule.project and os.path.isdir(rule.project) else None
-        variables = session_variables(self.event) | rule.variables(self.event if cwd else None)
-        if rule.plugin_root:
-            try:
-                os.makedirs(variables["CLAUDE_PLUGIN_DATA"], exist_ok=True)
-            except OSError:
-                pass  # most scripts never use it, and one that does will say so
-        argv, stdin = rule.argv(variables), to_command_input(self.event, self.event).encode()
+    def _start(self) -> None:
+        self._stdin = to_command_input(self._event, self._event).encode()
+        if self._spares:
+            self._spare = self._spares.hand_over(self._launch, self._stdin)
+        self._process = self._spare or Process.run(self._launch, self._stdin)
+
+    def _answer_now(self) -> Decision | None:
+        self._call.on_cancel.append(self._terminate)
+        outcome = self._wait(in_background=False)
+        self._call.on_cancel.remove(self._terminate)
+        if outcome is None or isinstance(outcome, Decision):
+            return outcome
+        if goes_to_background(outcome.stdout):
+            self._early_output = outcome
+            return None
+        return self._decision(outcome)
+
+    def _terminate(self) -> None:
+        self._process.terminate()
+
+    def _wait(self, in_background: bool) -> CommandRun | Decision | None:
+        """How the script ended, or the failure, or None if it asked to go to the background."""
+        process = self._process
+        cancellable = not in_background
+        if cancellable and self._call.cancelled:
+            process.terminate()
+        pause = None if in_background else self._asks_for_background
         try:
-            return Process(argv, stdin, cwd, variables)
-        except OSError as error:
-            if error.errno != errno.ENOEXEC:
-                raise
-            return Process(["/bin/sh", *argv], stdin, cwd, variables)  # no shebang: as execvp does
-
-    def _asks_for_background(self) -> bool:
-        stdout = self.process.stdout
-        end = stdout.find(b"\n", 0, 4096)
-        return end > 0 and goes_to_background(stdout[:end].decode(errors="replace"))
-
-    def _wait(self, may_pause: bool) -> CommandRun | Decision | None:
-        """How the script ended, or the failure, or None if it asked for the background."""
-        process = self.process
-        try:
-            if not process.wait(self.deadline, self._asks_for_background if may_pause else None):
+            if not process.wait(self._deadline, pause):
                 return None
         except BaseException as error:
             process.terminate()
-            Task(process.end)  # the answer need not wait for a script that ignores SIGTERM
+            Task(process.end)  # The answer need not wait for a script that ignores SIGTERM.
             if isinstance(error, LimitError):
                 return self._over_limit(error)
-            if isinstance(error, TimeoutError):
-                cancelled = self.call.cancelled and not self.rule.background
-                late = f"timed out after {self.seconds:g} s"
-                return self._failed("was cancelled" if cancelled else late)
-            raise
+            if not isinstance(error, TimeoutError):
+                raise
+            if cancellable and self._call.cancelled:
+                return self._failed("was cancelled")
+            return self._failed(f"timed out after {self._seconds:g} s")
         process.close()
+        if self._spares and self._spare and not self._spares.accept(self._spare):
+            return self._run_cold(in_background)
+        if self._spares:
+            self._spares.refill_soon(self._launch)
         run = finished(process.exit_code, process.stdout, process.stderr)
-        if self.call.on_run:
-            self.call.on_run(self.rule, run)
+        self._on_run(run)
         return run
 
+    def _run_cold(self, in_background: bool) -> CommandRun | Decision | None:
+        """Start again, after a spare whose answer does not count."""
+        self._spare = None
+        try:
+            self._process = Process.run(self._launch, self._stdin)
+        except (LimitError, OSError, ValueError) as error:
+            return self._could_not_start(error)
+        return self._wait(in_background)
+
+    def _asks_for_background(self) -> bool:
+        """Whether the script's first line asks the host not to wait for it."""
+        stdout = self._process.stdout
+        end = stdout.find(b"\n", 0, _LONGEST_FIRST_LINE)
+        return end > 0 and goes_to_background(stdout[:end].decode(errors="replace"))
+
     def _decision(self, run: CommandRun) -> Decision:
-        decision, failed, limit = read(self.event, run, self.rule.dialect)
+        decision, failed, limit = read(self._event, run, self._rule.dialect)
         if limit:
             return self._over_limit(limit)
         if not decision.problems:
             return decision
-        broken = self._failed("failed", "; ".join(decision.problems))
-        decision = with_problem(decision.replace(problems=()), broken.problems[0])
-        if failed and self.rule.blocks_on_failure and decision.verdict != "deny":
-            return decision.replace(verdict="deny", reason=broken.problems[0])
+        problem = self._failed("failed", "; ".join(decision.problems)).problems[0]
+        decision = with_problem(decision.replace(problems=()), problem)
+        if failed and self._rule.blocks_on_failure and decision.verdict != "deny":
+            return decision.replace(verdict="deny", reason=problem)
         return decision
 
     def _answer_late(self) -> None:
-        run = self._wait(may_pause=False)
-        assert run is not None
+        outcome = self._early_output or self._wait(in_background=True)
+        assert outcome is not None
         rewake = False
-        if isinstance(run, Decision):
-            decision = run.replace(verdict=None, reason=None)
+        if isinstance(outcome, Decision):
+            decision = outcome.replace(verdict=None, reason=None)
         else:
-            if goes_to_background(run.stdout):
-                run.stdout = run.stdout.partition("\n")[2]
-            rewake = self.rule.rewake and run.exit_code == 2
-            decision = self._late_decision(run, rewake)
+            if goes_to_background(outcome.stdout):
+                outcome.stdout = outcome.stdout.partition("\n")[2]
+            rewake = self._rule.rewake and outcome.exit_code == 2
+            decision = self._late_decision(outcome, rewake)
         if vars(decision):
-            self.call.on_late(LateAnswer(self.event, decision, rewake))
+            self._call.on_late(LateAnswer(self._event, decision, rewake))
 
     def _late_decision(self, run: CommandRun, rewake: bool) -> Decision:
-        said = read(self.event, run, self.rule.dialect).decision
-        context = [*said.context, *said.next_prompt_context]
-        if self.call.memory and not rewake:
-            context = self.call.memory.unsaid(self.event, context)
-        problems = list(said.problems)
+        """What is left of an answer that comes after the action: context and messages."""
+        answer = read(self._event, run, self._rule.dialect).decision
+        context = [*answer.context, *answer.next_prompt_context]
+        if self._call.memory and not rewake:
+            context = self._call.memory.unsaid(self._event, context)
+        problems = list(answer.problems)
         if rewake:
-            text = trim(run.stderr) or said.reason or trim(run.stdout) or "A hook exited with 2."
-            context.insert(0, " ".join(filter(None, (self.rule.rewake_message, text))))
+            text = trim(run.stderr) or answer.reason or trim(run.stdout) or "A hook exited with 2."
+            context.insert(0, f"{self._rewake_message} {text}" if self._rewake_message else text)
             problems.clear()
-        elif not said.may_proceed or said.updated_input is not None:
-            wish = said.reason or said.halt_reason or said.verdict or "updatedInput"
+        elif not answer.may_proceed or answer.updated_input is not None:
+            wish = answer.reason or answer.halt_reason or answer.verdict or "updatedInput"
             problems.append(f"a background hook cannot block or rewrite: {wish}")
-        decision = Decision(context=context, user_message=said.user_message)
+        decision = Decision(context=context, user_message=answer.user_message)
         if not problems:
             return decision
         return with_problem(decision, self._failed("failed", "; ".join(problems)).problems[0])
 
     def _label(self) -> str:
-        name = " ".join(self.rule.name.split())
-        return f"script `{name if len(name) <= 80 else name[:77] + '...'}` at {self.rule.place}"
+        name = " ".join(self._rule.name.split())
+        if len(name) > _LONGEST_LABEL:
+            name = name[: _LONGEST_LABEL - 3] + "..."
+        return f"script `{name}` at {self._rule.place}"
 
     def _failed(self, cause: str, detail: str = "") -> Decision:
-        return failure(self.rule.blocks_on_failure, f"{self._label()} {cause}", detail)
+        return failure(self._rule.blocks_on_failure, f"{self._label()} {cause}", detail)
+
+    def _could_not_start(self, error: Exception) -> Decision:
+        if isinstance(error, LimitError):
+            return self._over_limit(error)
+        return self._failed(f"could not start ({type(error).__name__})", str(error))
 
     def _over_limit(self, error: LimitError) -> Decision:
         # The limit is hookport's, not the host's, and the script might have refused.
-        rule = self.rule
+        rule = self._rule
         gates = rule.spec.gates and rule.on_failure is None and not rule.background
         return failure(gates or rule.blocks_on_failure, f"{self._label()} hit a limit: {error}")

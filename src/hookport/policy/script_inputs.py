@@ -1,0 +1,169 @@
+"""The files that a script may have read before its event came, and whether they have changed.
+
+No language is parsed. A file counts if the command names it, or if its name is a word in a file
+that counts: `import rules`, `require("./lib/words")` and `source common.sh` all look alike that
+way. Counting a file too many only costs a cold start.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Iterator, Mapping
+
+from hookport.errors import LimitError
+from hookport.policy.process import Launch
+from hookport.policy.watching import WatchedFile
+
+MOST_FILES = 1000
+_LONGEST_SCRIPT_BYTES = 1 << 20
+_WORD = re.compile(r"[\w-]+")
+_VARIABLE = re.compile(r"\$(?:(\w+)|\{(?:env:)?(\w+)[^}]*\})")
+_SHELL_PUNCTUATION = re.compile(r"""[\s;&|<>()`'"=]+""")
+_SOURCE_NAME = re.compile(r"\.((ba|z)?sh|py|[cm]?[jt]s|rb|pl|php|ps1)$")
+_LOG_PATH = re.compile(r"(/logs?/[^/]*|\.log|\.jsonl)$")
+_PACKAGE_ENTRIES = {"__init__", "__main__", "index"}
+_NOT_THE_USERS = {".git", ".venv", "node_modules", "__pycache__"}
+
+
+class ScriptInputs:
+    """The state of a script's files at one moment. Raises LimitError if there are too many."""
+
+    def __init__(self, launch: Launch) -> None:
+        self._launch = launch
+        self._sources: dict[str, WatchedFile] = {}
+        self._files: dict[str, object] = {}
+        self._folders: dict[str, object] = {}
+        self._start_folders = [launch.cwd or os.getcwd(), launch.variables["CLAUDE_PROJECT_DIR"]]
+        self._find_named_files()
+
+    def changed(self) -> bool:
+        """Whether a script that started now might find something else."""
+        if any(stamp_of(path) != stamp for path, stamp in self._files.items()):
+            return True
+        # A timestamp can be too coarse to show a quick edit, so a source's text is compared too.
+        if any(source.changed() for source in self._sources.values()):
+            return True
+        if all(stamp_of(path) == stamp for path, stamp in self._folders.items()):
+            return False
+        # Most new files in these folders have nothing to do with the script.
+        return ScriptInputs(self._launch)._files != self._files
+
+    def _find_named_files(self) -> None:
+        variables = {**os.environ, **self._launch.variables}
+        search_path = variables.get("PATH", os.defpath)
+        folders = list(dict.fromkeys(self._start_folders))
+        for word in dict.fromkeys(_words_of_command(self._launch, variables)):
+            # What follows `$(git rev-parse --show-toplevel)` looks like an absolute path.
+            paths = [os.path.join(folder, word.lstrip("/")) for folder in folders]
+            if os.path.isabs(word):
+                paths.append(word)
+            elif program := shutil.which(word, path=search_path):
+                paths.append(program)
+            for path in paths:
+                if os.path.isdir(path):
+                    folders.append(path)  # The line may `cd` there.
+                elif os.path.isfile(path):
+                    self._add_file(path)
+        # This finds `python -m package.module`, and the imports of `python -c`.
+        words = set(_WORD.findall(" ".join(self._launch.argv[1:])))
+        for folder in dict.fromkeys(self._start_folders):
+            self._add_mentioned(folder, words, whole_folders=False)
+
+    def _add_file(self, path: str) -> None:
+        """Count a file and, if it is a script, whatever it mentions."""
+        self._stamp(path)
+        path = os.path.realpath(path)
+        if path in self._sources or not _is_source(path):
+            return
+        source = self._sources[path] = WatchedFile(path)
+        if isinstance(source.content, bytes):
+            folder = os.path.dirname(path)
+            text = source.content.decode(errors="replace")
+            above = [os.path.dirname(folder)] if ".." in text or "parent" in text else []
+            words = set(_WORD.findall(text))
+            for near in dict.fromkeys([folder, *above, *self._start_folders]):
+                self._add_mentioned(near, words, whole_folders=True)
+
+    def _add_mentioned(self, folder: str, words: set[str], whole_folders: bool) -> None:
+        """Count the folder's files that are mentioned, and look into the mentioned folders."""
+        for entry in self._entries(folder):
+            if not _is_mentioned(entry.name, words):
+                continue
+            if entry.is_file():
+                self._add_file(entry.path)
+            elif entry.is_dir() and not _leads_back(entry):
+                self._add_mentioned(entry.path, words | _PACKAGE_ENTRIES, whole_folders)
+                if whole_folders:
+                    self._add_whole_folder(entry.path)
+
+    def _add_whole_folder(self, folder: str) -> None:
+        """A script may read all that a folder holds. Other hooks' logs are left out."""
+        for entry in self._entries(folder):
+            if entry.is_file() and not _LOG_PATH.search(entry.path):
+                self._stamp(entry.path)
+
+    def _entries(self, folder: str) -> list[os.DirEntry[str]]:
+        self._folders.setdefault(folder, stamp_of(folder))
+        try:
+            with os.scandir(folder) as entries:
+                return [entry for entry in entries if entry.name not in _NOT_THE_USERS]
+        except OSError:
+            return []
+
+    def _stamp(self, path: str) -> None:
+        self._files.setdefault(path, stamp_of(path))
+        if len(self._files) > MOST_FILES:
+            raise LimitError(f"it may depend on over {MOST_FILES:,} files")
+
+
+def _words_of_command(launch: Launch, variables: Mapping[str, str]) -> Iterator[str]:
+    """Whatever may be a path in the arguments, any of which may be a shell line."""
+
+    def value(found: re.Match[str]) -> str:
+        return variables.get(found[1] or found[2], "")
+
+    for argument in launch.argv:
+        try:
+            unquoted = shlex.split(argument.replace(";", " ; "))
+        except ValueError:
+            unquoted = []
+        for word in [argument, *unquoted, *_SHELL_PUNCTUATION.split(argument)]:
+            expanded = os.path.expanduser(_VARIABLE.sub(value, word))
+            if expanded.strip("/"):
+                yield expanded
+
+
+def _is_mentioned(name: str, words: set[str]) -> bool:
+    """Whether the name is among the words, less its extension and any leading dot."""
+    first_word = _WORD.search(name)
+    return first_word is not None and first_word[0] in words
+
+
+def _leads_back(entry: os.DirEntry[str]) -> bool:
+    """Whether it is a link to a folder above it, which could be followed without end."""
+    if not entry.is_symlink():
+        return False
+    holder = os.path.realpath(os.path.dirname(entry.path))
+    return f"{holder}/".startswith(os.path.join(os.path.realpath(entry.path), ""))
+
+
+def _is_source(path: str) -> bool:
+    try:
+        if os.path.getsize(path) > _LONGEST_SCRIPT_BYTES:
+            return False
+        with open(path, "rb") as file:
+            return bool(_SOURCE_NAME.search(path)) or file.read(2) == b"#!"
+    except OSError:
+        return False
+
+
+def stamp_of(path: str) -> tuple[int, ...] | None:
+    """What `stat` shows of a change to a file or folder, or None if it is absent."""
+    try:
+        stat = os.stat(path)
+    except OSError:
+        return None
+    return stat.st_ctime_ns, stat.st_mtime_ns, stat.st_size, stat.st_ino

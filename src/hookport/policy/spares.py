@@ -1,0 +1,243 @@
+"""A spare: a script that is started ahead of its event, and waits at its read of stdin."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import signal
+import socket
+import subprocess
+import sys
+import termios
+import threading
+import weakref
+
+from hookport.errors import LimitError
+from hookport.policy.process import Launch, Process
+from hookport.policy.script_inputs import ScriptInputs
+from hookport.policy.threads import Task
+
+# The next spare starts this long after an answer, so that it does not take the processor from
+# the event's other scripts, or from the host as it acts on the answer.
+REFILL_SECONDS = 0.05
+
+# If this process is killed, its sockets close, and a spare would read an empty event and act on
+# it. So a small shell, started first, holds both ends of the spare's input open. It reads the
+# spare's id and waits. A second line dismisses it, and the end of its input makes it kill the
+# spare's group. Where there is a /proc, it also kills any process outside the group that has the
+# spare's input, as `timeout` does. All are stopped first, so that none sees another one end.
+_WATCHDOG = """
+trap '' HUP INT TERM
+exec 3>&2 2>/dev/null
+read -r leaders && read -r dismissed && exit
+for process in /proc/[0-9]*; do
+    [ "$process/fd/0" -ef /proc/self/fd/3 ] && leaders="$leaders ${process#/proc/}"
+done
+for signal in STOP KILL; do
+    for leader in $leaders; do
+        kill -s "$signal" -- "-$leader" "$leader"
+    done
+done
+"""
+
+_spares: weakref.WeakSet[Spare] = weakref.WeakSet()
+
+
+class Spare(Process):
+    """A process that waits for its event, and knows what it was started with."""
+
+    def __init__(self, launch: Launch) -> None:
+        self.inputs = ScriptInputs(launch)
+        self._circumstances = _circumstances(launch)
+        self._event_bytes = 0
+        self._unread_bytes = 0
+        super().__init__(launch)
+
+    def _start(
+        self, launch: Launch, stdin: int, stdout: int, stderr: int
+    ) -> subprocess.Popen[bytes]:
+        self._watchdog = subprocess.Popen(
+            ["/bin/sh", "-c", _WATCHDOG],
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=self._stdin.fileno(),
+            stderr=stdin,
+            cwd="/",
+            env={},
+            start_new_session=True,
+        )
+        assert self._watchdog.stdin
+        self._lifeline = self._watchdog.stdin
+        _spares.add(self)
+        try:
+            child = launch.start(stdin, stdout, stderr)
+            self._lifeline.write(b"%d\n" % child.pid)
+            # The script's end of the socket shows afterwards whether it read anything.
+            self._their_stdin = socket.socket(fileno=os.dup(stdin))
+        except BaseException:
+            self._lifeline.close()
+            self._watchdog.wait()
+            raise
+        return child
+
+    def is_stale(self, launch: Launch) -> bool:
+        """Whether a script that started now would differ from this one."""
+        return _circumstances(launch) != self._circumstances or self.inputs.changed()
+
+    def did_not_wait(self) -> str | None:
+        """What the script did instead of waiting for its event, if anything."""
+        self._exchange(seconds=0)
+        if self._child.poll() is not None:
+            return "exited"
+        return "printed" if self.stdout or self.stderr else None
+
+    def send(self, stdin: bytes) -> None:
+        """Give the spare its event."""
+        self._event_bytes = len(stdin)
+        super().send(stdin)
+
+    @property
+    def ignored_its_event(self) -> bool:
+        """Once closed: whether it read nothing, so that its answer is older than the event."""
+        return self._unread_bytes == self._event_bytes
+
+    def close(self) -> None:
+        """Close the streams, noting how much was not read, and let the watchdog go."""
+        if self._their_stdin.fileno() >= 0:
+            self._unread_bytes = len(self._unsent) + _bytes_waiting(self._their_stdin)
+            self._their_stdin.close()
+        super().close()
+        try:
+            self._lifeline.write(b"\n")
+        except (OSError, ValueError):
+            pass  # The watchdog has gone already.
+        self._lifeline.close()
+        Task(self._watchdog.wait)
+
+    def kill(self) -> None:
+        """End a spare that will get no event, before its input closes, and wait for that."""
+        self._lifeline.close()
+        self._watchdog.wait()
+        self._signal(signal.SIGKILL)  # in case something else ended the watchdog
+        self._child.wait()
+        self._their_stdin.close()
+        super().close()
+
+
+class SpareKeeper:
+    """Keeps at most one spare for one rule. Safe from any thread."""
+
+    def __init__(self) -> None:
+        self.answers = 0
+        self._lock = threading.Lock()
+        self._spare: Spare | None = None
+        self._refill: threading.Timer | None = None
+        self._unfit: ScriptInputs | None = None  # the version of the script that did not wait
+        self._problem: str | None = None
+        self._told: set[str] = set()
+        _keepers.add(self)
+
+    def hand_over(self, launch: Launch, stdin: bytes) -> Spare | None:
+        """Give the event to the spare, if there is one as good as a script started now."""
+        with self._lock:
+            spare, self._spare = self._spare, None
+            self._refill = None
+        if spare is None:
+            return None
+        try:
+            if misdeed := spare.did_not_wait():
+                self._reject(spare, f"{misdeed} before its event came")
+            elif not spare.is_stale(launch):
+                spare.send(stdin)
+                return spare
+        except (LimitError, OSError):
+            pass  # The cold start that follows reports the cause, if it still holds.
+        spare.kill()
+        return None
+
+    def accept(self, spare: Spare) -> bool:
+        """Whether the answer of a spare that has ended counts."""
+        if spare.ignored_its_event:
+            self._reject(spare, "ended without reading its event")
+            return False
+        self.answers += 1
+        return True
+
+    def _reject(self, spare: Spare, why: str) -> None:
+        """Start no more spares of this version of the script, since each is an extra run."""
+        if spare.exit_code is not None and spare.exit_code < 0:
+            self._note("was killed while it waited for its event, and was started again")
+        else:
+            self._unfit = spare.inputs
+            self._note(f"{why}, so it is not started ahead until it changes")
+
+    def take_problem(self) -> str | None:
+        """Why the script runs cold, if the user has not been told yet."""
+        with self._lock:
+            problem, self._problem = self._problem, None
+        return problem
+
+    def refill_soon(self, launch: Launch) -> None:
+        """Have a spare started in a moment, unless another event comes first."""
+        timer = threading.Timer(REFILL_SECONDS, lambda: self._refill_if_due(timer, launch))
+        timer.daemon = True
+        self._refill = timer
+        timer.start()
+
+    def _refill_if_due(self, timer: threading.Timer, launch: Launch) -> None:
+        with self._lock:
+            if self._refill is timer and self._spare is None:
+                self._start(launch)
+
+    def start(self, launch: Launch) -> None:
+        """Start a spare now, in place of any other."""
+        self.discard()
+        with self._lock:
+            self._start(launch)
+
+    def _start(self, launch: Launch) -> None:
+        try:
+            if self._unfit is None or self._unfit.changed():
+                self._unfit = None
+                self._spare = Spare(launch)
+        except (LimitError, OSError, ValueError) as error:
+            self._note(f"cannot be started ahead: {error}")
+
+    def discard(self) -> None:
+        """End the spare, and call off one that is about to start."""
+        with self._lock:
+            spare, self._spare = self._spare, None
+            self._refill = None
+        if spare:
+            spare.kill()
+
+    def _note(self, problem: str) -> None:
+        if problem not in self._told:
+            self._told.add(problem)
+            self._problem = problem
+
+
+_keepers: weakref.WeakSet[SpareKeeper] = weakref.WeakSet()
+
+
+def _circumstances(launch: Launch) -> tuple[object, ...]:
+    # The inode tells a folder from a new one of the same name.
+    folder = os.stat(launch.cwd or ".")
+    return launch.argv, launch.cwd, folder.st_ino, launch.environment()
+
+
+def _bytes_waiting(stream: socket.socket) -> int:
+    count = fcntl.ioctl(stream, termios.FIONREAD, bytes(4))
+    return int.from_bytes(count, sys.byteorder)
+
+
+def _forget_spares() -> None:
+    """In a forked child: the spares are the parent's, and must end when the parent does."""
+    for spare in _spares:
+        spare._lifeline.close()
+    for keeper in _keepers:
+        keeper._spare = None
+        keeper._lock = threading.Lock()
+
+
+os.register_at_fork(after_in_child=_forget_spares)
