@@ -10,6 +10,7 @@ import pytest
 from support import alive, bash, event, eventually, pid_in, says, write
 
 from hookport import CommandRun, Decision, Policy, PreToolUse, deny, from_command_output
+from hookport.policy import process
 
 DENIES = says("PreToolUse", permissionDecision="deny", permissionDecisionReason="no")
 
@@ -109,7 +110,8 @@ def test_a_refusal_that_python_cannot_parse_still_refuses(decide, project, extra
 
 
 def test_too_many_scripts_at_once_are_refused(decide, monkeypatch):
-    monkeypatch.setattr("hookport.policy.process._capacity", threading.BoundedSemaphore(2))
+    eventually(lambda: not process.running)
+    monkeypatch.setattr(process, "_capacity", threading.BoundedSemaphore(2))
     scripts = (f"sleep 1 # {n}" for n in range(3))
     assert "running already" in decide(*scripts).reason
     assert decide("true", "true # again") == Decision()
