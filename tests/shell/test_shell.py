@@ -104,12 +104,11 @@ def test_a_line_that_does_not_parse_raises():
 @pytest.mark.parametrize("start", ["<<E\n E", "<<'E'\n\tE", "<<E\nE ", "<<E\nx\\\nE"])
 def test_a_false_end_of_a_heredoc_hides_nothing(start):
     call = bash(f"cat {start}\n'\nE\ngit push #'")
-    with pytest.raises(HookportError):
-        call.shell_commands()
+    assert call.shell_commands() == [["cat"], ["git", "push"]]
     assert matches(call, when="Bash(git *)")
 
 
-@pytest.mark.parametrize("line", ["a" * (SHELL_LINE_CHARACTERS + 1), "<" * 120_000], ids=len)
+@pytest.mark.parametrize("line", ["a" * (SHELL_LINE_CHARACTERS + 1), "$(" * 60_000], ids=len)
 def test_a_line_past_a_limit_raises_and_fires(line):
     with pytest.raises(LimitError):
         bash(line).shell_commands()

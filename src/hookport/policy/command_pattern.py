@@ -1,4 +1,4 @@
-"""`Bash(pattern)` against a shell line."""
+"""`Bash(pattern)` against a shell line, as Claude Code tests it."""
 
 from __future__ import annotations
 
@@ -6,18 +6,12 @@ import re
 from fnmatch import fnmatchcase
 
 from hookport.errors import HookportError
-from hookport.lazy import LazyModule
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hookport.shell import commands as shell
-    from hookport.shell import wrappers
-    from hookport.shell.shell_line import Command, Line
-else:
-    shell = LazyModule("hookport.shell.commands")
-    wrappers = LazyModule("hookport.shell.wrappers")
+    from hookport.shell.outline import Outline
 
-_HOST_ANALYSES = 10_000  # characters
+_LONGEST_ANALYSED = 10_000  # The host counts UTF-16 code units.
 
 
 def wildcard_match(pattern: str, text: str) -> bool:
@@ -33,12 +27,50 @@ def wildcard_match(pattern: str, text: str) -> bool:
             escaped = next(characters, "")
             glob += _literal(escaped if escaped in ("*", "\\", "(", ")") else "\\" + escaped)
         elif character == "*":
-            glob, stars = glob + "*", stars + 1
+            glob += "*"
+            stars += 1
         else:
             glob += _literal(character)
     if stars == 1 and glob.endswith(" *") and fnmatchcase(text, glob[:-2]):
         return True
     return fnmatchcase(text, glob)
+
+
+def fires(pattern: str, line: str) -> bool:
+    """Whether some command of the line matches, or may."""
+    outline = _outline(line)
+    if outline is None:
+        return True
+    # Only a one-word prefix is decided by the command's name alone.
+    if outline.has_unknown_argument and not re.fullmatch(r"[\w./=-]+[ :]?\*", pattern):
+        return True
+    spellings = outline.spellings()
+    return spellings is None or any(wildcard_match(pattern, text) for text in spellings)
+
+
+def covers(pattern: str, line: str) -> bool:
+    """Whether every command matches as written, and the line does nothing else."""
+    outline = _outline(line)
+    if outline is None or outline.has_effects or not outline.commands:
+        return False
+    texts = (" ".join(word.text for word in command.words) for command in outline.commands)
+    return all(wildcard_match(pattern, text) for text in texts)
+
+
+def _outline(line: str) -> Outline | None:
+    """What the host sees in the line, or `None` if it does not analyse it."""
+    # A pattern for Glob or Grep needs only `wildcard_match`, and so does not pay for the reader.
+    from hookport.shell.outline import Outline
+
+    if len(line) > _LONGEST_ANALYSED:
+        return None
+    if len(line.encode("utf-16-le", "surrogatepass")) > 2 * _LONGEST_ANALYSED:
+        return None
+    try:
+        outline = Outline(line)
+    except HookportError:
+        return None
+    return None if outline.is_opaque else outline
 
 
 def _literal(text: str) -> str:
@@ -47,46 +79,3 @@ def _literal(text: str) -> str:
 
 def _one_space(text: str) -> str:
     return " ".join(filter(None, text.replace("\t", " ").split(" ")))
-
-
-def _analysed(text: str) -> Line | None:
-    if len(text.encode("utf-16-le", "surrogatepass")) > 2 * _HOST_ANALYSES:
-        return None
-    try:
-        line = shell.read_line(text)
-    except HookportError:
-        return None
-    return None if line.opaque else line
-
-
-def fires(pattern: str, text: str) -> bool:
-    if len(text) > _HOST_ANALYSES or (line := _analysed(text)) is None:
-        return True
-    if line.expands and not re.fullmatch(r"[\w./=-]+[ :]?\*", pattern):
-        return True  # only a one-word prefix is decided by the command's name alone
-    return any(_any_layer_matches(pattern, command) for command in line.commands)
-
-
-def _any_layer_matches(pattern: str, command: Command) -> bool:
-    if wildcard_match(pattern, " ".join(command.assignments + command.argv)):
-        return True
-    argv: list[str] | None = command.argv
-    while argv:
-        if wildcard_match(pattern, " ".join(argv)):
-            return True
-        inner = wrappers.unwrap(argv)
-        if inner and inner[:2] == ["sh", "-c"] and inner[2:] and "sh" not in argv:
-            return fires(pattern, inner[2])  # the wrapper itself takes a line, as `env -S` does
-        if inner and ("$" in inner[0] or "`" in inner[0]):
-            return True
-        argv = inner
-    return False
-
-
-def covers(pattern: str, text: str) -> bool:
-    """Whether every command matches as written, and the line does nothing else."""
-    if len(text) > _HOST_ANALYSES or (line := _analysed(text)) is None:
-        return False
-    if line.has_effects or not line.commands:
-        return False
-    return all(wildcard_match(pattern, " ".join(command.argv)) for command in line.commands)

@@ -2,149 +2,148 @@
 
 from __future__ import annotations
 
-# name: (short options that take a value, long ones that do, operands before the command)
+from hookport.errors import HookportError
+from hookport.shell.options import Options, leading_options
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Mapping
+
+    from hookport.shell.arguments import Argument
+
+
+class Wrapper:
+    """Where a program's own arguments end and the command that it runs begins.
+
+    `value_options` take a value, and `operands` is how many other words come before the command.
+    `folder_options` name the folder to run in. A wrapper that `stays` is listed as well as its
+    command, because rules about it are common.
+    """
+
+    def __init__(
+        self,
+        value_options: str = "",
+        operands: int = 0,
+        folder_options: str = "",
+        stays: bool = False,
+    ) -> None:
+        self.value_options = f"{value_options} {folder_options}"
+        self.operands = operands
+        self.folder_options = folder_options.split()
+        self.stays = stays
+
+
 _WRAPPERS = {
-    "builtin": ("", "", 0),
-    "busybox": ("", "", 0),
-    "caffeinate": ("tw", "", 0),
-    "chroot": ("", "groups userspec", 1),
-    "chrt": ("DPT", "sched-deadline sched-period sched-runtime", 1),
-    "command": ("", "", 0),
-    "coproc": ("", "", 0),
-    "doas": ("aCu", "", 0),
-    "env": ("aCPSu", "argv0 chdir split-string unset", 0),
-    "exec": ("a", "", 0),
-    "flock": ("Ew", "conflict-exit-code timeout wait", 1),
-    "ionice": ("cn", "class classdata", 0),
-    "ltrace": ("aAeFlnopsux", "output", 0),
-    "nice": ("n", "adjustment", 0),
-    "nocorrect": ("", "", 0),
-    "noglob": ("", "", 0),
-    "nohup": ("", "", 0),
-    "nsenter": ("GSt", "setgid setuid target", 0),
-    "pkexec": ("", "user", 0),
-    "setsid": ("", "", 0),
-    "stdbuf": ("eio", "error input output", 0),
-    "strace": ("abeEIoOpPsSuX", "output user", 0),
-    "sudo": (
-        "acCDghpRrTtUu",
-        "chdir chroot close-from command-timeout group host other-user prompt role type user",
-        0,
+    "builtin": Wrapper(),
+    "busybox": Wrapper(),
+    "caffeinate": Wrapper("-t -w"),
+    "chronic": Wrapper(),
+    "chroot": Wrapper("--groups --userspec", operands=1),
+    "chrt": Wrapper("-D -P -T --sched-deadline --sched-period --sched-runtime", operands=1),
+    "command": Wrapper(),
+    "doas": Wrapper("-a -C -u"),
+    "env": Wrapper("-a -P -S -u --argv0 --split-string --unset", folder_options="-C --chdir"),
+    "exec": Wrapper("-a"),
+    "fakeroot": Wrapper("-i -l -s"),
+    "flock": Wrapper("-E -w --conflict-exit-code --timeout --wait", operands=1),
+    "gtimeout": Wrapper("-k -s --kill-after --signal", operands=1),
+    "ionice": Wrapper("-c -n --class --classdata"),
+    "ltrace": Wrapper("-a -A -e -F -l -n -o -p -s -u -x --output"),
+    "nice": Wrapper("-n --adjustment"),
+    "nocorrect": Wrapper(),
+    "noglob": Wrapper(),
+    "nohup": Wrapper(),
+    "nsenter": Wrapper("-G -S -t --setgid --setuid --target"),
+    "pkexec": Wrapper("--user"),
+    "rtk": Wrapper(),
+    "rtk err": Wrapper(),
+    "rtk proxy": Wrapper(),
+    "rtk summary": Wrapper(),
+    "rtk test": Wrapper(),
+    "runuser": Wrapper("-c -g -G -s -u -w --command --group --shell --supp-group --user"),
+    "setsid": Wrapper(),
+    "stdbuf": Wrapper("-e -i -o --error --input --output"),
+    "strace": Wrapper("-a -b -e -E -I -o -O -p -P -s -S -u -X --output --user"),
+    "sudo": Wrapper(
+        "-a -c -C -g -h -p -R -r -T -t -U -u --chroot --close-from --command-timeout --group "
+        "--host --other-user --prompt --role --type --user",
+        folder_options="-D --chdir",
     ),
-    "taskset": ("", "", 1),
-    "time": ("fo", "format output", 0),
-    "timeout": ("ks", "kill-after signal", 1),
-    "unshare": ("GRSw", "root setgid setuid wd", 0),
-    "watch": ("nq", "equexit interval", 0),
-    "xargs": (
-        "adEIJLnPRsS",
-        "arg-file delimiter max-args max-chars max-procs process-slot-var",
-        0,
+    "taskset": Wrapper(operands=1),
+    "time": Wrapper("-f -o --format --output"),
+    "timeout": Wrapper("-k -s --kill-after --signal", operands=1),
+    "unbuffer": Wrapper(),
+    "unshare": Wrapper("-G -R -S --root --setgid --setuid", folder_options="-w --wd"),
+    "watch": Wrapper("-d? -n -q --equexit --interval"),
+    "xargs": Wrapper(
+        "-a -d -e? -E -i? -I -J -l? -L -n -P -R -s -S --arg-file --delimiter --max-args "
+        "--max-chars --max-procs --process-slot-var"
+    ),
+    "bundle exec": Wrapper(stays=True),
+    "direnv exec": Wrapper(operands=1, stays=True),
+    "npx": Wrapper("-c -p --call --package", stays=True),
+    "pipenv run": Wrapper(stays=True),
+    "pnpm exec": Wrapper(stays=True),
+    "poetry run": Wrapper(stays=True),
+    "uv run": Wrapper(
+        "-p -w --env-file --extra --group --package --project --python --with --with-editable "
+        "--with-requirements",
+        folder_options="--directory",
+        stays=True,
     ),
 }
-# After `time`, the grammar takes reserved words for the names of commands.
-_RESERVED = ("!", "{", "if", "then", "elif", "else", "while", "until", "do")
-_WRAPPERS |= dict.fromkeys(_RESERVED, ("", "", 0))
-_ONLY_ATTACHED = {"xargs": "eil", "watch": "d"}  # options whose value is optional
-_SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash")
-_FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
 
 
-def program(argv: list[str]) -> str:
-    return argv[0].rpartition("/")[2]
+def add_wrapper(name: str, *, value_options: Iterable[str] = (), operands: int = 0) -> None:
+    """Have `shell_commands()` and `paths()` look behind one more program, in this whole process.
 
-
-def unwrap(argv: list[str]) -> list[str] | None:
-    """The command that a wrapper runs, or None if `argv` is no wrapper or runs nothing.
-
-    Where the wrapper takes a shell line, the command is `sh -c LINE`.
+    Args:
+        name: The program, with its subcommand if it has one: `"retry"` or `"mise exec"`.
+        value_options: Its options that take a value, such as `["-n", "--times"]`.
+        operands: How many words stand between its options and the command that it runs.
     """
-    name = program(argv)
-    if name not in _WRAPPERS:
+    options = value_options.split() if isinstance(value_options, str) else list(value_options)
+    if len(name.split()) not in (1, 2) or "/" in name:
+        raise HookportError(f"a wrapper is a program's name and at most one subcommand: {name!r}")
+    if not all(option.startswith("-") for option in options):
+        raise HookportError(f"each of value_options must start with a dash: {options!r}")
+    if operands < 0:
+        raise HookportError(f"operands must not be negative: {operands}")
+    _WRAPPERS[" ".join(name.split())] = Wrapper(" ".join(options), operands)
+
+
+class Wrapped:
+    """What a wrapper runs: the `arguments` of the command, after its `assignments`."""
+
+    def __init__(self, wrapper: Wrapper, options: Options) -> None:
+        self.wrapper = wrapper
+        self.options = options
+        rest = options.operands[wrapper.operands :]
+        start = 0
+        while start < len(rest) and _comes_before_the_command(rest[start].text):
+            start += 1
+        self.assignments = [argument for argument in rest[:start] if "=" in argument.text]
+        self.arguments = rest[start:]
+
+
+def unwrap(
+    name: str, arguments: list[Argument], more: Mapping[str, Wrapper] | None = None
+) -> Wrapped | None:
+    """Look behind the program `name`, given its arguments. `None` if it is no wrapper."""
+    wrappers = {**_WRAPPERS, **more} if more else _WRAPPERS
+    if arguments and (wrapper := wrappers.get(f"{name} {arguments[0].text}")):
+        arguments = arguments[1:]
+    elif not (wrapper := wrappers.get(name)):
         return None
-    options, at = _options(argv, *_WRAPPERS[name][:2])
-    rest = argv[at + _WRAPPERS[name][2] :]
-    if name == "command" and ("v" in options or "V" in options):
-        return None
-    if name == "env" and (line := options.get("S") or options.get("split-string")):
-        return ["sh", "-c", " ".join([line, *rest])]
-    if name == "flock" and rest[:1] in (["-c"], ["--command"]):
-        return ["sh", "-c", *rest[1:]]
-    if name == "watch" and rest and any(" " in word for word in rest):
-        return ["sh", "-c", " ".join(rest)]
-    start = int(name == "coproc" and len(rest) > 1 and rest[1] in _RESERVED)  # its name
-    while start < len(rest) and "=" in (
-        rest[start] if name == "env" else rest[start].split("/")[0]
-    ):
-        start += 1
-    return rest[start:] or None
+    options = leading_options(arguments, wrapper.value_options)
+    if name == "env" and options.operands and options.operands[0].text == "-":
+        options.operands = leading_options(options.operands[1:], wrapper.value_options).operands
+    if name == "command" and options.has("-v", "-V"):
+        return None  # It only says where the program is.
+    if name == "runuser" and not options.has("-u", "--user"):
+        return None  # Then it takes a line, as `su` does.
+    return Wrapped(wrapper, options)
 
 
-def _options(argv: list[str], short: str, long: str) -> tuple[dict[str, str], int]:
-    """The leading options with their values, and the index of the first operand."""
-    options: dict[str, str] = {}
-    at = 1
-    while at < len(argv) and argv[at].startswith("-"):
-        word = argv[at]
-        at += 1
-        if word == "--":
-            break
-        if word.startswith("--"):
-            given, has_value, value = word[2:].partition("=")
-            name = next((name for name in long.split() if name.startswith(given)), None)
-            takes_next = name is not None and not has_value
-        else:
-            valued = short + _ONLY_ATTACHED.get(program(argv), "")
-            cut = next((i for i, letter in enumerate(word) if letter in valued), len(word))
-            options |= dict.fromkeys(word[1:cut], "")
-            name, value = word[cut : cut + 1], word[cut + 1 :]
-            takes_next = bool(name) and name in short and not value
-        if takes_next and at < len(argv):
-            value = argv[at]
-            at += 1
-        if name:
-            options[name] = value
-        if name in ("S", "split-string") and program(argv) == "env":
-            break  # the rest continues the split command
-    return options, at
-
-
-def inner_line(argv: list[str], stdin: str | None) -> str | None:
-    """The shell line given to `sh -c`, `su -c`, `eval` or `trap`, or fed to a shell's stdin."""
-    name = program(argv)
-    operands = argv[2:] if argv[1:2] == ["--"] else argv[1:]
-    if name == "eval":
-        return " ".join(operands)
-    if name == "trap":
-        return operands[0] if len(operands) > 1 and operands[0][:1] != "-" else None
-    if name in ("su", "runuser"):
-        flags = [at for at, word in enumerate(argv[:-1]) if word in ("-c", "-lc", "--command")]
-        return argv[flags[0] + 1] if flags else None
-    if name not in _SHELLS:
-        return None
-    at, flags_seen = 1, ""
-    while at < len(argv) and argv[at].startswith(("-", "+")):
-        word = argv[at]
-        flags_seen += "" if word.startswith("--") else word
-        is_long = word.startswith("--")
-        at += 1 + (word in ("--rcfile", "--init-file") if is_long else word.lower().count("o"))
-    if "c" in flags_seen:
-        return argv[at] if at < len(argv) else None
-    return stdin if at >= len(argv) or "s" in flags_seen else None
-
-
-def find_actions(argv: list[str]) -> list[list[str]]:
-    """The commands that `find` runs with `-exec` and its like."""
-    if program(argv) != "find":
-        return []
-    actions: list[list[str]] = []
-    inside = False
-    for word in argv:
-        if inside and (word == ";" or (word == "+" and actions[-1][-1:] == ["{}"])):
-            inside = False
-        elif inside:
-            actions[-1].append(word)
-        elif word in _FIND_ACTIONS:
-            inside = True
-            actions.append([])
-    return [action for action in actions if action]
+def _comes_before_the_command(text: str) -> bool:
+    return text == "--" or "=" in text[1:]

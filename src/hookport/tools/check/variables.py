@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 from collections.abc import Iterator
 
 from tree_sitter import Node
@@ -12,8 +13,7 @@ from hookport.errors import HookportError
 from hookport.policy.script import ScriptRule
 from hookport.policy.script_files import scripts_of
 from hookport.shell.bash_grammar import new_deadline, parse
-from hookport.shell.commands import simple_commands
-from hookport.shell.wrappers import inner_line
+from hookport.shell.commands import read_commands
 from hookport.tools.check.entries import Finding
 
 _PROVIDED = re.compile(
@@ -52,10 +52,10 @@ def _shell_lines(rule: ScriptRule) -> list[str]:
     """The command if it is one, and those that it gives to `sh -c`."""
     lines = [rule.command] if isinstance(rule.command, str) else []
     try:
-        commands = simple_commands(lines[0], peel=True) if lines else [list(rule.command)]
+        commands = read_commands(lines[0] if lines else shlex.join(rule.command), cwd=None)
     except HookportError:
         return lines
-    inner = filter(None, (inner_line(argv, None) for argv in commands))
+    inner = [line for command in commands for line in command.inner_lines]
     # Between double quotes it is the outer shell that expands, and that line is checked already.
     return lines + [line for line in inner if not lines or f"'{line}'" in lines[0]]
 

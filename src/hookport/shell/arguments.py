@@ -1,0 +1,185 @@
+"""What a word becomes when the line runs, as far as the text tells."""
+
+from __future__ import annotations
+
+import os
+
+from hookport.limits import SHELL_LINE_CHARACTERS
+from hookport.shell.syntax import Expansion, Text, Word
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import TypeAlias
+
+    from hookport.shell.syntax import Part
+
+    # The values that something may have. `None` means that the text does not tell.
+    Values: TypeAlias = "tuple[Value, ...] | None"
+
+PIPE = "/dev/fd/63"  # This is what bash passes in place of `<(command)`.
+_MOST_VALUES = 256
+
+
+class Value:
+    """One text that an argument may have.
+
+    `glob` is the same text as a pattern, if the shell matches it against files. With
+    `found_names`, it stands for what `find` finds under this folder by one of those patterns.
+    """
+
+    def __init__(
+        self, text: str, glob: str | None = None, found_names: tuple[str, ...] | None = None
+    ) -> None:
+        self.text = text
+        self.glob = glob
+        self.found_names = found_names
+
+    def followed_by(self, other: Value) -> Value:
+        """The two values as one word."""
+        if self.glob is None and other.glob is None:
+            return Value(self.text + other.text)
+        return Value(self.text + other.text, self._as_glob() + other._as_glob())
+
+    def _as_glob(self) -> str:
+        return self.glob or escape_glob(self.text)
+
+
+class Argument:
+    """One word that a program is given.
+
+    `word` is the word of the line that it comes from, if any. `written` is its text after brace
+    expansion alone. `values` are the texts that it may have when the line runs, or `None`.
+    """
+
+    def __init__(self, written: str, values: Values, word: Word | None = None) -> None:
+        self.written = written
+        self.values = values
+        self.word = word
+        only = values[0] if values and len(values) == 1 else None
+        self.is_known = only is not None and only.found_names is None
+        self.text = only.text if only and self.is_known else written
+
+    def without(self, prefix: str) -> Argument:
+        """What follows a prefix, such as the file in `--output=file`."""
+        written = self.written.removeprefix(prefix)
+        if self.values is None:
+            return Argument(written, None)
+        values = tuple(Value(value.text.removeprefix(prefix)) for value in self.values)
+        return Argument(written, values)
+
+
+def literal(text: str) -> Argument:
+    """An argument that is exactly this text."""
+    return Argument(text, (Value(text),))
+
+
+def escape_glob(text: str) -> str:
+    """A pattern that matches only this text."""
+    return text.replace("[", "[[]").replace("*", "[*]").replace("?", "[?]")
+
+
+def is_glob(text: str) -> bool:
+    """Whether unquoted text is a pattern."""
+    return "*" in text or "?" in text or "]" in text.partition("[")[2]
+
+
+def has_braces(word: Word) -> bool:
+    """Whether the word may be a brace expansion, such as `{a,b}` or `{1..3}`."""
+    if "{" not in word.text:
+        return False
+    unquoted = "".join(part.text for part in word.parts if _is_unquoted_text(part))
+    between = unquoted.partition("{")[2].rpartition("}")[0]
+    return "," in between or ".." in between
+
+
+def arguments_of(word: Word, variables: Mapping[str, Values]) -> list[Argument]:
+    """The arguments that a word becomes: one, or several through brace expansion."""
+    if not has_braces(word):
+        return [Argument(word.text, values_of(word.parts, variables), word)]
+    from hookport.shell.braces import expand_braces
+
+    expanded = expand_braces(word.parts, _MOST_VALUES)
+    if expanded is None:
+        return [Argument(word.text, None, word)]
+    return [
+        Argument(Word(parts).text, values_of(parts, variables), word) for parts in expanded if parts
+    ]
+
+
+def values_of(parts: list[Part], variables: Mapping[str, Values], splits: bool = True) -> Values:
+    """The values that a word may have. In an assignment the shell never `splits` or globs it."""
+    pieces: list[Values] = []
+    for part in parts:
+        if isinstance(part, Expansion):
+            pieces.append(_expansion_values(part, variables, splits and not part.quoted))
+        elif part.quote:
+            pieces.append((Value(part.text),))
+        else:
+            text = part.text
+            if not pieces and "~" in text:
+                pieces, text = _expand_tilde(text, variables)
+            # A class such as `["a"b]` is spread over several parts.
+            is_pattern = is_glob(text) or (len(parts) > 1 and ("[" in text or "]" in text))
+            pieces.append((Value(text, text if splits and is_pattern else None),))
+    return concatenate(pieces)
+
+
+def concatenate(pieces: list[Values]) -> Values:
+    """Each way to take one value of every piece, as one word."""
+    if len(pieces) == 1:
+        return pieces[0]
+    values: tuple[Value, ...] = (Value(""),)
+    for piece in pieces:
+        if piece is None or len(values) * len(piece) > _MOST_VALUES:
+            return None
+        if any(value.found_names for value in piece):
+            return None
+        values = tuple(start.followed_by(end) for start in values for end in piece)
+        # A line that doubles a variable again and again must not fill the memory.
+        if sum(len(value.text) for value in values) > SHELL_LINE_CHARACTERS:
+            return None
+    return values
+
+
+def either(choices: list[Values]) -> Values:
+    """The values of something that may be any of the choices."""
+    values: dict[object, Value] = {}
+    for choice in choices:
+        if choice is None:
+            return None
+        values |= {(value.text, value.glob, value.found_names): value for value in choice}
+    return tuple(values.values()) if 0 < len(values) <= _MOST_VALUES else None
+
+
+def _is_unquoted_text(part: Part) -> bool:
+    return isinstance(part, Text) and not part.quote
+
+
+def _expand_tilde(text: str, variables: Mapping[str, Values]) -> tuple[list[Values], str]:
+    """The pieces for a leading `~` or `name=~`, and the text that is left."""
+    before, _, after = text.partition("~")
+    if before and not (before.endswith("=") and before[:-1].isidentifier()):
+        return [], text
+    user, slash, rest = after.partition("/")
+    variable = {"": "HOME", "+": "PWD", "-": "OLDPWD"}.get(user)
+    if variable:
+        home = variables.get(variable)
+    else:
+        folder = os.path.expanduser(f"~{user}") if user.isascii() else "~"
+        home = None if folder.startswith("~") else (Value(folder),)
+    return [(Value(before),), home], slash + rest
+
+
+def _expansion_values(part: Expansion, variables: Mapping[str, Values], splits: bool) -> Values:
+    if part.kind == "process":
+        return (Value(PIPE),)
+    name = "PWD" if part.text in ("$(pwd)", "`pwd`") else part.variable
+    values = variables.get(name) if name else None
+    if values is None or not splits:
+        return values
+    if "IFS" in variables or any(value.text.split() != [value.text] for value in values):
+        return None  # It becomes several arguments, or none.
+    return tuple(
+        Value(value.text, value.text) if is_glob(value.text) else value for value in values
+    )

@@ -1,0 +1,152 @@
+"""One command of a shell line, as a rule sees it."""
+
+from __future__ import annotations
+
+from hookport.shell.options import Options, options_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hookport.shell.arguments import Argument, Values
+    from hookport.shell.syntax import Redirection, Span, Word
+
+
+class Redirect:
+    """One redirection, such as `2>> log`.
+
+    Attributes:
+        operator: `>`, `>>`, `<`, `<<`, `<<<`, `&>`, `>&` and so on, without the descriptor.
+        descriptor: The `2` of `2>`, or "" if none is written.
+        target: The word after the operator, without quotes. For a here-document, its delimiter.
+        text: What a here-document or a here-string feeds to the command. Otherwise `None`.
+        reads: Whether it opens `target` as a file to read.
+        writes: Whether it opens `target` as a file to write.
+    """
+
+    def __init__(self, node: Redirection, arguments: list[Argument], folders: Values) -> None:
+        self.operator = node.operator
+        self.descriptor = node.descriptor
+        self.target = node.target.text
+        self.text = None
+        if node.body or node.operator == "<<<":
+            self.text = (node.body or node.target).text
+        self.reads = node.names_a_file and "<" in node.operator
+        self.writes = node.names_a_file and ">" in node.operator
+        self.arguments = arguments  # What the target or the text becomes.
+        self.folders = folders  # The shell opens the file, so `git -C` does not move it.
+
+    def __repr__(self) -> str:
+        return f"Redirect({self.descriptor}{self.operator} {self.target})"
+
+
+class Command(list[str]):
+    """The words of one simple command, with quotes removed and nothing expanded.
+
+    `name`, `runs`, `has` and `flags` also see through `{a,b}` and through variables that the
+    line itself sets.
+
+    Attributes:
+        name: The program without its folder, so `/bin/rm` is `rm`.
+        redirects: Its redirections, after those of the groups and loops around it.
+        piped_from: The command whose output it reads through a pipe, or `None`.
+        started_by: The `sh -c`, `find`, `uv run` or the like that runs it, or `None`.
+        inner_lines: The text that it has a shell run, as `sh -c` and `eval` do.
+        assignments: The `NAME=value` words before it.
+        unknown: Whether the text does not tell what it runs, as in `$CMD` or `curl x | sh`.
+    """
+
+    def __init__(self, arguments: list[Argument], folders: Values) -> None:
+        # Brace expansion makes several arguments of one word, and `xargs` adds some with no word.
+        self.words: list[Word] = list(dict.fromkeys(each.word for each in arguments if each.word))
+        super().__init__([word.text for word in self.words])
+        self.arguments = arguments
+        self.folders = folders  # Each folder that it may run in.
+        self.folders_if_cd_failed: Values = ()
+        program = arguments[0]
+        # In zsh, `=git` is the path of git.
+        self.name = program.text.rpartition("/")[2].removeprefix("=")
+        self.unknown = not _names_one_program(program, self.name)
+        self.redirects: Sequence[Redirect] = []
+        self.piped_from: Command | None = None
+        self.started_by: Command | None = None
+        self.inner_lines: list[str] = []
+        self.assignments: list[str] = []
+        self._options: Options | None = None
+
+    @property
+    def options(self) -> Options:
+        """Its arguments, sorted into options and operands."""
+        if self._options is None:
+            self._options = options_of(self.name, self.arguments[1:])
+        return self._options
+
+    @property
+    def cwd(self) -> str | None:
+        """The folder that it runs in, after `cd` and `git -C`. `None` if the text does not tell."""
+        if self.folders and len(self.folders) == 1:
+            return self.folders[0].text
+        return None
+
+    @property
+    def span(self) -> Span | None:
+        """Where its words are: `line[start:end]` runs from the first to the last.
+
+        It is `None` where the line holds the command only in an escaped form, as in
+        `sh -c "echo \\"a\\""`.
+        """
+        if self.words and (first := self.words[0].span) and (last := self.words[-1].span):
+            return first[0], last[1]
+        return None
+
+    @property
+    def flags(self) -> list[str]:
+        """Its options without their values: `-rf --color=auto` is `-r`, `-f` and `--color`."""
+        return [flag for flag, _ in self.options.flags]
+
+    @property
+    def operands(self) -> list[str]:
+        """The arguments that are not options, subcommands included.
+
+        The value of an option is left out where hookport knows that the option takes one.
+        """
+        return [operand.written for operand in self.options.operands]
+
+    @property
+    def unknown_arguments(self) -> list[str]:
+        """The arguments whose value is known only when the line runs, such as `$FLAGS`."""
+        return [argument.written for argument in self.arguments[1:] if not argument.is_known]
+
+    def has(self, *flags: str) -> bool:
+        """Whether any of `flags` is given: alone, bundled as in `-rf`, or as in `--flag=value`.
+
+        What follows `--` is not a flag.
+        """
+        if self.options.has(*flags):
+            return True
+        # A flag such as `-auto-approve` is one word, even where it could be a bundle.
+        texts = [argument.text for argument in self.arguments[1:]]
+        before_end = texts[: texts.index("--")] if "--" in texts else texts
+        words = {text.partition("=")[0] for text in before_end}
+        return any(flag in words for flag in flags if len(flag) > 2 and flag[1] != "-")
+
+    def runs(self, program: str, *subcommands: str) -> bool:
+        """Whether it is `program` with these `subcommands`, past options such as `git -C x`."""
+        if self.name != program.rpartition("/")[2]:
+            return False
+        missing = list(subcommands)
+        for operand in self.options.operands if missing else ():
+            if operand.text == missing[0]:
+                del missing[0]
+            elif operand not in self.options.maybe_values:
+                return False
+            if not missing:
+                break
+        return not missing
+
+
+def _names_one_program(program: Argument, name: str) -> bool:
+    if program.values and program.is_known:
+        return program.values[0].glob is None or not any(sign in name for sign in "*?[")
+    # In `"$VENV/bin/python"` only the folder is unknown.
+    return "/" in program.text and not any(sign in name for sign in "$`(){}")

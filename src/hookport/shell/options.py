@@ -1,0 +1,174 @@
+"""Tell a program's options from its operands."""
+
+from __future__ import annotations
+
+from hookport.shell.arguments import Argument
+
+_GREP = (
+    "-A -B -C -d -D -e -f -m --regexp --file --include --exclude --exclude-dir --exclude-from "
+    "--max-count --context --after-context --before-context"
+)
+_COPY = "-S -t --suffix --target-directory"
+# The options that take a value. Without them, the `f` in `git push -ofoo` would be a flag.
+# An option that ends with `?` takes a value only if it is attached.
+_VALUE_OPTIONS = {
+    "awk": "-F -f -v -i --file --assign --field-separator --include",
+    "base64": "-w -i -o --wrap",
+    "cargo": "-C -Z -p --config --manifest-path --package",
+    "cp": _COPY,
+    "curl": "-A -b -c -C -d -D -e -E -F -H -K -m -o -r -T -u -w -x -X --config --cookie "
+    "--cookie-jar --data --data-binary --data-raw --data-urlencode --dump-header --form --header "
+    "--json --max-time --output --request --upload-file --user --write-out",
+    "cut": "-b -c -d -f --delimiter --fields",
+    "diff": "-C -U -x -I --exclude",
+    "docker": "-c -H --config --context --host --log-level",
+    "egrep": _GREP,
+    "fgrep": _GREP,
+    "gh": "-R -b -t -F --repo --body --title --body-file",
+    "git": "-C -c --git-dir --work-tree --namespace --config-env --attr-source",
+    "git checkout": "-b -B --orphan",
+    "git clean": "-e --exclude",
+    "git commit": "-c -C -F -m -t --author --date --file --fixup --message --trailer",
+    "git diff": "-G -S --output",
+    "git grep": _GREP,
+    "git log": "-G -L -n -S --author --grep --output --since --until",
+    "git merge": "-F -m -s -X --message --strategy",
+    "git push": "-o --exec --push-option --receive-pack --repo",
+    "git restore": "-s --source",
+    "git stash": "-m --message",
+    "git tag": "-F -m -u --message",
+    "grep": _GREP,
+    "head": "-c -n --bytes --lines",
+    "helm": "-n -f --kube-context --namespace --values",
+    "install": f"{_COPY} -g -m -o --group --mode --owner",
+    "jq": "-f -L --from-file --indent",
+    "kubectl": "-n -l -o -s --cluster --context --kubeconfig --namespace --output --selector",
+    "ln": _COPY,
+    "make": "-C -f -I --directory --file",
+    "mkdir": "-m --mode",
+    "mv": _COPY,
+    "npm": "-C -w --prefix --registry --workspace",
+    "perl": "-e -E -i? -I -M",
+    "pnpm": "-C -F --dir --filter",
+    "python": "-c -m -W -X",
+    "python3": "-c -m -W -X",
+    "rg": "-A -B -C -e -E -f -g -j -m -M -r -t -T --regexp --file --glob --iglob --type "
+    "--type-not --max-count --max-depth --context --replace",
+    "rsync": "-e -f --exclude --filter --include --rsh",
+    "scp": "-c -F -i -J -l -o -P",
+    "sed": "-e -f -i? -l --expression --file",
+    "shred": "-n -s --iterations --size",
+    "sort": "-k -o -S -t -T --key --output --field-separator",
+    "tail": "-c -n -s --bytes --lines --pid",
+    "tar": "-C -f -T -X --directory --exclude --file --files-from",
+    "touch": "-d -r -t --date --reference",
+    "truncate": "-r -s --reference --size",
+    "uniq": "-f -s -w",
+    "unzip": "-d -P",
+    "wget": "-i -o -O -P --directory-prefix --input-file --output-document --post-file",
+    "yarn": "--cwd",
+}
+# In these programs `-name` is one option, and not four.
+_NO_BUNDLES = ("find", "go", "java", "terraform", "gcc", "clang", "ffmpeg", "openssl", "xcodebuild")
+
+
+class Options:
+    """A command's arguments, sorted.
+
+    `flags` has each option as `-f` or `--force`, with its value if it has one. `operands` has the
+    rest, and `maybe_values` those of them that directly follow an option with no known value.
+    """
+
+    def __init__(self) -> None:
+        self.flags: list[tuple[str, Argument | None]] = []
+        self.operands: list[Argument] = []
+        self.maybe_values: set[Argument] = set()
+        self.are_ended = False  # True after `--`.
+
+    def has(self, *flags: str) -> bool:
+        """Whether any of the flags is given."""
+        return any(flag in flags for flag, _ in self.flags)
+
+    def values(self, *flags: str) -> list[Argument]:
+        """The values that are given to any of the flags."""
+        return [value for flag, value in self.flags if flag in flags and value is not None]
+
+
+def leading_options(arguments: list[Argument], value_options: str) -> Options:
+    """Read options up to the first operand. All the arguments from there on are operands."""
+    options = Options()
+    take_a_value = value_options.split()
+    # A long option may be cut short, as in `timeout --sig KILL`.
+    long_options = [option for option in take_a_value if option.startswith("--")]
+    take_a_value += [option[:end] for option in long_options for end in range(3, len(option))]
+    index = _read_options(options, arguments, 0, take_a_value)
+    options.operands = arguments[index:]
+    return options
+
+
+def options_of(program: str, arguments: list[Argument], value_options: str = "") -> Options:
+    """Read options wherever they stand before a `--`, as most programs do."""
+    options = Options()
+    take_a_value = (value_options or _VALUE_OPTIONS.get(program, "")).split()
+    index = 0
+    while index < len(arguments) and not options.are_ended:
+        start = index
+        index = _read_options(options, arguments, index, take_a_value, program not in _NO_BUNDLES)
+        if index == len(arguments) or options.are_ended:
+            break
+        operand = arguments[index]
+        if program == "git":
+            # Git's own options are all known, and each subcommand has others.
+            if not options.operands:
+                take_a_value = _VALUE_OPTIONS.get(f"git {operand.text}", "").split()
+        elif index > start and options.flags[-1][1] is None:
+            options.maybe_values.add(operand)
+        options.operands.append(operand)
+        index += 1
+    options.operands += arguments[index:]
+    return options
+
+
+def _read_options(
+    options: Options,
+    arguments: list[Argument],
+    index: int,
+    take_a_value: list[str],
+    bundles: bool = True,
+) -> int:
+    """Add the options that start at `index`, and return the index of what follows them."""
+    while index < len(arguments) and not options.are_ended:
+        argument = arguments[index]
+        if not argument.text.startswith("-") or argument.text == "-":
+            break
+        index += 1
+        if argument.text == "--":
+            options.are_ended = True
+            break
+        if argument.text.startswith("--") or not bundles:
+            flag, value = _long_option(argument)
+        else:
+            flag, value = _bundle(options, argument, take_a_value)
+        if value is None and flag in take_a_value and index < len(arguments):
+            value = arguments[index]
+            index += 1
+        options.flags.append((flag, value))
+    return index
+
+
+def _long_option(argument: Argument) -> tuple[str, Argument | None]:
+    flag, equals, _ = argument.text.partition("=")
+    return flag, argument.without(flag + equals) if equals else None
+
+
+def _bundle(
+    options: Options, argument: Argument, take_a_value: list[str]
+) -> tuple[str, Argument | None]:
+    """Add all but the last option of `-abc`. Return the last, with any value that is attached."""
+    text = argument.text
+    for index in range(1, len(text) - 1):
+        flag = f"-{text[index]}"
+        if flag in take_a_value or f"{flag}?" in take_a_value:
+            return flag, argument.without(text[: index + 1])
+        options.flags.append((flag, None))
+    return f"-{text[-1]}", None

@@ -1,0 +1,173 @@
+"""What earlier commands leave behind for later ones: the current folder, and variables."""
+
+from __future__ import annotations
+
+import os
+
+from hookport.shell.arguments import Value, either, values_of
+from hookport.shell.grammar import DECLARATIONS
+from hookport.shell.syntax import Text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hookport.shell.arguments import Argument, Values
+    from hookport.shell.command import Command
+    from hookport.shell.syntax import Word
+
+# These set variables that their arguments name, or run code that can set any.
+_SET_VARIABLES = ("read", "mapfile", "readarray", "getopts", "unset", "let", "source", ".")
+_SET_POSITIONALS = ("set", "shift")
+_MOST_VARIABLES = 64
+_LONGEST_PATH = 4096
+# The shell's own records are kept as variables, under names that no line can use.
+_IF_CD_FAILED = "the folder if cd failed"
+_PUSHED = "pushed folder "
+_FOLDER = "the folder"
+
+
+class ShellState:
+    """The values that each variable may have at one point of a line. It is never changed.
+
+    `has_exited` marks a path through the line that ends at `exit`.
+    """
+
+    def __init__(self, variables: dict[str, Values], has_exited: bool = False) -> None:
+        self.variables = variables
+        self.has_exited = has_exited
+
+    @classmethod
+    def start(cls, folders: Values) -> ShellState:
+        """The state of a new shell in one of these folders."""
+        home = (Value(os.path.expanduser("~")),)
+        return cls({"HOME": home, "PWD": folders, _FOLDER: folders, _IF_CD_FAILED: ()})
+
+    @property
+    def folders(self) -> Values:
+        """Each folder that the shell may be in, given that every `cd` succeeded."""
+        return self.variables[_FOLDER]
+
+    @property
+    def folders_if_cd_failed(self) -> Values:
+        """Where the shell still is if a `cd` to a folder that does not exist yet has failed."""
+        return self.variables.get(_IF_CD_FAILED) or ()
+
+    def setting(self, changes: dict[str, Values]) -> ShellState:
+        """The state with these variables changed."""
+        state = self if len(self.variables) < _MOST_VARIABLES else self.without_variables()
+        return ShellState(state.variables | changes, self.has_exited)
+
+    def in_folders(self, folders: Values) -> ShellState:
+        """The state after moving to one of these folders."""
+        return self.setting({_FOLDER: folders, "PWD": folders, "OLDPWD": self.folders})
+
+    def without_variables(self) -> ShellState:
+        """The state after something that may have set any of the line's own variables."""
+        kept = ("HOME", "PWD", "IFS", "CDPATH", _FOLDER, _IF_CD_FAILED)
+        variables = {name: self.variables[name] for name in kept if name in self.variables}
+        return ShellState(variables, self.has_exited)
+
+    def assigning(self, word: Word) -> ShellState:
+        """The state after the assignment `name=value`."""
+        name, first = word.assigned_name or "", word.parts[0]
+        if not first.text.startswith(f"{name}="):
+            return self.setting({name: None})  # It appends, or sets part of an array.
+        value = [Text(first.text.removeprefix(f"{name}=")), *word.parts[1:]]
+        return self.setting({name: values_of(value, self.variables, splits=False)})
+
+    def differences(self, other: ShellState) -> list[str]:
+        """The variables that may have other values in the other state."""
+        names = self.variables.keys() | other.variables.keys()
+        return [name for name in names if _texts(self, name) != _texts(other, name)]
+
+    def forgetting(self, names: list[str]) -> ShellState:
+        """The state with these variables unknown."""
+        return self.setting(dict.fromkeys(names))
+
+    def after(self, command: Command) -> ShellState:
+        """The state after a command that the shell runs itself."""
+        name = command.name
+        if name in ("cd", "chdir", "pushd", "popd"):
+            return self._after_moving(command)
+        if name == "exit":
+            return ShellState(self.variables, has_exited=True)
+        if name in DECLARATIONS and not command.flags:
+            return self._after_declaring(command)
+        if command.unknown and not command.arguments[0].is_known:
+            return self.without_variables().in_folders(None)
+        if name in _SET_POSITIONALS:
+            return self.forgetting([each for each in self.variables if each.isdigit()])
+        if name in _SET_VARIABLES or name in DECLARATIONS or command[:2] == ["printf", "-v"]:
+            named = [word.partition("=")[0] for word in command.operands]
+            return self.without_variables().forgetting([n for n in named if n.isidentifier()])
+        return self
+
+    def failing_cd(self, before: ShellState) -> ShellState:
+        """The state where the line goes on whether or not the `cd` that led here succeeded."""
+        if self.folders is None or all(os.path.isdir(each.text) for each in self.folders):
+            return self
+        existing = tuple(each for each in before.folders or () if os.path.isdir(each.text))
+        return self.setting({_IF_CD_FAILED: either([self.folders_if_cd_failed, existing])})
+
+    def _after_declaring(self, command: Command) -> ShellState:
+        state = self
+        for word in command.words[1:]:
+            if word.assigned_name:
+                state = state.assigning(word)
+            elif word.bare is None:
+                state = state.without_variables()
+        return state
+
+    def _after_moving(self, command: Command) -> ShellState:
+        operands = command.options.operands
+        pushed = [name for name in self.variables if name.startswith(_PUSHED)]
+        if command.name == "popd":
+            if len(command) > 1 or not pushed:
+                return self.in_folders(None)
+            state = self.in_folders(self.variables[pushed[-1]])
+            state.variables.pop(pushed[-1], None)
+            return state
+        if command.name == "pushd":
+            is_plain = len(command) == 2 and not command[1].startswith(("+", "-"))
+            state = self.setting({f"{_PUSHED}{len(pushed)}": self.folders})
+            return state.in_folders(moved(self.folders, operands[0]) if is_plain else None)
+        if not operands:
+            return self.in_folders(self.variables.get("HOME"))
+        if operands[0].text == "-":
+            return self.in_folders(self.variables.get("OLDPWD"))
+        if len(operands) > 1 or "CDPATH" in self.variables:
+            return self.in_folders(None)
+        return self.in_folders(moved(self.folders, operands[0], command.has("-P")))
+
+
+def merged(states: list[ShellState]) -> ShellState:
+    """The state where several paths through a line meet."""
+    running = [state for state in states if not state.has_exited] or states
+    first = running[0]
+    if all(state is first for state in running):
+        return first
+    names = dict.fromkeys(name for state in running for name in state.variables)
+    variables = {name: either([state.variables.get(name) for state in running]) for name in names}
+    variables[_IF_CD_FAILED] = either([state.folders_if_cd_failed for state in running])
+    return ShellState(variables, first.has_exited)
+
+
+def moved(folders: Values, target: Argument, follows_links: bool = False) -> Values:
+    """The folders that `target` names from each of `folders`.
+
+    The shell's `cd link/..` comes back to where it was, but a program's `follows_links`.
+    """
+    resolve = os.path.realpath if follows_links else os.path.normpath
+    reached: list[Values] = []
+    for value in target.values or ():
+        starts = (Value("/"),) if os.path.isabs(value.text) else folders
+        if starts is None or value.glob or value.found_names:
+            return None
+        paths = [os.path.join(start.text, value.text) for start in starts]
+        if any(len(path) > _LONGEST_PATH for path in paths):
+            return None
+        reached.append(tuple(Value(resolve(path)) for path in paths))
+    return either(reached)
+
+
+def _texts(state: ShellState, name: str) -> set[str]:
+    return {value.text for value in state.variables.get(name) or ()}
