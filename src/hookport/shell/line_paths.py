@@ -1,0 +1,133 @@
+"""The paths that a shell line touches: through its redirections and its programs' arguments."""
+
+from __future__ import annotations
+
+import os
+
+from hookport.errors import HookportError
+from hookport.shell.arguments import Value, escape_glob, is_glob, literal
+from hookport.shell.commands import Reading, folder_of
+from hookport.shell.paths import ACCESSES, resolve
+from hookport.shell.programs import Use, uses_of
+from hookport.shell.touched import TouchedPath
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping
+    from typing import Any
+
+    from hookport.shell.arguments import Values
+    from hookport.shell.command import Command
+    from hookport.shell.scanner import Budget
+
+_NOT_FILES = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/tty")
+_MOST_MATCHES = 2000
+_LONGEST_PATH = 4096
+
+
+def paths_of_line(tool_input: Mapping[str, Any], cwd: str | None) -> list[TouchedPath]:
+    """The paths that the `command` of a call touches, each once."""
+    line = tool_input.get("command")
+    if not isinstance(line, str):
+        raise HookportError("the call's `command` is not text, so its paths cannot be checked")
+    reading = Reading(line, folder_of(tool_input, cwd))
+    touched: list[TouchedPath] = []
+    for command in reading.peeled():
+        touched += _touched_by(command, reading.budget)
+    for redirect in reading.redirects:
+        for access, applies in (("read", redirect.reads), ("write", redirect.writes)):
+            for argument in redirect.arguments if applies else ():
+                touched += _locate(Use(argument, access), redirect.folders, reading.budget)
+    return list(dict.fromkeys(touched))
+
+
+def _touched_by(command: Command, budget: Budget) -> Iterator[TouchedPath]:
+    if command.unknown:
+        yield from (TouchedPath(command[0], access, unknown=True) for access in ACCESSES)
+    for use in uses_of(command):
+        folders = command.folders
+        if use.access == "delete" and folders:
+            # After `cd typo; rm -r ../x`, the deletion happens where the shell was before.
+            folders += command.folders_if_cd_failed or ()
+        for touched in _locate(use, folders, budget):
+            yield from _copies(use, touched, folders, budget) if use.copied else [touched]
+
+
+def _copies(use: Use, target: TouchedPath, folders: Values, budget: Budget) -> list[TouchedPath]:
+    """What `cp` writes: its target, or if that is a folder, a file in it for each source."""
+    is_folder = use.argument.text.endswith(("/", ".")) or len(use.copied) > 1
+    if target.unknown or not (is_folder or os.path.isdir(target.path)):
+        return [target]
+    copies = []
+    for argument in use.copied:
+        for source in _locate(Use(argument, "read"), folders, budget):
+            has_own_name = not (source.names or argument.text.endswith(("/", "/.")))
+            name = os.path.basename(source.spelled) if has_own_name else ""
+            copy = Use(literal(os.path.join(target.spelled, name)), "write", use.recursive)
+            for touched in _locate(copy, folders, budget):
+                touched.unknown = source.unknown and any(sign in name for sign in "$`{")
+                touched.names = source.names
+                copies.append(touched)
+    return copies
+
+
+def _locate(use: Use, folders: Values, budget: Budget) -> Iterator[TouchedPath]:
+    """Each path that an argument may name from each of the folders."""
+    if use.argument.values is None:
+        yield TouchedPath(use.argument.text, use.access, unknown=True, recursive=use.recursive)
+    for value in use.argument.values or ():
+        if not value.text or len(value.text) > _LONGEST_PATH:
+            continue  # No file has such a name.
+        starts = (Value("/"),) if os.path.isabs(value.text) else folders
+        if starts is None:
+            yield TouchedPath(value.text, use.access, unknown=True, recursive=use.recursive)
+        for start in starts or ():
+            written = os.path.join(start.text, value.text)
+            paths = _matches(start.text, value.glob, budget) if value.glob else []
+            if paths is None:
+                yield TouchedPath(written, use.access, unknown=True, recursive=use.recursive)
+            # The shell passes on a pattern that matches nothing as it is.
+            for path in paths or [written]:
+                budget.step()
+                if not _is_a_stream(os.path.normpath(path)):
+                    yield _touched(path, use, value)
+
+
+def _is_a_stream(path: str) -> bool:
+    return path in _NOT_FILES or os.path.dirname(path) == "/dev/fd"
+
+
+def _touched(path: str, use: Use, value: Value) -> TouchedPath:
+    names = value.found_names or use.names
+    if names and os.path.isfile(path):
+        names = ()
+    return TouchedPath(
+        resolve(path, "read" if names else use.access),
+        use.access,
+        recursive=use.recursive or bool(names),
+        names=names,
+        skips=use.skips,
+        spelled=os.path.normpath(path),
+    )
+
+
+def _matches(folder: str, pattern: str, budget: Budget) -> list[str] | None:
+    """The files that a glob matches now, or `None` if they cannot be listed."""
+    if "[[:" in pattern or "[=" in pattern:
+        return None  # Python's globs have no classes such as `[[:alpha:]]`.
+    if not is_glob(pattern):
+        return []
+    import glob
+
+    matches = []
+    full_pattern = os.path.join(escape_glob(folder), pattern.replace("[^", "[!"))
+    try:
+        # In zsh `**` crosses folders, and in bash it is `*`.
+        for path in glob.iglob(full_pattern, recursive=True):
+            budget.step()
+            matches.append(path)
+            if len(matches) > _MOST_MATCHES:
+                return None
+    except ValueError:  # No file can have this name.
+        return []
+    return sorted(matches)

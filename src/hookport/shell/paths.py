@@ -1,0 +1,110 @@
+"""What a call reads, writes or deletes, for the file tools and for a shell line."""
+
+from __future__ import annotations
+
+import os
+
+from hookport.shell.touched import IGNORED, TouchedPath
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+# Each tool's argument that names a file, and what the tool does to it.
+_FILE_TOOLS = {
+    "Read": ("file_path", "read"),
+    "Write": ("file_path", "write"),
+    "Edit": ("file_path", "write"),
+    "MultiEdit": ("file_path", "write"),
+    "NotebookEdit": ("notebook_path", "write"),
+    "NotebookRead": ("notebook_path", "read"),
+    "LS": ("path", "read"),
+}
+ACCESSES = ("read", "write", "delete")
+
+
+def paths_of(tool_name: str, tool_input: Mapping[str, Any], cwd: str | None) -> list[TouchedPath]:
+    """The paths that a call touches, each once. `cwd` is the folder that the session is in.
+
+    Raises `HookportError` for a shell line that is not understood.
+    """
+    if tool_name in _FILE_TOOLS:
+        key, access = _FILE_TOOLS[tool_name]
+        access = "delete" if tool_input.get("deleted") is True else access
+        return [_named(tool_input.get(key), access, cwd)]
+    if tool_name == "Grep":
+        return [_searched(tool_input, cwd)]
+    if tool_name == "Glob":
+        return [_listed(tool_input, cwd)]
+    if tool_name == "Bash" or (tool_name == "Monitor" and "command" in tool_input):
+        # A call of a file tool does not pay for importing the reader.
+        from hookport.shell.line_paths import paths_of_line
+
+        return paths_of_line(tool_input, cwd)
+    if tool_name == "PowerShell":
+        return [TouchedPath("", access, unknown=True) for access in ACCESSES]
+    return []
+
+
+def resolve(path: str, access: str) -> str:
+    """An absolute path without symbolic links. Deleting a link leaves what it points to alone."""
+    folder, name = os.path.split(path)
+    try:
+        if access == "delete" and name not in ("", ".", ".."):
+            return os.path.join(os.path.realpath(folder), name)
+        return os.path.realpath(path)
+    except ValueError:  # No file can have this name.
+        return os.path.normpath(path)
+
+
+def _named(text: object, access: str, cwd: str | None) -> TouchedPath:
+    if not isinstance(text, str):
+        return TouchedPath("", access, unknown=True)
+    # Claude Code trims a path before it opens it.
+    text = text.strip()
+    path = os.path.join(cwd or "", os.path.expanduser(text) if text[:2] in ("~", "~/") else text)
+    if not os.path.isabs(path):
+        return TouchedPath(path, access, unknown=True)
+    return TouchedPath(resolve(path, access), access, spelled=os.path.normpath(path))
+
+
+def _searched(tool_input: Mapping[str, Any], cwd: str | None) -> TouchedPath:
+    touched = _named(tool_input.get("path") or ".", "read", cwd)
+    if os.path.isfile(touched.path):
+        return touched
+    globs = _globs(tool_input.get("glob"))
+    touched.recursive = True
+    touched.names = tuple(glob for glob in globs if not glob.startswith("!"))
+    excluded = tuple(glob[1:] for glob in globs if glob.startswith("!"))
+    # ripgrep lets a glob override .gitignore.
+    touched.skips = excluded if touched.names else (*excluded, IGNORED)
+    return touched
+
+
+def _globs(given: object) -> list[str]:
+    """The globs in Grep's `glob`, which may hold several, and braces."""
+    if not isinstance(given, str):
+        return []
+    if "{" not in given:
+        return given.replace(",", " ").split()
+    from hookport.shell.braces import expand_braces
+    from hookport.shell.syntax import Text, Word
+
+    words = (expand_braces([Text(glob)], 256) or [[Text("*")]] for glob in given.split())
+    return [Word(parts).text for expanded in words for parts in expanded]
+
+
+def _listed(tool_input: Mapping[str, Any], cwd: str | None) -> TouchedPath:
+    """Glob reads names and no contents, so it touches the folder in which its pattern starts."""
+    start = []
+    for part in str(tool_input.get("pattern") or "").split("/")[:-1]:
+        if any(sign in part for sign in "*?[{"):
+            break
+        start.append(part + "/")
+    folder = str(tool_input.get("path") or "")
+    pattern_folder = "".join(start)
+    is_rooted = pattern_folder.startswith("~/")
+    return _named(
+        pattern_folder if is_rooted else os.path.join(folder, pattern_folder), "read", cwd
+    )

@@ -1,0 +1,65 @@
+"""One path that a call touches."""
+
+from __future__ import annotations
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+IGNORED = ":ignored"  # Among `skips`, this stands for all that the project's .gitignore names.
+
+
+class TouchedPath:
+    """A file or folder that a call reads, writes or deletes.
+
+    Attributes:
+        path: The absolute path, with `~`, globs and symbolic links resolved. If it is `unknown`,
+            it is the text as far as it can be told, such as `$DIR/x`.
+        access: "read", "write" or "delete".
+        unknown: Whether the path depends on something that the call's text does not tell.
+        recursive: Whether all that is below a folder is touched too, as by `rm -r`.
+        names: If not empty, only what is below `path` and has one of these names is touched,
+            as by `find -name` or `grep --include`. They are globs.
+        skips: Globs for the names below `path` that are left alone, as by `grep --exclude`.
+        spelled: The absolute path before symbolic links were resolved.
+    """
+
+    def __init__(
+        self,
+        path: str,
+        access: str,
+        unknown: bool = False,
+        *,
+        recursive: bool = False,
+        names: Sequence[str] = (),
+        skips: Sequence[str] = (),
+        spelled: str | None = None,
+    ) -> None:
+        self.path = path
+        self.access = access
+        self.unknown = unknown
+        self.recursive = recursive
+        self.names = tuple(names)
+        self.skips = tuple(skips)
+        self.spelled = spelled or path
+
+    def is_inside(self, folder: str | os.PathLike[str]) -> bool:
+        """Whether it is known to be below `folder`. The folder itself is not inside."""
+        prefix = os.path.join(os.path.realpath(os.path.expanduser(folder)), "")
+        path = os.path.join(self.path, "") if self.names else self.path
+        return not self.unknown and path.startswith(prefix)
+
+    def __fspath__(self) -> str:
+        return self.path
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, TouchedPath) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash((self.path, self.access))
+
+    def __repr__(self) -> str:
+        unknown = ", unknown=True" if self.unknown else ""
+        return f"TouchedPath({self.path!r}, {self.access!r}{unknown})"
