@@ -1,0 +1,152 @@
+"""A hook that is a web service: the event is posted to it, and its reply is the answer."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import threading
+from collections.abc import Collection, Mapping
+from typing import Any
+from urllib.parse import quote
+
+from hookport.codecs.command_reader import finished, read
+from hookport.codecs.payload import to_command_input
+from hookport.codecs.shapes import trim
+from hookport.errors import HookportError, LimitError
+from hookport.limits import MIB, SCRIPT_OUTPUT_BYTES
+from hookport.policy.call import Call
+from hookport.policy.failure import failure
+from hookport.policy.rule import Rule
+from hookport.policy.threads import Task
+from hookport.protocol.decision import Decision
+from hookport.protocol.events import Event
+from hookport.protocol.losses import with_problem
+from hookport.protocol.table import EventSpec
+
+_VARIABLE = re.compile(r"\$(?:\{(\w+)\}|(\w+))", re.ASCII)
+
+
+class HttpRule(Rule):
+    """Posts each event to `url`.
+
+    In a value of `headers`, `$NAME` and `${NAME}` stand for a variable of `env` or of this
+    process, if it is one of `allowed_variables`. Any other stands for nothing.
+    """
+
+    waits = True
+
+    def __init__(
+        self,
+        spec: EventSpec,
+        url: str,
+        place: str,
+        *,
+        headers: Mapping[str, str],
+        allowed_variables: Collection[str],
+        env: Mapping[str, str],
+        plugin_root: os.PathLike[str] | None = None,
+        **options: Any,
+    ) -> None:
+        # The URL is left out of the name, which a model may read, since it often holds a secret.
+        super().__init__(spec, "the http hook", place, **options)
+        self.url = url
+        self.identity = ("http", url, self.when, plugin_root)
+        self._headers = headers
+        self._allowed_variables = allowed_variables
+        self._env = env
+
+    @property
+    def blocks_on_failure(self) -> bool:
+        return self.on_failure == "block" and not self.spec.stopping
+
+    def answer(self, event: Event, call: Call) -> Decision:
+        seconds = self.timeout or self.spec.timeout
+        ended = threading.Event()
+        answers: list[Decision] = []
+
+        def ask() -> None:
+            try:
+                answers.append(self._read(event, self._post(event, seconds)))
+            except LimitError as error:
+                answers.append(self._over_limit(error))
+            except Exception as error:
+                answers.append(self._failed("failed", str(error) or type(error).__name__))
+            ended.set()
+
+        # A socket's timeout is for each read, so only a thread can limit the whole request.
+        call.on_cancel.append(ended.set)
+        if not call.cancelled:
+            Task(ask)
+            ended.wait(seconds)
+        call.on_cancel.remove(ended.set)
+        if answers:
+            return answers[0]
+        return self._failed("was cancelled" if call.cancelled else f"timed out after {seconds:g} s")
+
+    def _post(self, event: Event, seconds: float) -> str:
+        """The body of a successful reply."""
+        import urllib.request as web  # slow to import, and most configurations never need it
+
+        # The usual opener would follow a redirect, and take the headers to another server.
+        opener = web.OpenerDirector()
+        for handler in (web.ProxyHandler, web.UnknownHandler, web.HTTPHandler, web.HTTPSHandler):
+            opener.add_handler(handler())
+        headers = {name: self._filled_in(value) for name, value in self._headers.items()}
+        request = web.Request(
+            re.sub(r"[^!-~]", lambda found: quote(found[0]), self.url),
+            to_command_input(event, event).removesuffix("\n").encode(),
+            {"Content-Type": "application/json", **headers},
+        )
+        # The socket waits a little longer than `answer`, which words the timeout.
+        with opener.open(request, timeout=seconds + 1) as reply:
+            if not 200 <= reply.status < 300:
+                raise HookportError(f"the server answered with status {reply.status}")
+            body: bytes = reply.read(SCRIPT_OUTPUT_BYTES + 1)
+            if len(body) > SCRIPT_OUTPUT_BYTES:
+                raise LimitError(f"its reply is over {SCRIPT_OUTPUT_BYTES // MIB} MiB")
+            if reply.length:
+                raise HookportError("the reply was cut short")
+        return trim(body.decode(errors="replace"))
+
+    def _filled_in(self, value: str) -> str:
+        def variable(found: re.Match[str]) -> str:
+            name = found[1] or found[2]
+            if name not in self._allowed_variables:
+                return ""
+            return self._env.get(name, os.environ.get(name, ""))
+
+        return re.sub(r"[\r\n\0]", "", _VARIABLE.sub(variable, value))
+
+    def _read(self, event: Event, body: str) -> Decision:
+        """A reply is read as a script's stdout is, except that plain text is a failure."""
+        if not body:
+            return Decision()
+        try:
+            answer = json.loads(body)
+        except RecursionError:
+            raise LimitError("its reply is nested too deeply") from None
+        except ValueError:
+            answer = None
+        if not isinstance(answer, dict):
+            raise HookportError("the reply is not a JSON object")
+        if self.spec.style == "exit":
+            # A script answers this event with a path on stdout, and a server with it in JSON.
+            return Decision(worktree_path=answer["hookSpecificOutput"]["worktreePath"])
+        decision, failed, limit = read(event, finished(0, body, ""), self.dialect)
+        if limit:
+            raise limit
+        if not decision.problems:
+            return decision
+        broken = self._failed("failed", "; ".join(decision.problems))
+        if failed:
+            return broken
+        return with_problem(decision.replace(problems=()), broken.problems[0])
+
+    def _failed(self, cause: str, detail: str = "") -> Decision:
+        return failure(self.blocks_on_failure, f"{self.name} at {self.place} {cause}", detail)
+
+    def _over_limit(self, error: LimitError) -> Decision:
+        # The limit is hookport's, not the host's, and the reply might have been a refusal.
+        blocks = self.blocks_on_failure or (self.spec.gates and self.on_failure is None)
+        return failure(blocks, f"{self.name} at {self.place} hit a limit: {error}")
