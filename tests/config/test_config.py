@@ -182,7 +182,8 @@ def test_opencode_adds_late_context_once_too(project):
 @pytest.mark.parametrize("kind", ["http", "prompt", "agent", "mcp_tool"])
 def test_other_handler_types_are_reported_as_not_run(project, kind):
     told = decided(project, settings("PreToolUse", {"type": kind}))
-    assert (told.may_proceed, f"{kind} hook" in told.user_message) == (True, True)
+    assert told.verdict is None
+    assert f"{kind} hook" in told.user_message
     closed = settings("PreToolUse", {"type": kind, "onFailure": "block"})
     assert decided(project, closed).verdict == "deny"
 
@@ -228,7 +229,8 @@ def test_every_layer_follows_its_file(project, tmp_path, host, name):
     assert now().context == ("new",)
     file.write_text('{"hooks": {"PreTo')
     told = now()
-    assert (told.context, "line 1" in told.user_message) == (("new",), True)
+    assert told.context == ("new",)
+    assert "line 1" in told.user_message
     assert now() == Decision(context="new")
     write(file, settings("PreToolUse", noting("bad", timeout="soon")))
     assert now().context == ("new",)
@@ -288,7 +290,8 @@ def test_opencodes_dialect(project, home):
     policy = config.load("opencode", inner)
     first = policy.decide(bash("ls", session_id="a"))
     assert first.context == ("user", "inner", "tree")
-    assert ["hookport import" in problem for problem in first.problems] == [True]
+    (problem,) = first.problems
+    assert "hookport import" in problem
     assert policy.decide(bash("ls", session_id="a")) == Decision()
     policy.decide(event("SessionEnd", session_id="a"))
     assert policy.decide(bash("ls", session_id="a")).context == first.context

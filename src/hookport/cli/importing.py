@@ -13,7 +13,7 @@ from hookport.cli.output import Output, shown
 from hookport.config.edits import Edits, add_handler
 from hookport.config.hook_file import Entry, HookFile
 from hookport.config.json_file import parse
-from hookport.config.sources import SCOPES, Source, hooks_file, sources, user_folder
+from hookport.config.sources import SCOPES, Source, layout_of, sources, user_folder
 from hookport.errors import HookportError
 from hookport.install import bridges
 from hookport.install.launcher import Site
@@ -66,7 +66,7 @@ class Import:
 
     def _destination(self, entry: Entry) -> Source:
         scope = entry.source.scope
-        return Source(hooks_file(self.host, scope, self.project), scope, self.host == "opencode")
+        return layout_of(self.host).source(scope, self.project)
 
     def finish(self, found: list[Entry]) -> None:
         active = [source for source in sources(self.host, self.project) if not source.retired]

@@ -6,19 +6,17 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
-from hookport.config.entry_rules import NotRun, rule_for
-from hookport.config.hook_file import Entry, HookFile, disables
-from hookport.config.json_file import Problem
-from hookport.config.layers import Layers
-from hookport.config.plugins import enabled_roots, folder_plugins, hook_file, plugin_files
-from hookport.config.sources import Source, sources, user_folder
+from hookport.config.entry_rules import NotRun, RuleMaker
+from hookport.config.followed import FileReader
+from hookport.config.hook_file import Entry, HookFile
+from hookport.config.layout import Source
+from hookport.config.problem import Problem
+from hookport.config.sources import DEFAULT_HOST, layout_of, sources
 from hookport.policy.failure import failure
 from hookport.policy.policy import Policy
 from hookport.policy.rule import Rule
 from hookport.protocol.decision import Decision
-from hookport.protocol.dialects import dialect_of
 from hookport.protocol.table import TABLE
 
 StrPath = str | os.PathLike[str]
@@ -26,24 +24,34 @@ Listing = tuple[list[Source], list[Path]]  # the files, and the plugin folders
 
 
 class ConfiguredPolicy(Policy):
-    """Looks at its files before every decision. Rules can be added to it like any policy."""
+    """A policy that looks at its files before every decision. Rules can be added to it too.
+
+    `load`, `load_settings` and `load_plugin` make one.
+
+    Args:
+        host: The host whose format the files have, and in whose way their hooks are run.
+        project: The project's folder, as scripts and path patterns see it.
+        listing: Gives the files and the plugin folders to read, each time they are looked at.
+        enable: Whether the settings decide which plugins run. If not, those listed run.
+    """
 
     def __init__(
         self, host: str, project: Path | None, listing: Callable[[], Listing], enable: bool = False
     ) -> None:
         super().__init__(host=host)
         self.project = project
-        self._listing = listing
-        self._enables_plugins = enable
         self.version = 0  # counts the changes to the files
+        self._layout = layout_of(host)
+        self._listing = listing
+        self._settings_enable_plugins = enable
         self._lock = threading.Lock()
-        self._layers = Layers()
+        self._reader = FileReader()
         self._listed: Listing | None = None
         self._entries: dict[Entry, Rule | None] = {}
         self._files: list[HookFile] = []
         self._rules: list[Rule] = []
         self._problems: list[Problem] = []
-        self._untold: list[Problem] = []
+        self._unreported: list[Problem] = []
         self._refresh()
 
     @property
@@ -57,8 +65,7 @@ class ConfiguredPolicy(Policy):
         """The problems of files that have never been read, so that none of their hooks run."""
         self._refresh()
         with self._lock:
-            layers = self._layers.broken()
-            return [layer.error.problem for layer in layers if layer.error and layer.value is None]
+            return [error.problem for error in self._reader.never_read()]
 
     def files(self) -> list[HookFile]:
         """The settings files, plugins' apart. A later one's settings override an earlier one's."""
@@ -71,114 +78,125 @@ class ConfiguredPolicy(Policy):
         return self._entries
 
     def rules(self, event_name: str | None = None) -> Sequence[Rule]:
+        """The files' rules, then those that were added: all, or those for one event."""
         self._refresh()
         configured = [rule for rule in self._rules if event_name in (None, rule.spec.name)]
         return [*configured, *super().rules(event_name)]
 
     def notices(self) -> list[Decision]:
+        """The problems that have not been reported yet."""
         with self._lock:
-            untold, self._untold = self._untold, []
-        return [*(failure(False, str(problem)) for problem in untold), *super().notices()]
+            unreported, self._unreported = self._unreported, []
+        return [*(failure(False, str(problem)) for problem in unreported), *super().notices()]
 
     def _refresh(self) -> None:
         with self._lock:
             listed = self._listing()
-            if self._layers.refresh() or listed != self._listed:
+            if self._reader.refresh() or listed != self._listed:
                 self._listed = listed
                 self.version += 1
                 self._rebuild(*listed)
 
     def _rebuild(self, listed: list[Source], plugin_folders: list[Path]) -> None:
-        self._layers.start_pass()
-        problems: list[Problem] = []
-        files = [
-            file for source in listed if (file := hook_file(self._layers, source, self.dialect))
-        ]
-        by_precedence = sorted(files, key=lambda file: file.source.scope == "managed")
-        env = {k: str(v) for file in by_precedence for k, v in file.settings.env.items()}
-        files = self._in_force(files, by_precedence, plugin_folders, problems)
-        entries: dict[Entry, Rule | None] = {}
-        for file in files:
-            problems += file.problems
-            for entry in file.entries:
-                entries[entry] = rule_for(entry, self.dialect, str(self.project or "") or None, env)
-        rules = [rule for rule in entries.values() if rule]
-        for layer in self._layers.broken():
-            assert layer.error
-            problems.append(layer.error.problem)
-            if layer.error.over_limit and layer.value is None:
-                rules += _refusals(layer.error.problem)
-        self._untold = [p for p in problems if p in self._untold or p not in self._problems]
-        self._entries, self._rules, self._problems = entries, rules, problems
-        self._files = by_precedence
+        reader = self._reader
+        reader.start_pass()
+        files = [file for source in listed if (file := reader.hook_file(source, self.dialect))]
+        self._files = sorted(files, key=lambda file: file.source.scope == "managed")
+        in_force = self._in_force(files, plugin_folders)
 
-    def _in_force(
-        self,
-        files: list[HookFile],
-        by_precedence: list[HookFile],
-        plugin_folders: list[Path],
-        problems: list[Problem],
-    ) -> list[HookFile]:
+        maker = RuleMaker(self.dialect, str(self.project) if self.project else None, self._files)
+        entries = {entry: maker.rule_for(entry) for file in in_force for entry in file.entries}
+        rules = [rule for rule in entries.values() if rule]
+        for error in reader.never_read():
+            if error.over_limit:
+                rules += _refusals(error.problem)
+        self._entries, self._rules = entries, rules
+
+        problems = reader.problems + [p for file in in_force for p in self._problems_of(file)]
+        problems += [error.problem for error in reader.errors()]
+        reported = set(self._problems).difference(self._unreported)
+        self._unreported = [problem for problem in problems if problem not in reported]
+        self._problems = problems
+
+    def _in_force(self, files: list[HookFile], plugin_folders: list[Path]) -> list[HookFile]:
         """The files whose hooks run, the plugins' included."""
-        managed = [file for file in files if file.source.scope == "managed"]
-        if disables(managed):
-            return []
-        if disables(by_precedence):
-            return managed
-        if any(file.settings.allow_managed_hooks_only for file in managed):
-            files, by_precedence, plugin_folders = managed, managed, []
-        enabled: dict[str, Any] = {}
-        scopes: dict[str | None, str] = {}
-        for file in by_precedence if self._enables_plugins else ():
-            enabled |= file.settings.enabled_plugins
-            scopes |= dict.fromkeys(file.settings.enabled_plugins, file.source.scope)
-        plugins: list[tuple[str | None, Path]] = [
-            *enabled_roots(self._layers, enabled, self.project, problems),
-            *(
-                (None, r)
-                for r in plugin_folders
-                if enabled.get(f"{r.name}@skills-dir") is not False
-            ),
+        layout, reader = self._layout, self._reader
+        documents = {file.source: file.document for file in self._files}
+        if self._settings_enable_plugins:
+            plugins = layout.plugin_files(reader, documents, plugin_folders, self.project)
+        else:
+            read_plugin = layout_of(DEFAULT_HOST).read_plugin
+            plugins = [file for folder in plugin_folders for file in read_plugin(reader, folder)]
+        switches = layout.switches(documents, self.project)
+        return [
+            file
+            for file in files + plugins
+            if not any(switch.silences(file.source) for switch in switches)
         ]
-        for plugin_id, root in plugins:
-            by_place = "user" if root.is_relative_to(user_folder("claude")) else "project"
-            scope = scopes.get(plugin_id, by_place)
-            files = files + plugin_files(self._layers, root, plugin_id, scope, problems)
-        return files
+
+    def _problems_of(self, file: HookFile) -> list[Problem]:
+        """A mistake for which the host drops the file is given in the words that say so."""
+        rejections = self._layout.rejections(file.source, file.document)
+        paths = {problem.path for problem in rejections}
+        return rejections + [problem for problem in file.problems if problem.path not in paths]
 
 
 def _refusals(problem: Problem) -> list[Rule]:
     """The limit is hookport's, not the host's, and the file may hold guards."""
     name = f"every hook ({problem.what})"
-    return [NotRun(r, name, problem.file, on_failure="block") for r in TABLE.values() if r.gates]
+    gating = [spec for spec in TABLE.values() if spec.gates]
+    return [NotRun(spec, name, problem.file, on_failure="block") for spec in gating]
 
 
 def _absolute(path: StrPath | None) -> Path | None:
     return None if path is None else Path(os.path.abspath(path))
 
 
-def load(host: str = "claude", project: StrPath | None = None) -> ConfiguredPolicy:
-    """A host's configured hooks. A project's are its author's code, so it must be named."""
-    root = _absolute(project)
-    dialect_of(host)
+def _whose_hooks(host: str) -> str:
+    return layout_of(host).runs_hooks_of or host
+
+
+def load(host: str = DEFAULT_HOST, project: StrPath | None = None) -> ConfiguredPolicy:
+    """The hooks that are configured for a host, as a policy that follows their files.
+
+    Args:
+        host: The host's name. For a host that runs the hooks in its own files by itself, these
+            are the user's Claude Code hooks, which it would otherwise lack.
+        project: The folder where the session starts. A project's hooks are its author's code,
+            so they are loaded only when it is named.
+    """
+    host, root = _whose_hooks(host), _absolute(project)
 
     def listing() -> Listing:
-        return sources(host, root), folder_plugins(root) if host == "claude" else []
+        return sources(host, root), layout_of(host).plugin_folders(root)
 
     return ConfiguredPolicy(host, root, listing, enable=True)
 
 
 def load_settings(
-    file: StrPath, host: str = "claude", project: StrPath | None = None
+    file: StrPath, host: str = DEFAULT_HOST, project: StrPath | None = None
 ) -> ConfiguredPolicy:
-    """The hooks of one settings file."""
-    source = Source(Path(os.path.abspath(file)), "file", bare=host == "opencode")
+    """The hooks of one settings file, as a policy that follows it.
+
+    Args:
+        file: The settings file.
+        host: As for `load`. It gives the file's format, and the way its hooks are run.
+        project: The project's folder. By default each event gives it.
+    """
+    host = _whose_hooks(host)
+    source = Source(Path(os.path.abspath(file)), "file", layout_of(host).format)
     return ConfiguredPolicy(host, _absolute(project), lambda: ([source], []))
 
 
 def load_plugin(
-    folder: StrPath, host: str = "claude", project: StrPath | None = None
+    folder: StrPath, host: str = DEFAULT_HOST, project: StrPath | None = None
 ) -> ConfiguredPolicy:
-    """The hooks of one plugin."""
+    """The hooks of one Claude Code plugin, as a policy that follows its files.
+
+    Args:
+        folder: The plugin's folder.
+        host: As for `load`. It gives the way the hooks are run.
+        project: The project's folder. By default each event gives it.
+    """
     root = Path(os.path.abspath(folder))
-    return ConfiguredPolicy(host, _absolute(project), lambda: ([], [root]))
+    return ConfiguredPolicy(_whose_hooks(host), _absolute(project), lambda: ([], [root]))

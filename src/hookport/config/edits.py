@@ -8,17 +8,23 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 from hookport.config.json_edit import rewrite
 from hookport.config.json_file import parse
+from hookport.config.lock import locked
+from hookport.config.problem import ConfigError, Problem
 from hookport.errors import HookportError
+
+__all__ = ["Edits", "add_handler", "handlers_in", "locked", "remove_handlers", "write_atomically"]
 
 
 class Edits:
-    """Nothing is written before `apply`, so an error while planning changes nothing."""
+    """A plan. Nothing is written before `apply`, so an error while planning changes nothing.
+
+    Plan and apply inside `locked`, so that commands that run at once take turns.
+    """
 
     def __init__(self) -> None:
         self._before: dict[Path, bytes | None] = {}
@@ -50,56 +56,78 @@ class Edits:
         self._prune.append(folder)
 
     @contextmanager
-    def json(self, path: Path) -> Iterator[dict[str, Any]]:
-        """The document, to change in place. A file that does not parse raises, with the line."""
+    def json(self, path: Path, comments: bool = False) -> Iterator[dict[str, Any]]:
+        """The document, to change in place. A file that does not parse raises, with the line.
+
+        `comments` says whether the file may have them. Each use reads and rewrites the whole
+        file, so make all changes to a file in one block.
+        """
         content = self.read(path)
         if not (content and content.strip()):
             content = b"{}\n"
-        document = parse(str(path), content)
-        original = deepcopy(document)
+        document = parse(str(path), content, comments)
+        original = json.dumps(document)
         yield document
-        if document != original:
-            encoding = json.detect_encoding(content)
-            self.write(path, rewrite(content.decode(encoding), document).encode(encoding))
+        if json.dumps(document) == original:
+            return
+        encoding = json.detect_encoding(content)
+        try:
+            text = rewrite(content.decode(encoding), document)
+        except HookportError as error:
+            what, _, fix = str(error).rpartition("; ")
+            raise ConfigError(Problem(str(path), "", what, fix)) from None
+        self.write(path, text.encode(encoding))
 
     def ignore(self, path: Path, ignored: bool = True) -> None:
         """Keep a file or folder out of git with a line in the `.gitignore` beside it."""
         file, line = path.with_name(".gitignore"), b"/" + os.fsencode(path.name)
+        ignores_itself = b"/.gitignore\n"  # the first line of a file that hookport made
         lines = (self.read(file) or b"").splitlines(keepends=True)
         others = [old for old in lines if old.strip() != line]
         if ignored and others == lines:
-            text = b"".join(lines) or b"/.gitignore\n"
-            self.write(file, text + b"\n" * (not text.endswith(b"\n")) + line + b"\n")
+            text = b"".join(lines) or ignores_itself
+            self.write(file, text.removesuffix(b"\n") + b"\n" + line + b"\n")
         elif not ignored and others != lines:
-            self.write(file, None if others == [b"/.gitignore\n"] else b"".join(others))
+            self.write(file, None if others == [ignores_itself] else b"".join(others))
 
     def changes(self) -> dict[Path, str]:
-        """Each file that would change, and how."""
-        return {
-            path: "remove" if after is None else "create" if self._before[path] is None else "edit"
-            for path, after in self._after.items()
-            if after != self._before[path]
-        }
+        """Each file that would change, and how: "create", "edit" or "remove"."""
+        changes = {}
+        for path, after in self._after.items():
+            before = self._before[path]
+            if after == before:
+                continue
+            if after is None:
+                changes[path] = "remove"
+            else:
+                changes[path] = "create" if before is None else "edit"
+        return changes
 
     def apply(self) -> None:
-        """Removals come last, so that a new guard is in place before the old one goes."""
+        """Write the changes. Raises, and writes none, if a file changed since it was read."""
         changes = self.changes()
-        for path in changes:
-            if self._look(path) != self._before[path]:
-                raise HookportError(f"{path} changed meanwhile; nothing was written, so try again")
-        for path in sorted(changes, key=changes.__getitem__):  # create, edit, remove
-            content = self._after[path]
-            if content is None:
-                path.unlink()
-            elif path in self._links:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.unlink(missing_ok=True)
-                path.symlink_to(os.fsdecode(content))
-            else:
-                write_atomically(path, content, self._modes.get(path))
-        for folder in sorted(self._prune, reverse=True):
-            with suppress(OSError):
-                folder.rmdir()
+        with locked():
+            for path in changes:
+                if self._look(path) != self._before[path]:
+                    advice = "nothing was written, so try again"
+                    raise HookportError(f"{path} changed meanwhile; {advice}")
+            # Removals come last, so that a new guard is in place before the old one goes.
+            order = ("create", "edit", "remove")
+            for path in sorted(changes, key=lambda path: order.index(changes[path])):
+                self._put(path, self._after[path])
+            for folder in sorted(self._prune, reverse=True):
+                with suppress(OSError):
+                    folder.rmdir()
+
+    def _put(self, path: Path, content: bytes | None) -> None:
+        if content is None:
+            path.unlink()
+        elif path in self._links:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.unlink(missing_ok=True)
+            path.symlink_to(os.fsdecode(content))
+        else:
+            write_atomically(path, content, self._modes.get(path))
 
     def _look(self, path: Path) -> bytes | None:
         try:
@@ -143,21 +171,27 @@ def remove_handlers(events: object, unwanted: Callable[[str, Any, Any], bool]) -
     if not isinstance(events, dict):
         return
     for name, groups in list(events.items()):
-        for group in list(groups) if isinstance(groups, list) else ():
+        if not isinstance(groups, list):
+            continue
+        kept = []
+        for group in groups:
             handlers = group.get("hooks") if isinstance(group, dict) else None
-            if not isinstance(handlers, list):
-                continue
-            group["hooks"] = [h for h in handlers if not unwanted(name, group.get("matcher"), h)]
-            if handlers and not group["hooks"]:
-                groups[:] = [other for other in groups if other is not group]
-                if not groups:
-                    del events[name]
+            if isinstance(handlers, list) and handlers:
+                matcher = group.get("matcher")
+                group["hooks"] = [h for h in handlers if not unwanted(name, matcher, h)]
+                if not group["hooks"]:
+                    continue
+            kept.append(group)
+        if groups and not kept:
+            del events[name]
+        else:
+            groups[:] = kept
 
 
 def add_handler(events: object, name: str, matcher: str | None, handler: Any, file: Path) -> None:
+    """Append a handler to an event, in a group of its own. `file` is for the error message."""
     groups = events.setdefault(name, []) if isinstance(events, dict) else None
     if not isinstance(groups, list):
         raise HookportError(f"{file}: the hooks for {name} are not a list; correct that first")
-    groups.append(
-        {"hooks": [handler]} if matcher is None else {"matcher": matcher, "hooks": [handler]}
-    )
+    group = {} if matcher is None else {"matcher": matcher}
+    groups.append({**group, "hooks": [handler]})

@@ -3,69 +3,53 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
+import re
+from collections import Counter
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from hookport.codecs.payload import check_depth
-from hookport.errors import HookportError, LimitError
+from hookport.config.problem import ConfigError, Overlooked, Problem
+from hookport.errors import LimitError
 from hookport.limits import CONFIG_FILE_BYTES, MIB, PAYLOAD_DEPTH
 from hookport.policy.watching import WatchedFile
 
+__all__ = ["ConfigError", "Overlooked", "Problem"]
+
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
-
-@dataclass(frozen=True)
-class Problem:
-    """Something wrong, where it is, and how to put it right."""
-
-    file: str
-    path: str  # a JSON path, or a line
-    what: str
-    fix: str
-
-    @classmethod
-    def at(cls, place: str, what: str, fix: str) -> Problem:
-        file, dollar, path = place.rpartition(": $")
-        return cls(file, f"${path}", what, fix) if dollar else cls(place, "", what, fix)
-
-    @property
-    def place(self) -> str:
-        return f"{self.file}: {self.path}" if self.path else self.file
-
-    def __str__(self) -> str:
-        return f"{self.place}: {self.what}; {self.fix}"
+# A string or a comment that is left open runs to the end, so that no text is scanned twice.
+_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*+"?|(//[^\r\n]*|/\*.*?\*/)|/\*.*', re.DOTALL)
 
 
-class Overlooked(Problem):
-    """A mistake that Claude Code reads past. Most others cost it the whole file."""
+class RepeatedKeys(dict[str, Any]):
+    """An object that has some key twice. Like every host, it holds only the last value."""
+
+    repeated: list[str]
 
 
-class ConfigError(HookportError):
-    def __init__(self, problem: Problem, over_limit: bool = False) -> None:
-        super().__init__(str(problem))
-        self.problem = problem
-        self.over_limit = over_limit
-
-
-def parse(file: str, content: bytes | OSError) -> dict[str, Any]:
+def parse(file: str, content: bytes | OSError, comments: bool = False) -> dict[str, Any]:
+    """The JSON object in a file's content. Raises ConfigError for anything else."""
     if isinstance(content, OSError):
         raise ConfigError(Problem(file, "", f"cannot be read ({content.strerror})", "check it"))
     if len(content) > CONFIG_FILE_BYTES:
         too_large = f"the file is over the limit of {CONFIG_FILE_BYTES // MIB} MiB"
         raise ConfigError(Problem(file, "", too_large, "make it smaller"), over_limit=True)
     try:
-        if isinstance(document := json.loads(content), dict):
+        text = content.decode(json.detect_encoding(content))
+        document = json.loads(blank_comments(text) if comments else text, object_pairs_hook=_object)
+        if isinstance(document, dict):
             check_depth(document)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
-        fix = "correct it (comments and trailing commas are not JSON)"
+        not_json = "trailing commas" if comments else "comments and trailing commas"
+        fix = f"correct it ({not_json} are not JSON)"
         raise ConfigError(Problem(file, place, f"not valid JSON: {error.msg}", fix)) from None
     except UnicodeDecodeError as error:
-        place = "line " + str(content.count(b"\n", 0, error.start) + 1)
-        raise ConfigError(Problem(file, place, "not UTF-8", "save it as UTF-8")) from None
+        line = content.count(b"\n", 0, error.start) + 1
+        raise ConfigError(Problem(file, f"line {line}", "not UTF-8", "save it as UTF-8")) from None
     except (RecursionError, ValueError) as error:
         too_deep = isinstance(error, RecursionError | LimitError)
         cause = f"it is nested more than {PAYLOAD_DEPTH} levels deep" if too_deep else error
@@ -76,25 +60,58 @@ def parse(file: str, content: bytes | OSError) -> dict[str, Any]:
     return document
 
 
-def read(file: Path) -> dict[str, Any]:
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    plain = dict(pairs)
+    if len(plain) == len(pairs):
+        return plain
+    marked = RepeatedKeys(plain)
+    marked.repeated = [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]
+    return marked
+
+
+def read(file: Path, comments: bool = False) -> dict[str, Any]:
     """The document, or an empty one if there is no file."""
     content = WatchedFile(str(file)).content
-    return {} if content is None else parse(str(file), content)
+    return {} if content is None else parse(str(file), content, comments)
+
+
+def blank_comments(text: str) -> str:
+    """The text with spaces for its comments, so that all else keeps its line and column."""
+
+    def blank(found: re.Match[str]) -> str:
+        return re.sub(r"[^\r\n]", " ", found[1]) if found[1] else found[0]
+
+    return _STRING_OR_COMMENT.sub(blank, text)
+
+
+def comments_in(text: str) -> list[str]:
+    """Each comment in a piece of JSON."""
+    return [comment for comment in _STRING_OR_COMMENT.findall(text) if comment]
 
 
 def validate(model: type[ModelT], value: object, file: str, path: str) -> ModelT:
+    """`value`, which stands at `path` in `file`, as a model. Raises for its first mistake."""
     try:
         return model.model_validate(value)
     except ValidationError as error:
         first = error.errors()[0]
-        # Past a key and an index or name, `loc` lists the members of a union.
-        steps = "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in first["loc"][:2])
-        if first["type"] == "missing":
-            example = ': "command"' if steps == ".type" else ""
-            problem = Problem(file, path + steps, "is missing", f'add "{steps[1:]}"{example}')
-        else:
-            wanted = "an object" if first["type"] == "model_type" else first["msg"]
-            given = json.dumps(first["input"], ensure_ascii=False)[:60]
-            fix = f"make it {wanted.removeprefix('Input should be ')}"
-            problem = Problem(file, path + steps, f"{given} is not valid here", fix)
-        raise ConfigError(problem) from None
+    # Past a key and an index or name, `loc` lists the members of a union.
+    steps = tuple(first["loc"][:2])
+    path += json_path(steps).removeprefix("$")
+    if first["type"] == "missing":
+        example = ': "command"' if steps == ("type",) else ""
+        raise ConfigError(Problem(file, path, "is missing", f'add "{steps[-1]}"{example}'))
+    wanted = "an object" if first["type"] == "model_type" else first["msg"]
+    wanted = wanted.removeprefix("Input should be ").removeprefix("Value error, ")
+    raise ConfigError(invalid_value(file, path, first["input"], wanted))
+
+
+def invalid_value(file: str, path: str, value: object, wanted: str) -> Problem:
+    """The problem that `value` is not what is `wanted`, such as "a list"."""
+    given = json.dumps(value, ensure_ascii=False)[:60]
+    return Problem(file, path, f"{given} is not valid here", f"make it {wanted}")
+
+
+def json_path(keys: tuple[str | int, ...]) -> str:
+    """Keys and indexes, written as in `$.hooks.Stop[0]`."""
+    return "$" + "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys)

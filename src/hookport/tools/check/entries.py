@@ -3,24 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from difflib import get_close_matches
 
 from hookport.config import ConfiguredPolicy, Problem
 from hookport.config.hook_file import Entry
-from hookport.config.json_file import Overlooked
 from hookport.config.models import CommandHandler
 from hookport.policy.matcher import matches_everything
 from hookport.protocol.losses import effective
 
 Finding = tuple[str, str]  # what is wrong, and the fix
-_NEEDS = {
-    "command": ["command"],
-    "http": ["url"],
-    "prompt": ["prompt"],
-    "agent": ["prompt"],
-    "mcp_tool": ["server", "tool"],
-}
 _KEYS = {
     name.replace("_", ""): field.alias
     for name, field in CommandHandler.model_fields.items()
@@ -29,30 +20,11 @@ _KEYS = {
 
 
 def findings(policy: ConfiguredPolicy) -> Iterator[Problem]:
-    invalid = [e.problem(*found) for e in policy.entries() if e.handler for found in _invalid(e)]
-    for problem in [*policy.problems, *invalid]:
-        is_fatal = (
-            problem.path.startswith("$.hooks.PreToolUse[") and type(problem) is not Overlooked
-        )
-        if is_fatal and policy.dialect.name == "claude":
-            yield replace(
-                problem, what=f"{problem.what}, so Claude Code drops every hook in this file"
-            )
-        else:
-            yield problem
+    yield from policy.problems
     for entry in policy.entries():
         yield from (entry.problem(*found) for found in _ignored(entry))
         if effective(entry.spec, host := policy.dialect.name) is None:
             yield entry.problem(f"{host} never raises {entry.spec.name}", "use another event")
-
-
-def _invalid(entry: Entry) -> Iterator[Finding]:
-    kind = entry.raw["type"]
-    if kind not in _NEEDS:
-        yield f"there is no handler type {kind!r}", f"use one of {', '.join(_NEEDS)}"
-    for key in _NEEDS.get(kind, ()):
-        if not isinstance(entry.raw.get(key), str):
-            yield f'the {kind} hook has no "{key}"', f'add "{key}"'
 
 
 def _ignored(entry: Entry) -> Iterator[Finding]:

@@ -10,7 +10,7 @@ from typing import Any
 from hookport.config.hook_file import Entry, HookFile, disables
 from hookport.config.json_file import ConfigError, read
 from hookport.config.models import CommandHandler
-from hookport.config.sources import Source, folder, hooks_file
+from hookport.config.sources import Source, folder, layout_of
 from hookport.install.entries import installed_by
 from hookport.protocol.dialects import CLAUDE
 from hookport.protocol.losses import effective
@@ -64,7 +64,7 @@ def _is_claudes(source: Source) -> bool:
 
 def _sources(project: Path) -> list[Source]:
     scopes = ("user", "project", "local")
-    found = [Source(hooks_file("claude", scope, project), scope) for scope in scopes]
+    found = [layout_of("claude").source(scope, project) for scope in scopes]
     found += [Source(folder("opencode", s, project) / "settings.json", s) for s in scopes[:2]]
     return list({source.path: source for source in reversed(found)}.values())[::-1]
 

@@ -1,0 +1,47 @@
+"""OpenCode's hook files. OpenCode does not read them itself: hookport's plugin runs their hooks."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from hookport.config.layout import FileFormat, Layout, Source
+
+
+class OpenCodeLayout(Layout):
+    """`.opencode` in a project and in folders above it, and the user's configuration folder."""
+
+    def user_folder(self) -> Path:
+        return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "opencode"
+
+    def sources(self, project: Path | None) -> list[Source]:
+        found = super().sources(project)
+        for root in self._folders_above(project) if project else ():
+            found += [self.source("project", root), self.source("local", root)]
+        # A fork of OpenCode once kept hooks in settings.json.
+        retired = [
+            Source(source.path.with_name("settings.json"), source.scope, retired=True)
+            for source in found
+            if source.scope != "local"
+        ]
+        return found + retired
+
+    def _folders_above(self, project: Path) -> Iterator[Path]:
+        """The git root, and on the way there each folder whose bridge OpenCode loads."""
+        for root in (project, *project.parents):
+            is_git_root = (root / ".git").exists()
+            if is_git_root or (root / self.project_folder / "hookport").is_dir():
+                yield root
+            if is_git_root:
+                return
+
+
+LAYOUT = OpenCodeLayout(
+    project_folder=".opencode",
+    file_names={"user": "hooks.json", "project": "hooks.json", "local": "hooks.local.json"},
+    format=FileFormat(bare=True),
+    runs_hooks_of=None,
+    imports_hooks=True,
+    unknowable=("OpenCode loads no plugin when it is started with --pure.",),
+)
