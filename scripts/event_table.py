@@ -1,8 +1,8 @@
 """Print docs/events.md: `.venv/bin/python scripts/event_table.py > docs/events.md`."""
 
+from hookport import hosts
 from hookport.protocol.decision import Decision
 from hookport.protocol.events import Event
-from hookport.protocol.losses import BRIDGED, effective
 from hookport.protocol.table import TABLE, VERDICTS
 
 ORDER = [*VERDICTS, *Decision.__annotations__]
@@ -23,7 +23,7 @@ def fields(kind):
 
 
 def lost(row, via):
-    kept = effective(row, via=via)
+    kept = hosts.get(hosts.DEFAULT).effects(row, via)
     if kept is None:
         return "never comes"
     gone = [says(row.effects - kept)] if row.effects - kept else []
@@ -31,7 +31,7 @@ def lost(row, via):
 
 
 def bridged(row, host):
-    kept = effective(row, host)
+    kept = hosts.get(host).effects(row)
     return "never comes" if kept is None else says(kept)
 
 
@@ -54,7 +54,7 @@ def page():
     others = [
         [name, bridged(row, "omp"), bridged(row, "opencode")]
         for name, row in TABLE.items()
-        if any(name in events for events in BRIDGED.values())
+        if any(hosts.get(host).effects(row) is not None for host in hosts.names()[1:])
     ]
     return f"""# Events
 

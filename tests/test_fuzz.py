@@ -8,7 +8,14 @@ from hypothesis import strategies as st
 from strategies import event_names, objects, texts, values
 from support import bash, event
 
-from hookport import CommandRun, HookportError, from_command_output, matches, read_command_output
+from hookport import (
+    CommandRun,
+    HookportError,
+    from_command_output,
+    hosts,
+    matches,
+    read_command_output,
+)
 from hookport.codecs import patches
 from hookport.codecs.schemas import CLASSIC, TOP_LEVEL
 from hookport.codecs.worker_messages import BadRequestError, Request, read_request, write_message
@@ -18,8 +25,7 @@ from hookport.config.sources import Source
 from hookport.hosts.omp import edits
 from hookport.policy import path_pattern
 from hookport.protocol.decision import Decision
-from hookport.protocol.dialects import CLAUDE
-from hookport.runtime.worker.deciding import EXCHANGES
+from hookport.protocol.dialects import DEFAULT_DIALECT
 
 
 def soup(*words):
@@ -100,9 +106,10 @@ def test_no_text_around_a_header_hides_its_file(before, after):
     having(["file_path", "offset", "limit", "timeout", "path", "-i"], PATH | values),
 )
 def test_tool_calls_of_other_hosts(host, tool, args, rewrite):
-    request = Request(1, 1, "PreToolUse", {"tool": tool, "args": args}, {"cwd": "/p"})
+    record = hosts.get(host)
+    request = (record, "PreToolUse", {"tool": tool, "args": args}, {"cwd": "/p"})
     with suppress(HookportError):
-        exchange = EXCHANGES[host](request, lambda path: len(path) % 3 == 0)
+        exchange = record.exchange("mod")(*request, lambda path: len(path) % 3 == 0)
         assert exchange.events
         decisions = [Decision(updated_input=rewrite)] * len(exchange.events)
         assert write_message(answer=exchange.answer(exchange.combine(decisions))).isascii()
@@ -129,7 +136,7 @@ def nested(inner):
 
 @given(st.recursive(st.just("command") | values, nested, max_leaves=8))
 def test_settings_files(groups):
-    file = HookFile(Source("file", "user"), CLAUDE).read({"hooks": {"Stop": groups}})
+    file = HookFile(Source("file", "user"), DEFAULT_DIALECT).read({"hooks": {"Stop": groups}})
     assert all(problem.path.startswith("$.hooks.Stop") for problem in file.problems)
     assert file.problems or all(entry.handler for entry in file.entries)
 

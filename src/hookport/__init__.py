@@ -14,13 +14,13 @@ _HOMES = {
     "codecs.tool_call": "from_tool_call to_tool_call",
     "runtime.command_hook": "run_hook",
     "runtime.sdk": "sdk_hooks",
-    "policy.call": "LateAnswer",
-    "policy.matcher": "matches",
+    "policy.call": "LateAnswer RuleOutcome",
+    "policy.rule": "matches",
     "policy.policy": "Policy",
-    "protocol.decision": "Decision allow ask context deny halt",
-    "protocol.fold": "fold",
+    "protocol.decision": "Decision allow ask context deny halt rewrite",
+    "policy.answers": "fold losses",
+    "hosts": "wiring_patterns",
     "errors": "HookportError LimitError",
-    "protocol.losses": "losses",
 }
 
 TYPE_CHECKING = False
@@ -38,18 +38,21 @@ if TYPE_CHECKING:
     from hookport.codecs.tool_call import to_tool_call as to_tool_call
     from hookport.errors import HookportError as HookportError
     from hookport.errors import LimitError as LimitError
+    from hookport.hosts import wiring_patterns as wiring_patterns
+    from hookport.policy.answers import fold as fold
+    from hookport.policy.answers import losses as losses
     from hookport.policy.call import LateAnswer as LateAnswer
-    from hookport.policy.matcher import matches as matches
+    from hookport.policy.call import RuleOutcome as RuleOutcome
     from hookport.policy.policy import Policy as Policy
+    from hookport.policy.rule import matches as matches
     from hookport.protocol.decision import Decision as Decision
     from hookport.protocol.decision import allow as allow
     from hookport.protocol.decision import ask as ask
     from hookport.protocol.decision import context as context
     from hookport.protocol.decision import deny as deny
     from hookport.protocol.decision import halt as halt
+    from hookport.protocol.decision import rewrite as rewrite
     from hookport.protocol.events import *  # noqa: F403
-    from hookport.protocol.fold import fold as fold
-    from hookport.protocol.losses import losses as losses
     from hookport.runtime.command_hook import run_hook as run_hook
     from hookport.runtime.sdk import sdk_hooks as sdk_hooks
 else:
@@ -64,7 +67,7 @@ else:
     def __getattr__(name):
         if name == "__all__":
             return sorted([*" ".join(_HOMES.values()).split(), *_event_names()])
-        if name == "config":
+        if name in ("config", "guards"):
             return _module(name)
         home = next((home for home, names in _HOMES.items() if name in names.split()), None)
         if home is None and not (name[:1].isupper() and name in _event_names()):

@@ -1,26 +1,45 @@
-"""The `hookport` command. `run` is picked out first, so that it pays for no other import."""
+"""The `hookport` command."""
 
 import gc
 import sys
 
-_RUN_OPTIONS = ("--event", "--on-failure", "--lane", "--installed", "--scope")
+# Each flag of `run`, and the argument of `CommandHook` that takes its value and checks it.
+_RUN_FLAGS = {
+    "--host": "host",
+    "--event": "event",
+    "--on-failure": "on_failure",
+    "--seconds": "seconds",
+    "--scope": "scope",
+    "--lane": "delivery",
+    "--installed": "installed",
+}
 
 
 def main() -> None:
-    command, *arguments = sys.argv[1:] or [""]
-    options = dict(zip(arguments[1::2], arguments[2::2], strict=False))
-    plain = len(arguments) % 2 and arguments[0][:1] != "-" and options.keys() <= set(_RUN_OPTIONS)
-    if command == "run" and plain:
-        # Collecting among imported modules, then and at exit, would be a sixth of the call.
-        gc.disable()
-        from hookport.runtime.command_hook import run_file
+    """Run the command line.
 
-        gc.freeze()
-        gc.enable()
-        run_file(arguments[0], **{k[2:].replace("-", "_"): value for k, value in options.items()})
+    A host starts `run POLICY --flag value ...` for every event, and argparse would add a quarter
+    to its time. So that one form is passed straight on, and argparse reads everything else.
+    """
+    argv = sys.argv[1:]
+    flags, values = argv[2::2], argv[3::2]
+    is_run = len(argv) >= 2 and argv[0] == "run" and not argv[1].startswith("-")
+    has_pairs = len(flags) == len(values) and all(flag in _RUN_FLAGS for flag in flags)
+    if is_run and has_pairs:
+        _run(argv[1], {_RUN_FLAGS[flag]: value for flag, value in zip(flags, values, strict=True)})
     from hookport.cli.app import main as run_command
 
-    sys.exit(run_command(sys.argv[1:]))
+    sys.exit(run_command(argv))
+
+
+def _run(policy: str, options: dict[str, str]) -> None:
+    # Collecting garbage among imported modules, then and at exit, would be a sixth of the call.
+    gc.disable()
+    from hookport.runtime.command_hook import run_file
+
+    gc.freeze()
+    gc.enable()
+    run_file(policy, **options)
 
 
 if __name__ == "__main__":

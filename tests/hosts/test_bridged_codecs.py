@@ -2,16 +2,15 @@
 
 import pytest
 
-from hookport import Decision, HookportError, allow, ask, context, deny
-from hookport.codecs.worker_messages import Request
-from hookport.runtime.worker.deciding import EXCHANGES
+from hookport import Decision, HookportError, allow, ask, context, deny, hosts
 
 FILES = {"/p/a.txt", "/p/.env", "/p/my file", "/p/a.zip", "/p/src", "/p/cle\u0301"}
 
 
 def exchange(host, tool, args, event="PreToolUse", **more):
     given = {"tool": tool, "args": args, "home": "/home", **more}
-    return EXCHANGES[host](Request(1, 1, event, given, {"cwd": "/p"}), FILES.__contains__)
+    record = hosts.get(host)
+    return record.exchange("mod")(record, event, given, {"cwd": "/p"}, FILES.__contains__)
 
 
 def shown(*arguments, **more):
@@ -140,5 +139,5 @@ def test_a_replaced_output_is_always_a_list_of_blocks(output):
 
 
 def test_context_on_stop_goes_back_to_work():
-    made = EXCHANGES["omp"](Request(1, 1, "Stop"), FILES.__contains__)
+    made = hosts.get("omp").exchange("mod")(hosts.get("omp"), "Stop", {})
     assert answered(made, context("more")) == {"deny": "more"}

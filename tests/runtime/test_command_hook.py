@@ -45,7 +45,7 @@ def test_nothing_that_is_printed_can_void_a_deny(project):
         ("raise SystemExit(0)", "SystemExit"),
         ("import os; policy.on(PreToolUse)(lambda e: os._exit(0))", "SystemExit"),
         ("policy.on(PreToolUse)(lambda e: {'allow': False})", "refuse with"),
-        ("import os\npolicy.on(PreToolUse, timeout=5)(lambda e: os._exit(0))", "ended the process"),
+        ("import os\npolicy.on(PreToolUse, timeout=5)(lambda e: os.abort())", "ended the process"),
         (
             "import time\npolicy.on(PreToolUse, timeout=0.1)(lambda e: time.sleep(99))",
             "TimeoutError",

@@ -6,6 +6,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
+from hookport.cli.arguments import Commands
 from hookport.cli.output import Output, shown
 from hookport.config import ConfiguredPolicy, Problem
 from hookport.install.installations import installations
@@ -15,6 +16,15 @@ from hookport.tools.check import answers, entries, installed, matchers, scripts
 from hookport.tools.runs import Fixtures, Subject
 from hookport.tools.targets import one_target
 from hookport.tools.text import counted, one_line
+
+
+def declare(commands: Commands) -> None:
+    """Add this module's commands, with their arguments."""
+    does = "Find hooks that cannot do what their author meant. Given fixtures, run them too."
+    example = ".claude/fixtures"
+    command = commands.add("check", main, does, example)
+    command.targets()
+    command.fixtures("*")
 
 
 def main(arguments: Namespace) -> int:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
+from hookport.cli.arguments import Commands
 from hookport.cli.output import Output, shown
 from hookport.protocol.effects import lets_through
 from hookport.tools.runs import Fixtures, Subject, Trial
@@ -15,6 +16,15 @@ from hookport.tools.targets import Target
 from hookport.tools.text import counted, one_line
 
 _SAME_IN_EVERY_PAYLOAD = ("session_id", "transcript_path", "prompt_id", "effort", "context_window")
+
+
+def declare(commands: Commands) -> None:
+    """Add this module's commands, with their arguments."""
+    does = "Show where two targets, the old and then the new, decide differently."
+    example = "--settings .claude/settings.json --policy guard.py .claude/fixtures"
+    command = commands.add("diff", main, does, example)
+    command.targets()
+    command.fixtures("+")
 
 
 class Pair(NamedTuple):

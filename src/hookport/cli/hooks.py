@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import sys
-from argparse import Namespace
+from argparse import SUPPRESS, Namespace
 from pathlib import Path
 from typing import NoReturn
 
+from hookport.cli.arguments import POLICY_HELP, Commands
 from hookport.codecs.payload import decode_object
 from hookport.errors import HookportError
 from hookport.policy.loading import LoadError
@@ -17,22 +18,50 @@ from hookport.runtime import record as recorder
 from hookport.runtime.command_hook import run_file
 from hookport.runtime.dispatching import Dispatcher
 from hookport.runtime.streams import read_stdin
+from hookport.session.project import project_of
 from hookport.tools.targets import one_target
 
 _DISPATCHING = "HOOKPORT_DISPATCHING"
 
 
-def _project() -> Path:
-    return Path(os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd())
+def declare(commands: Commands) -> None:
+    """Add this module's commands, with their arguments."""
+    does = "Answer one event as a command hook."
+    command = commands.add("run", run, does, "guard.py < payload.json")
+    command.add("policy", POLICY_HELP, metavar="POLICY")
+    command.host()
+    command.add("--event", "the event to assume if stdin is unreadable")
+    meaning = "what a policy that does not load means: block (the default) or continue"
+    command.add("--on-failure", meaning, metavar="MODE")
+    command.add("--seconds", "refuse when this time is up, for a host that would go ahead")
+    # `install` records these three in an entry, and nobody types them.
+    command.add("--lane", SUPPRESS, dest="delivery")
+    command.add("--installed", SUPPRESS)
+    command.add("--scope", SUPPRESS)
+
+    does = "Run a target, or else the configured hooks, on the payload on stdin."
+    example = "--command ./guard.sh --format classic < payload.json"
+    command = commands.add("dispatch", dispatch, does, example)
+    command.targets()
+    command.add("--format", "the answer's (default: command)", choices=("command", "classic"))
+    command.add("--base", "fields that the payload lacks, such as session_id", metavar="JSON")
+
+    does = "As a hook, save each payload as a fixture."
+    command = commands.add("record", record, does, "< payload.json")
+    command.add("--dir", "where to save (default: .claude/fixtures)")
+    command.switch("--dry-run", "save nothing")
+    command.switch("--installed", SUPPRESS)
 
 
 def run(arguments: Namespace) -> NoReturn:
-    names = ("event", "on_failure", "lane", "installed", "scope")
+    """`hookport run`, for the spellings that `__main__` leaves to this parser."""
+    names = ("host", "event", "on_failure", "seconds", "delivery", "installed", "scope")
     given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
     run_file(arguments.policy, **given)
 
 
 def dispatch(arguments: Namespace) -> NoReturn:
+    """`hookport dispatch`."""
     target = one_target(arguments)
 
     def load(event: Event) -> Policy:
@@ -43,7 +72,7 @@ def dispatch(arguments: Namespace) -> NoReturn:
             return Policy()
         os.environ[_DISPATCHING] = os.environ.get(_DISPATCHING, "") + mark
         try:
-            policy = target.load(arguments.host, _project())
+            policy = target.load(arguments.host, Path(project_of(None)))
             if target.value and (unreadable := getattr(policy, "unreadable", None)):
                 raise HookportError(str(unreadable[0]))
             return policy
@@ -56,12 +85,12 @@ def dispatch(arguments: Namespace) -> NoReturn:
         base = decode_object(arguments.base) if arguments.base else {}
     except HookportError as error:
         raise HookportError(f"--base: {error}") from None
-    Dispatcher(arguments.format == "classic", base).serve(load)
+    Dispatcher(arguments.host, arguments.format == "classic", base).serve(load)
 
 
 def record(arguments: Namespace) -> int:
     """Always exit 0 with nothing on stdout, since anything else would act on the host."""
-    folder = Path(arguments.dir or _project() / recorder.FOLDER)
+    folder = Path(arguments.dir or Path(project_of(None)) / recorder.FOLDER)
     try:
         stdin = read_stdin()
         if arguments.dry_run:

@@ -9,6 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from hookport import hosts
+from hookport.cli.arguments import Commands
 from hookport.cli.output import Output, shown
 from hookport.config.edits import Edits, add_handler
 from hookport.config.hook_file import Entry, HookFile
@@ -17,13 +19,22 @@ from hookport.config.sources import SCOPES, Source, layout_of, sources, user_fol
 from hookport.errors import HookportError
 from hookport.install import bridges
 from hookport.install.launcher import Site
-from hookport.protocol.dialects import dialect_of
 from hookport.tools.importing.agents_table import keep_table
 from hookport.tools.importing.candidates import candidates, fingerprint, shortfalls
 from hookport.tools.importing.script_copies import Mover, words_of
 from hookport.tools.text import counted, one_line
 
 _MARK = "importedFrom"
+
+
+def declare(commands: Commands) -> None:
+    """Add this module's commands, with their arguments."""
+    does = "Copy Claude Code's hooks into another agent's configuration."
+    copy = commands.add("import", main, does, "--host opencode")
+    copy.add("--host", "the agent", choices=("omp", "opencode"), required=True)
+    copy.switch("--yes", "take every hook without asking")
+    copy.add("--only", "take these, as numbered by --yes --dry-run", metavar="N,...")
+    copy.writes()
 
 
 class Import:
@@ -39,7 +50,7 @@ class Import:
         """As planned so far."""
         content = self.edits.read(source.path)
         document = parse(str(source.path), content) if content and content.strip() else {}
-        found = HookFile(source, dialect_of(self.host)).read(document).entries
+        found = HookFile(source, hosts.get(self.host).dialect).read(document).entries
         return [entry for entry in found if entry.handler]
 
     def has(self, entry: Entry, handler: dict[str, Any]) -> bool:

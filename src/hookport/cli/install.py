@@ -5,9 +5,30 @@ from __future__ import annotations
 from argparse import Namespace
 from pathlib import Path
 
+from hookport.cli.arguments import POLICY_HELP, SCOPES, Commands
 from hookport.cli.output import Output
 from hookport.install import plan
 from hookport.install.launcher import Site
+
+
+def declare(commands: Commands) -> None:
+    """Add this module's commands, with their arguments."""
+    for name, action, does, via in (
+        ("install", install, "Wire a policy into an agent.", "default: command"),
+        (
+            "uninstall",
+            uninstall,
+            "Remove what install wrote, or all of it.",
+            "default: both",
+        ),
+    ):
+        command = commands.add(name, action, does, "guard.py --via mod")
+        command.add("policy", POLICY_HELP, nargs="?", metavar="POLICY")
+        command.host()
+        command.add("--via", f"the way into Claude Code ({via})", choices=("command", "mod"))
+        command.add("--scope", "whose it is (default: local)", choices=SCOPES, default="local")
+        command.switch("--record", "the hook that saves payloads as fixtures")
+        command.writes()
 
 
 def install(arguments: Namespace) -> int:

@@ -32,6 +32,7 @@ class Output:
         self._console = Console(file=self._file)
 
     def line(self, text: str = "", style: str = "") -> None:
+        """One line of the report, unless the report is JSON."""
         if self.as_json:
             return
         if self._file.isatty():
@@ -70,14 +71,16 @@ class Output:
             if isinstance(value, Iterator):
                 write("[")
                 for position, item in enumerate(value):
-                    write("," * bool(position) + "\n" + json.dumps(item))
+                    write(",\n" if position else "\n")
+                    write(json.dumps(item))
                 write("\n]")
             else:
                 write(json.dumps(value() if callable(value) else value))
         write("\n}\n")
 
-    def progress(self, items: Iterable[T], total: int) -> Iterator[T]:
-        if not sys.stderr.isatty() or total < 10:
+    def progress(self, items: Iterable[T], total: int | None = None) -> Iterator[T]:
+        """The items, with a bar on the terminal unless they are few."""
+        if not sys.stderr.isatty() or (total is not None and total < 10):
             yield from items
             return
         shares_screen = self._file.isatty() and not self.as_json

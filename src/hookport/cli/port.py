@@ -9,6 +9,7 @@ from functools import cache, partial
 from itertools import count
 from pathlib import Path
 
+from hookport.cli.arguments import Commands
 from hookport.cli.output import Output, shown
 from hookport.config import ConfiguredPolicy
 from hookport.config.edits import Edits, remove_handlers
@@ -26,6 +27,19 @@ from hookport.policy.script import ScriptRule
 from hookport.tools.policy_source import is_secret, options_of, source_of
 from hookport.tools.targets import Target, one_target
 from hookport.tools.text import counted
+
+
+def declare(commands: Commands) -> None:
+    """Add this module's commands, with their arguments."""
+    does = "Write a target's hooks, or else the project's, as a policy file."
+    port = commands.add("port", main, does, "--scope project --out guard.py")
+    port.targets()
+    port.add("--scope", "whose hooks (default: project and local)", choices=SCOPES)
+    port.add("--out", "the file (default: hooks_policy.py)", metavar="FILE")
+    port.add("--event", "the event that a --command is for")
+    port.switch("--force", "overwrite the file")
+    port.switch("--remove", "take the ported entries out of the settings, once it is installed")
+    port.writes()
 
 
 @dataclass

@@ -6,12 +6,22 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
+from hookport.cli.arguments import Commands
 from hookport.cli.output import Output, shown
 from hookport.tools.runs import Fixtures, Subject, Trial
 from hookport.tools.targets import one_target
 from hookport.tools.text import counted
 
 _COLUMNS = {"fixture": 6, "event": 4, "decision": 2, "reason": 8, "ms": 2}
+
+
+def declare(commands: Commands) -> None:
+    """Add this module's commands, with their arguments."""
+    does = "Show what a target decides on each fixture."
+    example = "--policy guard.py .claude/fixtures"
+    command = commands.add("replay", main, does, example)
+    command.targets()
+    command.fixtures("+")
 
 
 def main(arguments: Namespace) -> int:

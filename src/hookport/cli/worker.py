@@ -7,11 +7,27 @@ import sys
 from argparse import Namespace
 from typing import NoReturn
 
+from hookport.cli.arguments import POLICY_HELP, SCOPES, Commands
 from hookport.protocol.table import TABLE
-from hookport.runtime.command_hook import way_out
+from hookport.runtime.pipeline import way_out
 from hookport.runtime.streams import claim_stdin, claim_stdout
 from hookport.runtime.worker.deciding import Decider, Options
 from hookport.runtime.worker.server import Server
+
+
+def declare(commands: Commands) -> None:
+    """Add this module's commands, with their arguments."""
+    does = "Answer a bridge's events on stdio. Bridges start this themselves."
+    worker = commands.add("worker", serve, does, "--policy guard.py")
+    worker.host()
+    worker.add("--policy", POLICY_HELP)
+    configured = "also run the hooks that are configured for this folder (default: the current one)"
+    worker.add("--configured", configured, metavar="DIR", nargs="?", const=".")
+    worker.add("--closed", "events to deny until the policy has loaded", metavar="EVENT,...")
+    guard = "a configuration file that, if it is broken, denies those events too"
+    worker.add("--guard", guard, metavar="FILE", action="append", default=[])
+    worker.add("--scope", "for the advice to uninstall", choices=SCOPES, default="local")
+    worker.switch("--drain", "at the end of stdin, answer what is pending before exiting")
 
 
 def serve(arguments: Namespace) -> NoReturn:

@@ -4,38 +4,33 @@ from __future__ import annotations
 
 from typing import Any
 
-from hookport.codecs.exchange import Exchange
 from hookport.codecs.host_tools import Arguments, ShownCall
 from hookport.codecs.tool_results import from_updated_output, text_of, to_tool_response
+from hookport.codecs.translated import TranslatedExchange
 from hookport.errors import HookportError
 from hookport.protocol.decision import Decision
-from hookport.protocol.dialects import dialect_of
 from hookport.protocol.fit import NO_REASON, fit_to_event
-from hookport.protocol.fold import fold
-from hookport.protocol.losses import effective, with_problem
+from hookport.protocol.table import spec_of
 
 
-class BridgedExchange(Exchange):
+class BridgedExchange(TranslatedExchange):
     """A tool event's input is `{tool, id, args}`, and `content` once the tool has run."""
 
-    calls: list[ShownCall]
+    via = "mod"
+    pushes_context = True
 
     def show(self, tool: str, given: Arguments) -> list[ShownCall]:
+        """The calls that rules are shown for one of the host's."""
         raise NotImplementedError
 
     @property
     def cwd(self) -> str:
-        return str(self.request.base.get("cwd", "/"))
-
-    @property
-    def merges(self) -> bool:
-        return dialect_of(self.host).inputs_merge
+        return str(self.base.get("cwd", "/"))
 
     def payloads(self) -> list[dict[str, Any]]:
-        given = self.request.input
-        base = {**self.request.base, "hook_event_name": self.request.event}
-        if not self.spec.has_tool:
-            self.calls = []
+        given = self.message
+        base = {**self.base, "hook_event_name": self.name}
+        if not spec_of(self.name).has_tool:
             return [base | given]
         tool, arguments = given.get("tool"), given.get("args")
         if not (isinstance(tool, str) and isinstance(arguments, dict)):
@@ -46,49 +41,15 @@ class BridgedExchange(Exchange):
 
     def _tool_fields(self, call: ShownCall) -> dict[str, Any]:
         fields: dict[str, Any] = {"tool_name": call.tool, "tool_input": call.arguments}
-        blocks = self.request.input.get("content", [])
-        if self.spec.name == "PostToolUse":
+        blocks = self.message.get("content", [])
+        if self.name == "PostToolUse":
             fields["tool_response"] = to_tool_response(call.tool, call.arguments, blocks)
-        elif self.spec.name == "PostToolUseFailure":
+        elif self.name == "PostToolUseFailure":
             fields |= {"error": text_of(blocks), "is_interrupt": False}
         return fields
 
-    def combine(self, decisions: list[Decision]) -> Decision:
-        if self.spec.holds_call:
-            decisions = list(map(self._restored, self.calls, decisions))
-        decision = fold(self.events[0], decisions, self.host)
-        if len(decisions) > 1:
-            decision = decision.replace(context=list(dict.fromkeys(decision.context)))
-            if decision.verdict == "allow" and any(d.verdict is None for d in decisions):
-                decision = decision.replace(verdict=None, reason=None)
-        output = decision.updated_mcp_output
-        if output is not None and not any(call.tool.startswith("mcp__") for call in self.calls):
-            decision = with_problem(
-                decision.replace(updated_mcp_output=None),
-                "hookport: updated_mcp_output has no effect on a tool that is not an MCP tool",
-            )
-        return decision
-
-    def _restored(self, call: ShownCall, decision: Decision) -> Decision:
-        """A rewrite that cannot be made refuses the call, which the rule did not accept as is."""
-        rewrite = decision.updated_input
-        if rewrite is None or decision.verdict in ("deny", "defer"):
-            return decision
-        if rewrite == call.arguments:
-            return decision.replace(updated_input=None)
-        try:
-            if "updated_input" not in (effective(self.spec, self.host) or ()):
-                raise HookportError(f"{self.spec.name} takes no rewrite in {self.host}")
-            if call.restore is None or len(self.calls) > 1:
-                raise HookportError("it is a patch, or is about several files")
-            return decision.replace(updated_input=call.restore(rewrite))
-        except HookportError as error:
-            problem = f"hookport: a hook rewrote this call, and that cannot be applied: {error}"
-            refusal = decision.replace(verdict="deny", reason=problem, updated_input=None)
-            return with_problem(refusal, problem)
-
     def answer(self, decision: Decision) -> dict[str, Any]:
-        says = effective(self.spec, self.host) or frozenset()
+        says = self.host.effects(self.spec, self.via) or frozenset()
         said = fit_to_event(self.spec, self.events[0], decision)
         verdict, reason = said["verdict"], said.get("reason") or NO_REASON
         if verdict in ("ask", "defer") and verdict not in says:

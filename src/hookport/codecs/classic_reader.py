@@ -8,7 +8,8 @@ from typing import Any
 from hookport.codecs.schemas import CLASSIC, classic_answer, first_error
 from hookport.codecs.shapes import from_behavior, from_wire
 from hookport.protocol.decision import NOTHING, Decision
-from hookport.protocol.fold import fold
+from hookport.protocol.dialects import DEFAULT_DIALECT
+from hookport.protocol.fold import fold_in
 from hookport.protocol.table import EventLike, spec_of
 
 
@@ -40,4 +41,4 @@ def from_classic(event: EventLike, answer: Mapping[str, Any] | None) -> Decision
         if spec_of(event).style != "behavior" and behavior["verdict"] == "allow":
             behavior = {"problems": "`decision` is only for PermissionRequest"}
         parts.append(Decision(**behavior))
-    return fold(event, parts)
+    return fold_in(DEFAULT_DIALECT, event, parts)

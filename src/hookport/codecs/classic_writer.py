@@ -13,24 +13,24 @@ from hookport.protocol.table import EventLike, spec_of
 def to_classic(event: EventLike, decision: Decision) -> dict[str, Any] | None:
     """What a mod returns to give this decision, or None if it says nothing this event reads."""
     spec = spec_of(event)
-    said = fit_to_event(spec, event, decision)
+    fields = fit_to_event(spec, event, decision)
     for name in spec.not_in_mods:
-        said.pop(name, None)
-    verdict, reason = said["verdict"], said.get("reason", "")
+        fields.pop(name, None)
+    verdict, reason = fields["verdict"], fields.get("reason", "")
     answer: dict[str, Any] = {}
     if spec.name == "PreToolUse":  # the one answer with a shape of its own, and no way to halt
         if verdict:
             key = "deny" if verdict == "defer" else verdict
             answer[key] = True if verdict == "allow" else reason
-        return answer | to_wire(said) or None
+        return answer | to_wire(fields) or None
     refuses = refuses_call(spec, decision)
     if spec.style == "behavior":
-        if behavior := to_behavior(said, refuses):
+        if behavior := to_behavior(fields, refuses):
             answer["decision"] = behavior
     elif spec.style == "exit":
         if verdict:
             answer["block"] = exit_reason(reason)
-        elif path := last_line(said.get("worktree_path", "")):
+        elif path := last_line(fields.get("worktree_path", "")):
             answer["worktreePath"] = path
     else:
         if verdict == "deny":
@@ -38,8 +38,8 @@ def to_classic(event: EventLike, decision: Decision) -> dict[str, Any] | None:
         elif verdict:
             answer["permissionDecision"] = verdict
             answer |= {"permissionDecisionReason": reason} if reason else {}
-        answer |= to_wire(said)
-    if "halt" in said and not (spec.style == "behavior" and refuses):
+        answer |= to_wire(fields)
+    if "halt" in fields and not (spec.style == "behavior" and refuses):
         answer["preventContinuation"] = True
-        answer |= {"stopReason": said["halt_reason"]} if "halt_reason" in said else {}
+        answer |= {"stopReason": fields["halt_reason"]} if "halt_reason" in fields else {}
     return answer or None

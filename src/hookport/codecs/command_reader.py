@@ -12,7 +12,7 @@ from hookport.codecs.schemas import TOP_LEVEL, command_answer, first_error, own_
 from hookport.codecs.shapes import from_behavior, from_wire, last_line, trim
 from hookport.errors import LimitError
 from hookport.protocol.decision import NOTHING, Decision
-from hookport.protocol.dialects import CLAUDE, RESULT_PARTS, Dialect
+from hookport.protocol.dialects import DEFAULT_DIALECT, RESULT_PARTS, Dialect
 from hookport.protocol.table import EventLike, EventSpec, name_of, spec_of
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def goes_to_background(stdout: str) -> bool:
     return (_object_or_none(line) or {}).get("async") is True
 
 
-def read(event: EventLike, run: CommandRun, dialect: Dialect = CLAUDE) -> Reading:
+def read(event: EventLike, run: CommandRun, dialect: Dialect = DEFAULT_DIALECT) -> Reading:
     if goes_to_background(run.stdout):
         return Reading(NOTHING, failed=False)
     spec, text = spec_of(event), trim(run.stdout)

@@ -44,45 +44,47 @@ class CommandRun:
 def to_command_output(event: EventLike, decision: Decision) -> CommandRun:
     """What a command hook does to give this decision."""
     spec = spec_of(event)
-    said = fit_to_event(spec, event, decision)
+    fields = fit_to_event(spec, event, decision)
     if spec.style == "exit":
-        if said["verdict"]:
-            return CommandRun(2, "", exit_reason(said["reason"]) + "\n")
-        path = last_line(said.get("worktree_path", ""))
+        if fields["verdict"]:
+            return CommandRun(2, "", exit_reason(fields["reason"]) + "\n")
+        path = last_line(fields.get("worktree_path", ""))
         return CommandRun(0, path + "\n" if path else "")
-    if "compact_instructions" in said:
-        text = said["compact_instructions"]
+    if "compact_instructions" in fields:
+        text = fields["compact_instructions"]
         reads_as_json = trim(text).startswith("{")
         return CommandRun(0, f"Instructions: {text}\n" if reads_as_json else text + "\n")
-    answer = json_answer(spec, name_of(event), said, refuses_call(spec, decision))
+    answer = json_answer(spec, name_of(event), fields, refuses_call(spec, decision))
     return CommandRun(0, _encode(answer) + "\n" if answer else "")
 
 
-def json_answer(spec: EventSpec, name: str, said: dict[str, Any], refuses: bool) -> dict[str, Any]:
-    """The JSON object for settled fields, which the Agent SDK takes too."""
+def json_answer(
+    spec: EventSpec, name: str, fields: dict[str, Any], refuses: bool
+) -> dict[str, Any]:
+    """The JSON object for fitted fields, which the Agent SDK takes too."""
     answer: dict[str, Any] = {}
     own: dict[str, Any] = {}
-    verdict = said["verdict"]
-    if len(said) > 1 + ("reason" in said):
-        answer = {key: said[field] for field, key in _TOP_LEVEL_KEYS.items() if field in said}
-        own = to_wire(said)
-        if "halt" in said:
+    verdict = fields["verdict"]
+    if len(fields) > 1 + ("reason" in fields):
+        answer = {key: fields[field] for field, key in _TOP_LEVEL_KEYS.items() if field in fields}
+        own = to_wire(fields)
+        if "halt" in fields:
             answer["continue"] = False
-        if "context" in said:
-            own["additionalContext"] = "\n".join(said["context"])
+        if "context" in fields:
+            own["additionalContext"] = "\n".join(fields["context"])
     if spec.style == "behavior":
-        behavior = to_behavior(said, refuses)
+        behavior = to_behavior(fields, refuses)
         own = {"decision": behavior} if behavior else {}
         if refuses:  # `interrupt` has said it
             del answer["continue"]
             answer.pop("stopReason", None)
     elif verdict and spec.style == "permission":
         own["permissionDecision"] = verdict
-        if "reason" in said:
-            own["permissionDecisionReason"] = said["reason"]
+        if "reason" in fields:
+            own["permissionDecisionReason"] = fields["reason"]
     elif verdict:
         answer["decision"] = "block"
-        answer["reason"] = said["reason"]
+        answer["reason"] = fields["reason"]
     if own:
         answer["hookSpecificOutput"] = {"hookEventName": name, **own}
     return answer

@@ -1,44 +1,86 @@
-"""One request from a bridge: the events that rules are shown, and the answer that goes back."""
+"""One message from a host: the events that rules are shown, and the answer that goes back."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+import os
 
-from hookport.codecs.classic_writer import to_classic
-from hookport.codecs.payload import unflatten
-from hookport.codecs.worker_messages import Request
-from hookport.protocol.decision import Decision
-from hookport.protocol.events import Event
+from hookport.codecs.command_writer import to_command_output
 from hookport.protocol.table import event_from, spec_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from typing import Any
+
+    from hookport.codecs.command_writer import CommandRun
+    from hookport.protocol.decision import Decision
+    from hookport.protocol.host import Host
 
 
 class Exchange:
-    """Claude Code's, through a mod. `exists` tells whether there is a file at a path."""
+    """A host's codec for one way in. A subclass overrides `payloads`, `combine` and `answer`.
 
-    host = "claude"
+    Raises `HookportError` for a message that cannot be read.
 
-    def __init__(self, request: Request, exists: Callable[[str], bool]) -> None:
-        self.request = request
+    Args:
+        host: The host that sent the message.
+        name: The event, under Claude Code's name for it, as the bridge or the hook's entry gives
+            it. It may be empty if the message itself says.
+        message: What the host sent. None stands for a message that could not be read, which
+            still needs a refusal in the host's format.
+        base: Fields of the session that the message lacks, such as `cwd`.
+        exists: Tells whether there is a file at a path, so that a test needs no files.
+    """
+
+    via = "command"
+    """The way in that this class serves."""
+    pushes_context = False
+    """Whether the host takes context for the model between events, and not only in an answer."""
+
+    def __init__(
+        self,
+        host: Host,
+        name: str,
+        message: dict[str, Any] | None,
+        base: Mapping[str, Any] | None = None,
+        exists: Callable[[str], bool] = os.path.lexists,
+    ) -> None:
+        self.host = host
+        self.name = name
+        self.message = message or {}
+        self.base = base or {}
         self.exists = exists
-        self.spec = spec_of(request.event)
-        self.events: list[Event] = [event_from(payload) for payload in self.payloads()]
+        payloads = [{"hook_event_name": name}] if message is None else self.payloads()
+        self.events = [event_from(payload) for payload in payloads]
+        self.spec = spec_of(self.events[0])
 
     def payloads(self) -> list[dict[str, Any]]:
-        request = self.request
-        if request.event == "PreToolUse":
-            return [unflatten(request.input, request.base)]
-        return [{**request.input, "hook_event_name": request.event}]
+        """The message in Claude Code's terms: one payload, or one for each file of a patch."""
+        return [self.message]
 
     def combine(self, decisions: list[Decision]) -> Decision:
         """One decision for the host from those for `events`, no weaker than any of them."""
-        decision = decisions[0]
-        if decision.action in ("decline", "cancel") and decision.may_proceed:
-            return decision.replace(verdict="deny", action=None)  # a mod's one way to decline
-        return decision
+        return decisions[0]
 
-    def answer(self, decision: Decision) -> dict[str, Any]:
-        answer = to_classic(self.events[0], decision) or {}
-        if decision.halt and self.spec.name == "PreToolUse":  # for the bridge, at the next event
-            answer["halt"] = decision.halt_reason or ""
-        return answer
+    def answer(self, decision: Decision) -> Any:
+        """The decision, exactly as the host accepts it."""
+        raise NotImplementedError
+
+
+class CommandExchange(Exchange):
+    """A command hook's: a payload on stdin, and then an exit code and output."""
+
+    def is_answered_elsewhere(self, policy: str) -> bool:
+        """Whether another entry gives this event to the same policy, so that this one need not."""
+        return False
+
+    def answer(self, decision: Decision) -> CommandRun:
+        """The exit code and output that give this decision, with its problems on stderr."""
+        run = to_command_output(self.events[0], decision)
+        if not decision.problems:
+            return run
+        run.stderr += "".join(f"{problem}\n" for problem in decision.problems)
+        shows_message = "user_message" in self.spec.effects
+        if run.exit_code == 0 and not shows_message and not decision.worktree_path:
+            run.exit_code = 1  # The host shows stderr only after a failure.
+        return run

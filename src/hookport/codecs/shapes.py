@@ -36,7 +36,7 @@ def exit_reason(stderr: str) -> str:
     return trim(stderr) or NO_REASON
 
 
-def to_wire(said: dict[str, Any]) -> dict[str, Any]:
+def to_wire(fields: dict[str, Any]) -> dict[str, Any]:
     """An event's own fields, under their wire keys."""
     return {
         WIRE_KEYS[name]: None
@@ -44,7 +44,7 @@ def to_wire(said: dict[str, Any]) -> dict[str, Any]:
         else list(value)
         if type(value) is tuple
         else value
-        for name, value in said.items()
+        for name, value in fields.items()
         if name in WIRE_KEYS
     }
 
@@ -57,13 +57,13 @@ def from_wire(answer: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def to_behavior(said: dict[str, Any], interrupt: bool) -> dict[str, Any] | None:
+def to_behavior(fields: dict[str, Any], interrupt: bool) -> dict[str, Any] | None:
     """PermissionRequest's `decision` object."""
-    if said["verdict"] is None:
+    if fields["verdict"] is None:
         return None
-    behavior = {"behavior": said["verdict"], **to_wire(said)}
-    if said["verdict"] == "deny" and "reason" in said:
-        behavior["message"] = said["reason"]
+    behavior = {"behavior": fields["verdict"], **to_wire(fields)}
+    if fields["verdict"] == "deny" and "reason" in fields:
+        behavior["message"] = fields["reason"]
     if interrupt:
         behavior["interrupt"] = True
     return behavior

@@ -1,1 +1,44 @@
-"""Ways in: a command hook, the Agent SDK, the resident worker and its bridges."""
+"""The agents that hookport knows.
+
+Each folder or module here is one agent, and its `HOST` is the record that describes it. There is
+no list to keep, and a host is imported only when it is asked for.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from hookport.errors import HookportError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hookport.protocol.host import Host
+
+DEFAULT = "claude"
+"""The host that is meant where none is named. Rules see every host's events in its terms."""
+
+
+def names() -> list[str]:
+    """The name of every host, the default first."""
+    found = set()
+    for folder in __path__:
+        for entry in os.listdir(folder):
+            if entry.endswith(".py") or os.path.exists(os.path.join(folder, entry, "__init__.py")):
+                found.add(entry.removesuffix(".py"))
+    return [DEFAULT, *sorted(found - {DEFAULT, "__init__"})]
+
+
+def get(name: str) -> Host:
+    """The record of a host. Raises `HookportError`, listing the hosts, for an unknown name."""
+    module = f"{__name__}.{name}"
+    if module not in sys.modules and name != DEFAULT and name not in names():
+        raise HookportError(f"host must be one of {', '.join(names())}, not {name!r}")
+    __import__(module)
+    host: Host = sys.modules[module].HOST
+    return host
+
+
+def wiring_patterns() -> list[str]:
+    """The files by which any host runs hooks or switches them off, as path patterns."""
+    return list(dict.fromkeys(pattern for name in names() for pattern in get(name).wiring))

@@ -16,7 +16,7 @@ from hookport import __version__
 from hookport.config.edits import Edits
 from hookport.config.sources import folder
 from hookport.install.launcher import Site
-from hookport.runtime.command_hook import way_out
+from hookport.runtime.pipeline import way_out
 
 _RECORD = (
     "// Written by `hookport install`, which replaces this folder when it is run again.\n"

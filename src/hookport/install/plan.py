@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hookport import config
+from hookport import config, hosts
 from hookport.config.edits import Edits
 from hookport.config.hook_file import disables
 from hookport.config.json_file import ConfigError
@@ -18,7 +18,6 @@ from hookport.install.launcher import Site
 from hookport.install.mod_limits import partly_served, unserved
 from hookport.policy.loading import load_policy
 from hookport.policy.policy import Policy
-from hookport.protocol.losses import effective
 from hookport.runtime.wiring import fail_closed_events
 
 
@@ -46,7 +45,7 @@ def install(site: Site, reference: str | None, via: str = "command", record: boo
         plan.warnings += [
             f"the hook at {entry.place} never runs: {site.host} has no such event"
             for entry in config.load(site.host, site.project).entries()
-            if effective(entry.spec, site.host) is None
+            if hosts.get(site.host).effects(entry.spec) is None
         ]
     settings = hooks_file(site.host, site.scope, site.project)
     if site.scope == "local" and plan.edits.changes().get(settings) == "create":
@@ -104,7 +103,7 @@ def _unserved_rules(host: str, policy: Policy) -> Iterator[str]:
         which = f"the {rule.spec.name} rule at {rule.place}"
         if host == "claude" and (why := unserved(rule) or partly_served(rule)):
             yield f"{which}: {why}; put it in a policy installed with --via command"
-        elif effective(rule.spec, host) is None:
+        elif hosts.get(host).effects(rule.spec) is None:
             yield f"{which} never runs: {host} has no such event"
 
 

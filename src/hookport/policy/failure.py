@@ -1,4 +1,4 @@
-"""Rule 3: what a broken rule decides, and how its cause is worded."""
+"""What a broken rule decides, and how its cause is worded."""
 
 from __future__ import annotations
 
@@ -8,7 +8,30 @@ import sys
 from hookport.errors import HookportError
 from hookport.protocol.decision import Decision
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hookport.protocol.table import EventSpec
+
+FAILURE_MODES = ("block", "continue")
 _NOT_THE_USERS = (os.path.dirname(os.path.dirname(__file__)) + os.sep, "<frozen")
+
+
+def check_failure_mode(on_failure: str) -> None:
+    """Raise `HookportError` unless this is one of `FAILURE_MODES`."""
+    if on_failure not in FAILURE_MODES:
+        raise HookportError(f'on_failure must be "block" or "continue", not {on_failure!r}')
+
+
+def failure_blocks(spec: EventSpec, on_failure: str | None, *, as_in_host: bool = False) -> bool:
+    """The one rule for failures: whether something that breaks refuses the event.
+
+    A broken guard blocks the events that gate an action, unless its author chose "continue".
+    The exception is an unchanged hook's own failure, which must do `as_in_host`: nothing, unless
+    its author chose "block". A failure never blocks Stop, where that would loop for ever.
+    """
+    if as_in_host:
+        return on_failure == "block" and not spec.stopping
+    return spec.gates and on_failure != "continue"
 
 
 def failure(blocks: bool, cause: str, detail: str = "") -> Decision:
@@ -21,7 +44,7 @@ def failure(blocks: bool, cause: str, detail: str = "") -> Decision:
 
 
 def crash(blocks: bool, what: str, error: BaseException, home: str) -> Decision:
-    """A failure naming the exception's class, and the line of `home` where it arose."""
+    """A failure naming the exception's class, and the line of the file `home` where it arose."""
     cause = f"{what} raised {type(error).__name__} at {_place(error, home)}"
     try:
         detail = str(error)[:2000]
@@ -33,6 +56,7 @@ def crash(blocks: bool, what: str, error: BaseException, home: str) -> Decision:
 
 
 def _place(error: BaseException, home: str) -> str:
+    """The innermost line of the user's own code, and the line of `home` that led to it."""
     places = []
     trace = error.__traceback__
     while trace is not None:
@@ -41,8 +65,8 @@ def _place(error: BaseException, home: str) -> str:
     if isinstance(error, SyntaxError) and error.filename:
         places.append((error.filename, error.lineno or 1))
     foreign = (*_NOT_THE_USERS, os.path.dirname(os.__file__), os.path.join(sys.prefix, "lib"))
-    own = [f"{file}:{line}" for file, line in places if file == home]
-    near = [f"{file}:{line}" for file, line in places if not file.startswith(foreign)]
-    if near and own and near[-1] != own[-1]:
-        return f"{near[-1]} (from {own[-1]})"
-    return (own or near or [home])[-1]
+    in_home = [f"{file}:{line}" for file, line in places if file == home]
+    in_users_code = [f"{file}:{line}" for file, line in places if not file.startswith(foreign)]
+    if in_users_code and in_home and in_users_code[-1] != in_home[-1]:
+        return f"{in_users_code[-1]} (from {in_home[-1]})"
+    return (in_home or in_users_code or [home])[-1]

@@ -1,33 +1,35 @@
-"""A hook's `matcher`, and `matches`."""
+"""A hook's `matcher`, which picks events by one field: for most, the tool's name."""
 
 from __future__ import annotations
 
 from hookport.errors import HookportError
-from hookport.lazy import LazyModule
-from hookport.protocol.table import EventSpec, spec_of
+from hookport.protocol.fit import with_whole_input
+from hookport.protocol.losses import with_problem
+from hookport.protocol.table import name_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from os import PathLike
-
-    import regress
-
-    from hookport.policy import condition
+    from hookport.protocol.decision import Decision
     from hookport.protocol.events import Event
-else:
-    regress = LazyModule("regress")
-    condition = LazyModule("hookport.policy.condition")
+    from hookport.protocol.table import EventSpec
 
 OLD_TOOL_NAMES = {"Agent": "Task"}
 _NAME_CHARACTERS = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_|")
+# The Monitor tool runs a shell command, so the host shows this much of it to hooks for Bash.
+_SHOWN_AS_BASH = ("command", "description")
 
 
 def matches_everything(matcher: str | None) -> bool:
+    """Whether the host skips the test for this matcher."""
     return matcher in (None, "", "*")
 
 
 def spellings(tool: str) -> set[str]:
-    return {tool, *(name for pair in OLD_TOOL_NAMES.items() if tool in pair for name in pair)}
+    """A tool's name, with the one that it had before or has now."""
+    for current, old in OLD_TOOL_NAMES.items():
+        if tool in (current, old):
+            return {current, old}
+    return {tool}
 
 
 class Matcher:
@@ -37,10 +39,13 @@ class Matcher:
         self.names: list[str] | None = None
         self._field = spec.on or ""
         self._ignore_case = ignore_case
-        if set(text) <= _NAME_CHARACTERS.union("- ," if "," in spec.separators else ""):
+        list_characters = "- ," if "," in spec.separators else ""
+        if set(text) <= _NAME_CHARACTERS.union(list_characters):
             listed = (text.lower() if ignore_case else text).replace(",", "|").split("|")
             self.names = [name.strip() for name in listed if name.strip()]
             return
+        import regress
+
         try:
             self._regex = regress.Regex(text, "i" if ignore_case else "")
         except (regress.RegressError, UnicodeError) as error:
@@ -48,38 +53,54 @@ class Matcher:
             raise HookportError(problem) from None
 
     def fires(self, event: Event) -> bool:
+        """Whether the host would run a hook with this matcher."""
         value = event.raw.get(self._field)
         if not value or type(value) is not str:
-            return True  # the host skips the test when there is nothing to match
+            return True  # The host skips the test when there is nothing to match.
         if self._field == "file_path":
             value = value.rpartition("/")[2]
-        if self.accepts(value):
+        if self.accepts(value) or self._sees_as_bash(event):
             return True
         # A hook in another host's files may also name the tool as that host does.
         other = (self._ignore_case and event.raw.get("host_tool_name")) or OLD_TOOL_NAMES.get(value)
         return isinstance(other, str) and self.accepts(other)
 
     def accepts(self, value: str) -> bool:
+        """Whether the matcher takes this text."""
         if self.names is not None:
             return (value.lower() if self._ignore_case else value) in self.names
         return self._regex.find(value.encode(errors="replace").decode()) is not None
 
+    def shown(self, event: Event) -> Event:
+        """The event as a hook with this matcher is shown it: a Monitor call may look like Bash."""
+        if not self._sees_as_bash(event):
+            return event
+        given = event.raw["tool_input"]
+        arguments = {name: given[name] for name in _SHOWN_AS_BASH if name in given}
+        return type(event)({**event.raw, "tool_name": "Bash", "tool_input": arguments})
 
-def matches(
-    event: Event,
-    matcher: str | None = None,
-    when: str | None = None,
-    project: str | PathLike[str] | None = None,
-    home: str | PathLike[str] | None = None,
-) -> bool:
-    """Would Claude Code run a hook with this `matcher` and `if` for this event?"""
-    spec = spec_of(event)
-    try:
-        if matcher and spec.on and not matches_everything(matcher):
-            compiled = Matcher(spec, matcher)
-            if not compiled.fires(event):
-                return False
-        parsed = condition.Condition(spec, when, project, home) if when else None
-    except HookportError:
-        return False  # the host never fires an invalid pattern
-    return parsed is None or parsed.fires(event)
+    def _sees_as_bash(self, event: Event) -> bool:
+        arguments = event.raw.get("tool_input")
+        return (
+            event.raw.get("tool_name") == "Monitor"
+            and name_of(event) in ("PreToolUse", "PermissionRequest")
+            and isinstance(arguments, dict)
+            and "command" in arguments
+            and self.accepts("Bash")
+            and not self.accepts("Monitor")
+        )
+
+
+def from_bash_view(event: Event, shown: Event, decision: Decision) -> Decision:
+    """An answer to a Monitor call that was `shown` as Bash, with its rewrite made Monitor's."""
+    wanted = with_whole_input(shown, decision).updated_input
+    if wanted is None:
+        return decision
+    before = event.raw["tool_input"]
+    changes = {name: value for name, value in wanted.items() if before.get(name) != value}
+    kept = {name: changes.pop(name) for name in _SHOWN_AS_BASH if name in changes}
+    decision = decision.replace(updated_input=None, changed_arguments=kept or None)
+    if not changes:
+        return decision
+    names = ", ".join(changes)
+    return with_problem(decision, f"hookport: a rewrite of {names} has no effect on Monitor")

@@ -4,79 +4,109 @@ from __future__ import annotations
 
 import sys
 
+from hookport import hosts
 from hookport.codecs.payload import from_command_input
 from hookport.errors import HookportError
-from hookport.lazy import LazyModule
-from hookport.policy.call import Call, LateAnswer
-from hookport.policy.dispatch import run, select
-from hookport.policy.failure import failure
+from hookport.policy import dispatch
+from hookport.policy.call import Call, LateAnswer, RuleOutcome
+from hookport.policy.failure import check_failure_mode, failure
 from hookport.policy.function import FunctionRule
-from hookport.policy.rule import Rule, check_failure_mode, known_spec
+from hookport.policy.rule import Rule, known_spec
 from hookport.protocol.decision import Decision
-from hookport.protocol.dialects import CLAUDE, dialect_of
+from hookport.protocol.dialects import DEFAULT_DIALECT, Dialect
 from hookport.protocol.events import Event
 from hookport.protocol.fold import fold_in
-from hookport.protocol.table import TABLE, UNKNOWN, event_from
+from hookport.protocol.table import event_from, name_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Awaitable, Callable, Mapping, Sequence
     from os import PathLike
-    from typing import Any, Literal, TypeAlias, TypeVar
+    from typing import Any, Literal, Protocol, TypeAlias, TypeVar
 
-    from hookport.policy import awaiting, memory, script
+    from hookport.policy.memory import SessionMemory
 
     Answer: TypeAlias = Decision | dict[str, Any] | None
     FailureMode: TypeAlias = Literal["block", "continue"]
     Payload: TypeAlias = Event | dict[str, Any] | bytes | str
     OnLate: TypeAlias = Callable[[LateAnswer], object]
-    RuleFunction = TypeVar("RuleFunction", bound=Callable[[Any], Answer | Awaitable[Answer]])
-else:
-    awaiting = LazyModule("hookport.policy.awaiting")
-    memory = LazyModule("hookport.policy.memory")
-    script = LazyModule("hookport.policy.script")
+    EventT = TypeVar("EventT", bound=Event)
+    EventT_co = TypeVar("EventT_co", bound=Event, covariant=True)
+    AnswerT = TypeVar("AnswerT", bound=Answer | Awaitable[Answer])
 
+    class Registers(Protocol[EventT_co]):
+        """The decorator that `Policy.on` returns. It takes only a function of that event."""
 
-def _refuse_dead_end(rule: Rule) -> None:
-    if why := rule.dead_end():
-        raise HookportError(why)
+        def __call__(
+            self, function: Callable[[EventT_co], AnswerT], /
+        ) -> Callable[[Any], AnswerT]: ...
 
 
 class Policy:
     """Functions and scripts that answer hook events.
 
-    `on_failure="continue"` lets an action go ahead when a function rule breaks. `host` picks the
-    dialect in which scripts are run and answers are folded.
+    Args:
+        on_failure: What a function that raises or times out means on an event that gates an
+            action: "block" refuses the action, and "continue" lets it go ahead.
+        host: The agent that the wrapped scripts were written for, which decides how they are run
+            and how answers combine. A policy for Claude Code runs in every host.
+        log: Whether to keep a record of each decision, for `hookport log`.
     """
 
-    def __init__(self, on_failure: FailureMode = "block", *, host: str = "claude") -> None:
+    def __init__(
+        self, on_failure: FailureMode = "block", *, host: str = hosts.DEFAULT, log: bool = False
+    ) -> None:
         check_failure_mode(on_failure)
+        if not isinstance(log, bool):
+            raise HookportError(f"log must be True or False, not {log!r}")
         self.on_failure = on_failure
-        self.dialect = dialect_of(host)
-        self._members: list[Rule | Policy] = []
+        self.host = hosts.get(host)
+        self.dialect = self.host.dialect
+        self.log = log
+        # Each member is a rule, or an included policy with whether it only observes.
+        self._members: list[Rule | tuple[Policy, bool]] = []
         self._included: list[Policy] = []
-        self._by_event: dict[str, list[Rule]] = {}
         self._late: list[LateAnswer] = []
-        self._memory = None if self.dialect is CLAUDE else memory.SessionMemory(self.dialect)
+        self._memory = memory_for(self.dialect)
 
     def on(
         self,
-        event: type[Event] | str,
+        event: type[EventT] | str,
         matcher: str | None = None,
         when: str | None = None,
         timeout: float | None = None,
         on_failure: FailureMode | None = None,
-    ) -> Callable[[RuleFunction], RuleFunction]:
-        """Register the decorated function, which stays an ordinary callable."""
-        mode = self.on_failure if on_failure is None else on_failure
-        options: dict[str, Any] = {"matcher": matcher, "when": when, "timeout": timeout}
-        options |= {"on_failure": mode, "dialect": self.dialect}
+        *,
+        observe: bool = False,
+    ) -> Registers[EventT]:
+        """Make the decorated function a rule. It stays an ordinary function.
+
+        It is given the event, may be async, and returns a `Decision`, a mod's answer as a dict,
+        or None for no opinion.
+
+        Args:
+            event: The event's class, or its name.
+            matcher: Only for these tools, as in `"Edit|Write"`, or a JavaScript regular
+                expression. Other events are matched on the field that their class names.
+            when: Only for calls that fit this permission rule, as in `"Bash(git push *)"`.
+            timeout: The seconds after which the rule counts as broken.
+            on_failure: "block" or "continue", in place of the policy's choice.
+            observe: Log what the rule answers, and do not act on it.
+        """
         spec = known_spec(event)
-        # Checked now, so that a mistake is raised on the line that has it.
+        options: dict[str, Any] = {
+            "matcher": matcher,
+            "when": when,
+            "timeout": timeout,
+            "on_failure": self.on_failure if on_failure is None else on_failure,
+            "dialect": self.dialect,
+        }
+        # The options are checked now, so that a mistake is raised on the line that has it.
         _refuse_dead_end(Rule(spec, "", "", **options))
 
-        def register(function: RuleFunction) -> RuleFunction:
-            self.add(FunctionRule(spec, function, **options))
+        def register(function: Any) -> Any:
+            rule = FunctionRule(spec, function, **options)
+            self.add(rule.observed() if observe else rule)
             return function
 
         return register
@@ -97,10 +127,34 @@ class Policy:
         background: bool = False,
         rewake: bool = False,
         rewake_message: str | None = None,
+        observe: bool = False,
+        prestart: bool = False,
     ) -> None:
-        """Run an existing script, unchanged: a shell line, or a list of arguments."""
+        """Make an existing hook script a rule. It runs unchanged, as it does in the host.
+
+        Args:
+            event: The event's class, or its name.
+            command: A shell line, or a program and its arguments as a list.
+            matcher: The hook's `matcher`. See `on`.
+            when: The hook's `if`. See `on`.
+            timeout: The seconds after which the script is ended. By default, the host's.
+            on_failure: "block" refuses the event when the script fails. Otherwise the action
+                goes ahead and the user is told, as in the host.
+            shell: The hook's `shell`. As in a settings file, "bash" is the host's usual shell.
+            plugin_root: The folder that `CLAUDE_PLUGIN_ROOT` names, for a plugin's script.
+            plugin_data: The folder that `CLAUDE_PLUGIN_DATA` names.
+            env: More variables for the script's environment.
+            background: The hook's `async`: do not wait for it, and deliver its answer later.
+            rewake: The hook's `asyncRewake`: as `background`, and exit code 2 starts a turn.
+            rewake_message: Text to put before what the script said when it does so.
+            observe: Log what the script answers, and do not act on it. It still runs.
+            prestart: Keep the script started and waiting for its next event, wherever the policy
+                stays loaded. Whatever it does before it reads stdin then happens early.
+        """
+        from hookport.policy.script import ScriptRule
+
         caller = sys._getframe(1)
-        rule = script.ScriptRule(
+        rule = ScriptRule(
             known_spec(event),
             command,
             f"{caller.f_code.co_filename}:{caller.f_lineno}",
@@ -115,35 +169,41 @@ class Policy:
             background=background,
             rewake=rewake,
             rewake_message=rewake_message,
+            prestart=prestart,
             dialect=self.dialect,
         )
         _refuse_dead_end(rule)
-        self.add(rule)
+        self.add(rule.observed() if observe else rule)
 
     def add(self, rule: Rule) -> None:
+        """Append a `rule` that is already built, such as one from another policy's `rules()`."""
         self._members.append(rule)
-        self._by_event.setdefault(rule.spec.name, []).append(rule)
 
-    def include(self, policy: Policy) -> None:
-        """Run another policy's rules here, those it gains later included."""
+    def include(self, policy: Policy, *, observe: bool = False) -> None:
+        """Run another policy's rules at this place in the order, those it gains later included.
+
+        Args:
+            policy: The other policy, such as one from `hookport.guards`.
+            observe: Log what its rules answer, and do not act on it.
+        """
         if not isinstance(policy, Policy):
             raise HookportError(f"include takes a Policy, not {type(policy).__name__}")
         if policy._reaches(self):
             raise HookportError("a policy cannot include itself")
-        self._members.append(policy)
+        self._members.append((policy, observe))
         self._included.append(policy)
 
     def _reaches(self, other: Policy) -> bool:
         return self is other or any(policy._reaches(other) for policy in self._included)
 
     def rules(self, event_name: str | None = None) -> Sequence[Rule]:
-        """The rules in order: all of them, or those for one event."""
-        if event_name and not self._included:
-            return self._by_event.get(event_name, ())
+        """The rules in order: all of them, or those for the event called `event_name`."""
         rules: list[Rule] = []
         for member in self._members:
-            if isinstance(member, Policy):
-                rules += member.rules(event_name)
+            if isinstance(member, tuple):
+                policy, observe = member
+                included = policy.rules(event_name)
+                rules += [rule.observed() for rule in included] if observe else included
             elif event_name in (None, member.spec.name):
                 rules.append(member)
         return rules
@@ -152,17 +212,45 @@ class Policy:
         """Problems that belong to no rule, such as a broken file. Each is returned once."""
         return [notice for policy in self._included for notice in policy.notices()]
 
-    def decide(self, event: Payload, *, on_late: OnLate | None = None) -> Decision:
-        """Run the rules that apply and fold their answers. A broken rule is a decision too.
+    @property
+    def logs(self) -> bool:
+        """Whether this policy, or one that it includes, asks for a log."""
+        return self.log or any(policy.logs for policy in self._included)
 
-        `on_late` is called, in another thread, with the answers of background scripts.
+    def decide(self, event: Payload, *, on_late: OnLate | None = None) -> Decision:
+        """Run the rules that apply and combine their answers. A broken rule is a decision too.
+
+        Args:
+            event: The event, or its payload as a dict or as JSON.
+            on_late: Is given the answers of background scripts, in another thread. Without it,
+                they wait for `late_answers`.
         """
         return self.decide_call(event, Call(on_late or self._late.append))
 
     async def decide_async(self, event: Payload, *, on_late: OnLate | None = None) -> Decision:
-        """`decide` without blocking the loop. Async rules run on it."""
+        """`decide` without blocking the event loop, on which async rules then run."""
+        from hookport.policy.awaiting import off_the_loop
+
         call = Call(on_late or self._late.append)
-        return await awaiting.off_the_loop(lambda: self.decide_call(event, call), call)
+        return await off_the_loop(lambda: self.decide_call(event, call), call)
+
+    def explain(self, event: Payload) -> list[RuleOutcome]:
+        """Run the rules as `decide` does, and give each rule's part. Nothing is logged.
+
+        Args:
+            event: The event, or its payload as a dict or as JSON.
+
+        Returns:
+            One outcome for each rule of the policy, in order: whether it matched and why not,
+            its answer, its time and what it printed.
+        """
+        shown = _as_event(event)
+        rules = self.rules()
+        of_its_kind = [rule for rule in rules if rule.spec.name == name_of(shown)]
+        call = Call(self._late.append)
+        call.keeps_printed = True
+        dispatch.decide(dispatch.select(of_its_kind, shown), shown, call, self.dialect)
+        return dispatch.outcomes_of(rules, shown, call)
 
     def late_answers(self) -> list[LateAnswer]:
         """Take the background answers that have arrived for calls with no `on_late`."""
@@ -171,16 +259,38 @@ class Policy:
         return taken
 
     def decide_call(self, event: Payload, call: Call, rules: list[Rule] | None = None) -> Decision:
-        """`decide` for a way in, which keeps the call to cancel it and may select the rules."""
-        if not isinstance(event, Event):
-            try:
-                event = event_from(event) if isinstance(event, dict) else from_command_input(event)
-            except (HookportError, TypeError) as error:
-                return failure(self.on_failure == "block", str(error))
-        name = event.raw.get("hook_event_name") or type(event).__name__
+        """`decide` for a caller that keeps the `call` to cancel it, and may select the `rules`."""
+        try:
+            event = _as_event(event)
+        except (HookportError, TypeError) as error:
+            return failure(self.on_failure == "block", str(error))
+        if rules is None:
+            rules = dispatch.select(self.rules(name_of(event)), event)
         call.memory = self._memory
-        decisions = run(select(self.rules(name), event) if rules is None else rules, event, call)
-        if self._included or type(self) is not Policy:
-            decisions += self.notices()
-        decision = fold_in(self.dialect, TABLE.get(name, UNKNOWN), decisions)
-        return decision if self._memory is None else self._memory.apply(event, decision)
+        call.logs = self.logs
+        call.source = (self.host.name, "python")
+        decision = dispatch.decide(rules, event, call, self.dialect)
+        if notices := self.notices():
+            decision = fold_in(self.dialect, event, [decision, *notices])
+        dispatch.log(call, [event], decision)
+        return decision
+
+
+def memory_for(dialect: Dialect) -> SessionMemory | None:
+    """What the dialect keeps between a session's events. Claude Code's keeps nothing."""
+    if dialect is DEFAULT_DIALECT:
+        return None
+    from hookport.policy.memory import SessionMemory
+
+    return SessionMemory(dialect)
+
+
+def _as_event(event: Payload) -> Event:
+    if isinstance(event, Event):
+        return event
+    return event_from(event) if isinstance(event, dict) else from_command_input(event)
+
+
+def _refuse_dead_end(rule: Rule) -> None:
+    if why := rule.dead_end():
+        raise HookportError(why)

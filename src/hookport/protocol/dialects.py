@@ -1,42 +1,29 @@
-"""How the hosts differ in running and folding hooks."""
+"""How hook systems differ in running scripts and in combining their answers."""
 
-from __future__ import annotations
-
-from hookport.errors import HookportError
+RESULT_PARTS = ("content", "details", "isError")
+"""The parts of a tool's result that a hook may replace one by one, where `results_merge`."""
 
 
 class Dialect:
-    """Claude Code's behaviour. Other hosts override what they do differently."""
+    """Claude Code's behaviour. A host that differs has a subclass that says in what."""
 
     name = "claude"
     shell = "sh"
+    """The shell that runs a hook's command line."""
     matchers_ignore_case = False
-    plain_is_context = False  # on every event, not only where the table says so
-    inputs_merge = False  # by key, instead of the last replacing the whole
-    results_merge = False  # the first to set each of RESULT_PARTS wins
+    """Whether the matcher `bash` fires for the tool `Bash`."""
+    plain_is_context = False
+    """Whether plain text on stdout reaches the model on every event, not only on some."""
+    inputs_merge = False
+    """Whether rewritten inputs are merged by argument. Otherwise the last replaces the rest."""
+    results_merge = False
+    """Whether the first hook to set each of `RESULT_PARTS` wins. Otherwise the last hook does."""
     halt_beats_deny = False
-    context_once = False  # the same text is added once a session
-    snake_case_events = False  # a file may say pre_tool_use
+    """Whether a halt always refuses the pending call, and lets a refused Stop stop."""
+    context_once = False
+    """Whether the same context is given to the model only once in a session."""
+    snake_case_events = False
+    """Whether a configuration file may write `pre_tool_use` for `PreToolUse`."""
 
 
-class Omp(Dialect):
-    name = "omp"
-    shell = "bash"
-    matchers_ignore_case = plain_is_context = snake_case_events = True
-    inputs_merge = results_merge = halt_beats_deny = True
-
-
-class OpenCode(Dialect):
-    name = "opencode"
-    matchers_ignore_case = context_once = True
-
-
-CLAUDE = Dialect()
-DIALECTS = {dialect.name: dialect for dialect in (CLAUDE, Omp(), OpenCode())}
-RESULT_PARTS = ("content", "details", "isError")
-
-
-def dialect_of(host: str) -> Dialect:
-    if host not in DIALECTS:
-        raise HookportError(f"host must be one of {', '.join(DIALECTS)}, not {host!r}")
-    return DIALECTS[host]
+DEFAULT_DIALECT = Dialect()

@@ -16,13 +16,13 @@ Effect = dict[str, Any]
 def effect_of(event: Event, decision: Decision) -> Effect:
     """The fields that have an effect on this event. Equal effects act the same."""
     spec = spec_of(event)
-    said = fit_to_event(spec, event, decision)
+    fields = fit_to_event(spec, event, decision)
     effect: Effect = {}
-    if said["verdict"] in spec.effects:
-        effect["verdict"] = said["verdict"]
-        if said["verdict"] != "allow":
-            effect["reason"] = trim(said.get("reason", "")) or NO_REASON
-    for name, value in said.items():
+    if fields["verdict"] in spec.effects:
+        effect["verdict"] = fields["verdict"]
+        if fields["verdict"] != "allow":
+            effect["reason"] = trim(fields.get("reason", "")) or NO_REASON
+    for name, value in fields.items():
         if name in spec.effects or (name == "halt_reason" and "halt" in spec.effects):
             effect[name] = (
                 None if value is JSON_NULL else list(value) if type(value) is tuple else value

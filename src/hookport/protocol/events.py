@@ -2,74 +2,103 @@
 
 from __future__ import annotations
 
-from hookport.lazy import LazyModule
 from hookport.protocol.view import View
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from hookport.shell import commands as shell
-else:
-    shell = LazyModule("hookport.shell.commands")
+    from hookport.protocol.view import ReadOnly
+    from hookport.session.state import SessionState
+
+# The modules behind an event's methods are imported in them, since most calls need none.
 
 
 class Event(View):
-    """What all events share, and the class of an event that hookport does not know."""
+    """What all events share, and the class of an event that hookport does not know.
 
-    hook_event_name: str
-    session_id: str
-    transcript_path: str
-    cwd: str
-    prompt_id: str | None
-    permission_mode: str | None
-    agent_id: str | None
-    agent_type: str | None
-    effort: dict[str, Any] | None
-    model: str | None
-    context_window: dict[str, Any] | None
+    An event is a read-only view of the payload that the host sent, which `payload` gives whole.
+    Reading a field that the payload must have, but lacks, raises `AttributeError`.
+    """
+
+    hook_event_name: ReadOnly[str]
+    session_id: ReadOnly[str]
+    transcript_path: ReadOnly[str]
+    cwd: ReadOnly[str]
+    prompt_id: ReadOnly[str | None]
+    permission_mode: ReadOnly[str | None]
+    agent_id: ReadOnly[str | None]
+    agent_type: ReadOnly[str | None]
+    effort: ReadOnly[dict[str, Any] | None]
+    model: ReadOnly[str | None]
+    context_window: ReadOnly[dict[str, Any] | None]
+
+    @property
+    def project(self) -> str:
+        """The project's root: the same by every way in, and wherever the model has gone with `cd`.
+
+        It is the git checkout in which the session started, or outside git the starting folder.
+        """
+        from hookport.session.project import project_of, root_of
+
+        return root_of(project_of(self))
+
+    def session_state(self) -> SessionState:
+        """A JSON dict that lasts for the session, to be opened with `with`.
+
+        It is locked inside the block, and saved at its end unless the block raises. Unlike a
+        global, it acts the same by every way in.
+        """
+        from hookport.session.state import SessionState
+
+        return SessionState(str(self.session_id), vars(self).get("_sandbox"))
 
 
 class ToolArgs(View):
     """The arguments of the common tools. Reading one that the call must have, but lacks, raises."""
 
     # Bash
-    command: str
-    description: str | None
-    timeout: int | None
-    run_in_background: bool | None
+    command: ReadOnly[str]
+    description: ReadOnly[str | None]
+    timeout: ReadOnly[int | None]
+    run_in_background: ReadOnly[bool | None]
     # Read, Write, Edit
-    file_path: str
-    offset: int | None
-    limit: int | None
-    pages: str | None
-    content: str
-    old_string: str
-    new_string: str
-    replace_all: bool | None
+    file_path: ReadOnly[str]
+    offset: ReadOnly[int | None]
+    limit: ReadOnly[int | None]
+    pages: ReadOnly[str | None]
+    content: ReadOnly[str]
+    old_string: ReadOnly[str]
+    new_string: ReadOnly[str]
+    replace_all: ReadOnly[bool | None]
     # Glob, Grep
-    pattern: str
-    path: str | None
-    glob: str | None
-    type: str | None
-    output_mode: str | None
-    head_limit: int | None
-    multiline: bool | None
+    pattern: ReadOnly[str]
+    path: ReadOnly[str | None]
+    glob: ReadOnly[str | None]
+    type: ReadOnly[str | None]
+    output_mode: ReadOnly[str | None]
+    head_limit: ReadOnly[int | None]
+    multiline: ReadOnly[bool | None]
     # WebFetch
-    url: str
-    prompt: str
+    url: ReadOnly[str]
+    prompt: ReadOnly[str]
 
 
 class ToolEvent(Event):
-    """An event about one tool call."""
+    """An event about one tool call. A matcher sees the tool's name.
 
-    tool_name: str
-    tool_input: dict[str, Any]
-    mcp_server: dict[str, Any] | None
-    host_tool_name: str | None  # in OMP and OpenCode, their own name for the tool
+    `tool_name` and `tool_input` are in Claude Code's terms in every host. Another host's own name
+    for the tool is in `host_tool_name`.
+    """
+
+    tool_name: ReadOnly[str]
+    tool_input: ReadOnly[dict[str, Any]]
+    mcp_server: ReadOnly[dict[str, Any] | None]
+    host_tool_name: ReadOnly[str | None]
 
     @property
     def args(self) -> ToolArgs:
+        """The arguments as attributes, as in `event.args.command`."""
         return ToolArgs(self.raw["tool_input"])
 
     def shell_commands(self, *, peel: bool = True) -> list[list[str]]:
@@ -81,226 +110,398 @@ class ToolEvent(Event):
         """
         if self.tool_name != "Bash":
             return []
+        from hookport.shell import commands as shell
+
         return shell.simple_commands(self.args.command, peel=peel)
 
 
 class PreToolUse(ToolEvent):
-    tool_use_id: str
+    """Fires before a tool runs.
+
+    It can deny the call, ask the user, allow it without asking, rewrite its arguments, add context
+    or halt.
+    """
+
+    tool_use_id: ReadOnly[str]
 
 
 class PermissionRequest(ToolEvent):
-    permission_suggestions: list[dict[str, Any]] | None
+    """Fires when the user is about to be asked whether a call may run.
+
+    It can answer for the user: deny, halt, or allow, with `updated_input` and `updated_permissions`
+    if it likes.
+    """
+
+    permission_suggestions: ReadOnly[list[dict[str, Any]] | None]
 
 
 class PermissionDenied(ToolEvent):
-    tool_use_id: str
-    reason: str
+    """Fires after the classifier of the host's auto mode has refused a call.
+
+    It can set `retry`, which tells the model that it may try again.
+    """
+
+    tool_use_id: ReadOnly[str]
+    reason: ReadOnly[str]
 
 
 class PostToolUse(ToolEvent):
-    tool_use_id: str
-    tool_response: Any
-    duration_ms: int | None
+    """Fires after a tool has succeeded.
+
+    It can add context, replace what the model is shown with `updated_output`, or halt. A deny
+    undoes nothing: the model is given the reason.
+    """
+
+    tool_use_id: ReadOnly[str]
+    tool_response: ReadOnly[Any]
+    duration_ms: ReadOnly[int | None]
 
 
 class PostToolUseFailure(ToolEvent):
-    tool_use_id: str
-    error: str
-    is_interrupt: bool | None
-    duration_ms: int | None
+    """Fires after a tool has failed.
+
+    It can add context. A deny gives the model its reason.
+    """
+
+    tool_use_id: ReadOnly[str]
+    error: ReadOnly[str]
+    is_interrupt: ReadOnly[bool | None]
+    duration_ms: ReadOnly[int | None]
 
 
 class PreSkillShellCommand(ToolEvent):
-    tool_use_id: str
-    command_name: str
-    command_source: str | None
-    invoked_by: str
+    """Fires before a shell command that is written in a skill runs, which raises no PreToolUse.
+
+    It can deny the command or halt.
+    """
+
+    tool_use_id: ReadOnly[str]
+    command_name: ReadOnly[str]
+    command_source: ReadOnly[str | None]
+    invoked_by: ReadOnly[str]
 
 
 class PostToolBatch(Event):
-    tool_calls: list[dict[str, Any]]
+    """Fires when all the calls of one message of the model have ended.
+
+    It can add context, or end the turn with a deny or a halt.
+    """
+
+    tool_calls: ReadOnly[list[dict[str, Any]]]
 
 
 class UserPromptSubmit(Event):
-    prompt: str
-    source: str | None
-    session_title: str | None
-    attachments: list[dict[str, Any]] | None
+    """Fires when the user sends a prompt, before the model sees it.
+
+    It can deny the prompt, add context, set `session_title` or halt.
+    """
+
+    prompt: ReadOnly[str]
+    source: ReadOnly[str | None]
+    session_title: ReadOnly[str | None]
+    attachments: ReadOnly[list[dict[str, Any]] | None]
 
 
 class UserPromptExpansion(Event):
-    prompt: str
-    expansion_type: str
-    command_name: str
-    command_args: str
-    command_source: str | None
+    """Fires when a slash command is about to become a prompt. A matcher sees `command_name`.
+
+    It can deny the command, add context or halt.
+    """
+
+    prompt: ReadOnly[str]
+    expansion_type: ReadOnly[str]
+    command_name: ReadOnly[str]
+    command_args: ReadOnly[str]
+    command_source: ReadOnly[str | None]
 
 
 class SessionStart(Event):
-    source: str
-    session_title: str | None
-    seconds_since_last_response: float | None
-    context_tokens: int | None
-    prompt_cache_likely_expired: bool | None
-    estimated_cache_write_usd: float | None
+    """Fires when a session starts, resumes, is cleared or was compacted. A matcher sees `source`.
+
+    It can add context, and set `session_title`, `initial_user_message`, `watch_paths` and
+    `reload_skills`.
+    """
+
+    source: ReadOnly[str]
+    session_title: ReadOnly[str | None]
+    seconds_since_last_response: ReadOnly[float | None]
+    context_tokens: ReadOnly[int | None]
+    prompt_cache_likely_expired: ReadOnly[bool | None]
+    estimated_cache_write_usd: ReadOnly[float | None]
 
 
 class SessionEnd(Event):
-    reason: str
+    """Fires when a session ends, with little time to run. A matcher sees `reason`.
+
+    No answer has an effect.
+    """
+
+    reason: ReadOnly[str]
 
 
 class Setup(Event):
-    trigger: str
+    """Fires when the host is started to initialise or maintain a project.
+
+    A matcher sees `trigger`. It can only give the user a message.
+    """
+
+    trigger: ReadOnly[str]
 
 
 class _Stopping(Event):
-    stop_hook_active: bool
-    last_assistant_message: str | None
-    background_tasks: list[dict[str, Any]] | None
-    session_crons: list[dict[str, Any]] | None
+    stop_hook_active: ReadOnly[bool]
+    last_assistant_message: ReadOnly[str | None]
+    background_tasks: ReadOnly[list[dict[str, Any]] | None]
+    session_crons: ReadOnly[list[dict[str, Any]] | None]
 
 
 class Stop(_Stopping):
-    pass
+    """Fires when the model has finished its answer.
+
+    A deny, or context, sends it back to work, and `stop_hook_active` is then true the next time. It
+    can also halt.
+    """
 
 
 class StopFailure(Event):
-    error: str
-    error_details: str | None
-    last_assistant_message: str | None
+    """Fires when a turn ends with an error from the API. A matcher sees `error`.
+
+    No answer has an effect.
+    """
+
+    error: ReadOnly[str]
+    error_details: ReadOnly[str | None]
+    last_assistant_message: ReadOnly[str | None]
 
 
 class Interrupt(Event):
-    source: str
-    reason: str
-    via: str | None
+    """Fires when a turn is interrupted. A matcher sees `source`.
+
+    No answer has an effect.
+    """
+
+    source: ReadOnly[str]
+    reason: ReadOnly[str]
+    via: ReadOnly[str | None]
 
 
 class SubagentStart(Event):
-    agent_id: str
-    agent_type: str
+    """Fires when a subagent starts. A matcher sees `agent_type`.
+
+    It can add context, which the subagent reads.
+    """
+
+    agent_id: ReadOnly[str]
+    agent_type: ReadOnly[str]
 
 
 class SubagentStop(_Stopping):
-    agent_id: str
-    agent_type: str
-    agent_transcript_path: str
+    """Fires when a subagent has finished. A matcher sees `agent_type`.
+
+    A deny, or context, sends it back to work. It can also halt.
+    """
+
+    agent_id: ReadOnly[str]
+    agent_type: ReadOnly[str]
+    agent_transcript_path: ReadOnly[str]
 
 
 class TeammateIdle(Event):
-    teammate_name: str
-    team_name: str
+    """Fires when an agent in a team is about to go idle.
+
+    A deny keeps it working, and a halt stops it.
+    """
+
+    teammate_name: ReadOnly[str]
+    team_name: ReadOnly[str]
 
 
 class _Task(Event):
-    task_id: str
-    task_subject: str
-    task_description: str | None
-    teammate_name: str | None
-    team_name: str | None
+    task_id: ReadOnly[str]
+    task_subject: ReadOnly[str]
+    task_description: ReadOnly[str | None]
+    teammate_name: ReadOnly[str | None]
+    team_name: ReadOnly[str | None]
 
 
 class TaskCreated(_Task):
-    pass
+    """Fires when a task is being added to the task list.
+
+    It can deny that.
+    """
 
 
 class TaskCompleted(_Task):
-    pass
+    """Fires when a task is being marked as done.
+
+    It can deny that.
+    """
 
 
 class PreCompact(Event):
-    trigger: str
-    custom_instructions: str | None
+    """Fires before the conversation is replaced by a summary. A matcher sees `trigger`.
+
+    It can deny the compaction, or give `compact_instructions`.
+    """
+
+    trigger: ReadOnly[str]
+    custom_instructions: ReadOnly[str | None]
 
 
 class PostCompact(Event):
-    trigger: str
-    compact_summary: str
+    """Fires after the conversation was replaced by a summary. A matcher sees `trigger`.
+
+    It can only give the user a message.
+    """
+
+    trigger: ReadOnly[str]
+    compact_summary: ReadOnly[str]
 
 
 class _ModelSwitch(Event):
-    from_model: str
-    to_model: str
-    requested_model: str | None
-    source: str
-    context_tokens: int
-    prompt_cache_warm: bool
-    cache_ttl: str
-    estimated_cache_write_usd: float
-    pricing: str
+    from_model: ReadOnly[str]
+    to_model: ReadOnly[str]
+    requested_model: ReadOnly[str | None]
+    source: ReadOnly[str]
+    context_tokens: ReadOnly[int]
+    prompt_cache_warm: ReadOnly[bool]
+    cache_ttl: ReadOnly[str]
+    estimated_cache_write_usd: ReadOnly[float]
+    pricing: ReadOnly[str]
 
 
 class PreModelSwitch(_ModelSwitch):
-    pass
+    """Fires before the session changes its model. A matcher sees `to_model`.
+
+    It can deny the change, ask the user, or allow it.
+    """
 
 
 class PostModelSwitch(_ModelSwitch):
-    pass
+    """Fires after the session has changed its model. A matcher sees `to_model`.
+
+    It can add context.
+    """
 
 
 class Elicitation(Event):
-    mcp_server_name: str
-    message: str
-    mode: str | None
-    url: str | None
-    elicitation_id: str | None
-    requested_schema: dict[str, Any] | None
+    """Fires when an MCP server asks the user something. A matcher sees `mcp_server_name`.
+
+    It can deny the question, or answer it with `action` and `content`.
+    """
+
+    mcp_server_name: ReadOnly[str]
+    message: ReadOnly[str]
+    mode: ReadOnly[str | None]
+    url: ReadOnly[str | None]
+    elicitation_id: ReadOnly[str | None]
+    requested_schema: ReadOnly[dict[str, Any] | None]
 
 
 class ElicitationResult(Event):
-    mcp_server_name: str
-    action: str
-    mode: str | None
-    elicitation_id: str | None
-    content: dict[str, Any] | None
+    """Fires before the user's answer goes to an MCP server. A matcher sees `mcp_server_name`.
+
+    It can deny the answer, or replace it with `action` and `content`.
+    """
+
+    mcp_server_name: ReadOnly[str]
+    action: ReadOnly[str]
+    mode: ReadOnly[str | None]
+    elicitation_id: ReadOnly[str | None]
+    content: ReadOnly[dict[str, Any] | None]
 
 
 class Notification(Event):
-    message: str
-    notification_type: str
-    title: str | None
+    """Fires when the host notifies the user. A matcher sees `notification_type`.
+
+    No answer has an effect.
+    """
+
+    message: ReadOnly[str]
+    notification_type: ReadOnly[str]
+    title: ReadOnly[str | None]
 
 
 class MessageDisplay(Event):
-    turn_id: str
-    message_id: str
-    index: int
-    final: bool
-    delta: str
+    """Fires for each piece of the model's message as it is shown.
+
+    It can set `display_content`, which changes the display and not the conversation.
+    """
+
+    turn_id: ReadOnly[str]
+    message_id: ReadOnly[str]
+    index: ReadOnly[int]
+    final: ReadOnly[bool]
+    delta: ReadOnly[str]
 
 
 class ConfigChange(Event):
-    source: str
-    file_path: str | None
+    """Fires when a settings file or a skill changes during a session. A matcher sees `source`.
+
+    A deny keeps the session from taking up the change.
+    """
+
+    source: ReadOnly[str]
+    file_path: ReadOnly[str | None]
 
 
 class InstructionsLoaded(Event):
-    file_path: str
-    memory_type: str
-    load_reason: str
-    globs: list[str] | None
-    trigger_file_path: str | None
-    parent_file_path: str | None
+    """Fires when a file of instructions, such as CLAUDE.md, is loaded.
+
+    A matcher sees `load_reason`. No answer has an effect.
+    """
+
+    file_path: ReadOnly[str]
+    memory_type: ReadOnly[str]
+    load_reason: ReadOnly[str]
+    globs: ReadOnly[list[str] | None]
+    trigger_file_path: ReadOnly[str | None]
+    parent_file_path: ReadOnly[str | None]
 
 
 class CwdChanged(Event):
-    old_cwd: str
-    new_cwd: str
+    """Fires when the session's folder changes, as after a `cd`.
+
+    It can set `watch_paths`.
+    """
+
+    old_cwd: ReadOnly[str]
+    new_cwd: ReadOnly[str]
 
 
 class FileChanged(Event):
-    file_path: str
-    event: str
+    """Fires when a watched file changes. The matcher lists the names of the files to watch.
+
+    It can set `watch_paths`.
+    """
+
+    file_path: ReadOnly[str]
+    event: ReadOnly[str]
 
 
 class DirectoryAdded(Event):
-    directory: str
-    source: str
+    """Fires when a folder is added to the session. A matcher sees `source`.
+
+    No answer has an effect.
+    """
+
+    directory: ReadOnly[str]
+    source: ReadOnly[str]
 
 
 class WorktreeCreate(Event):
-    name: str
+    """Fires when the host wants a worktree, and then the host does not create one itself.
+
+    It must create the worktree and give its `worktree_path`, or deny.
+    """
+
+    name: ReadOnly[str]
 
 
 class WorktreeRemove(Event):
-    worktree_path: str
+    """Fires when a worktree that a hook created should be removed.
+
+    No answer has an effect.
+    """
+
+    worktree_path: ReadOnly[str]

@@ -4,7 +4,15 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, NoReturn
+    from typing import Any, Generic, Never, NoReturn, TypeVar
+
+    T_co = TypeVar("T_co", covariant=True)
+
+    class ReadOnly(Generic[T_co]):
+        """How a view's field is annotated, so that a type checker refuses an assignment to it."""
+
+        def __get__(self, view: object, owner: object = None) -> T_co: ...
+        def __set__(self, view: object, value: Never) -> None: ...
 
 
 def _refuse_change(*_: object, **__: object) -> NoReturn:
@@ -36,6 +44,11 @@ def read_only(value: Any) -> Any:
     return value
 
 
+def is_optional(annotation: object) -> bool:
+    """Whether a field with this annotation may be absent from the payload."""
+    return str(annotation).endswith(("| None]", "| None"))
+
+
 class _Field:
     __slots__ = ("name", "optional")
 
@@ -63,7 +76,7 @@ class View:
 
     def __init_subclass__(cls) -> None:
         for name, annotation in cls.__annotations__.items():
-            setattr(cls, name, _Field(name, str(annotation).endswith("| None")))
+            setattr(cls, name, _Field(name, is_optional(annotation)))
 
     def __init__(self, payload: dict[str, Any]) -> None:
         self.__dict__["raw"] = payload

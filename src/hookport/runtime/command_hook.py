@@ -4,177 +4,254 @@ from __future__ import annotations
 
 import os
 import sys
+import time
 
-from hookport.codecs.command_writer import CommandRun, to_command_output
-from hookport.codecs.payload import from_command_input
+from hookport import hosts
+from hookport.codecs.command_writer import CommandRun
+from hookport.codecs.exchange import CommandExchange
+from hookport.codecs.payload import decode_object
 from hookport.errors import HookportError
-from hookport.lazy import LazyModule
 from hookport.policy.call import Call, LateAnswer
-from hookport.policy.dispatch import select
-from hookport.policy.failure import crash, failure
+from hookport.policy.failure import check_failure_mode, crash, failure, failure_blocks
 from hookport.policy.function import FunctionRule
 from hookport.policy.loading import LoadError, load_policy
 from hookport.policy.policy import Policy
-from hookport.protocol.fold import fold
-from hookport.protocol.losses import with_losses, with_problem
 from hookport.protocol.table import spec_of
-from hookport.runtime.streams import claim_stdout, read_stdin, without_silent_exit, write_all
+from hookport.runtime.pipeline import Pipeline, way_out
+from hookport.runtime.streams import (
+    claim_stdout,
+    exit_now,
+    leave,
+    read_stdin,
+    without_silent_exit,
+    write_all,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Callable, Iterator, Sequence
     from typing import Any, NoReturn
 
     from hookport.policy.rule import Rule
     from hookport.protocol.decision import Decision
     from hookport.protocol.events import Event
-    from hookport.protocol.table import EventLike
-    from hookport.runtime import supervisor, wiring
-else:
-    supervisor = LazyModule("hookport.runtime.supervisor")
-    wiring = LazyModule("hookport.runtime.wiring")
 
 
 class CommandHook:
-    """One call. The arguments are what `install` records in a settings entry."""
+    """One run of a command hook. The arguments are the options of `hookport run`.
 
-    way_out = "To switch the guard off, remove its hook from the settings, or `hookport uninstall`."
+    Args:
+        policy: The policy's file, as the entry names it.
+        host: The agent that runs the entry.
+        event: The event that the entry is for, so that unreadable input is answered rightly.
+        on_failure: What it means when the policy cannot be asked at all.
+        seconds: The time within which the hook must answer, since the host would then go ahead.
+        scope: Where the entry was installed, for the advice on how to remove it.
+        delivery: Which rules the entry is for. See `delivery_of`.
+        installed: The `entry_key` of every rule that the policy had when it was installed.
+    """
+
+    advice = "To switch the guard off, remove its hook from the settings, or `hookport uninstall`."
 
     def __init__(
         self,
-        event: str | None = None,
+        policy: str = "",
+        *,
+        host: str = hosts.DEFAULT,
+        event: str = "",
         on_failure: str = "block",
-        lane: str = "",
-        installed: str | None = None,
+        seconds: str = "",
         scope: str | None = None,
+        delivery: str = "",
+        installed: str | None = None,
     ) -> None:
-        self.recorded_event = event
-        self.blocks = on_failure != "continue"
-        self.lane = lane
+        check_failure_mode(on_failure)
+        self.reference = policy
+        self.host = hosts.get(host)
+        self.event_name = event
+        self.on_failure = on_failure
+        self.deadline = time.monotonic() + _as_seconds(seconds) if seconds else None
+        self.delivery = delivery
         self.installed = installed
         if scope:
-            self.way_out = way_out(scope)
-        self.stdout = claim_stdout()
+            self.advice = way_out(scope, host)
+        self._pipeline = Pipeline(self.advice)
+        self._stdout = claim_stdout()
 
     def serve(self, load: Callable[[Event], Policy]) -> NoReturn:
+        """Answer the event on stdin with the policy that `load` returns for it, and exit."""
+        exchange = self._read()
+        if exchange.is_answered_elsewhere(self.reference):
+            sys.exit(0)
+        if self.deadline:
+            self._refuse_at_deadline(exchange, self.deadline)
         try:
-            event = self.decode(read_stdin())
-        except HookportError as error:
-            if self.recorded_event is None:
-                sys.exit(self.write(CommandRun(2, "", f"hookport: {error}\n{self.way_out}\n")))
-            broken = failure(self._gates(self.recorded_event), str(error))
-            sys.exit(self.reply(self.recorded_event, broken))
-        try:
-            policy = without_silent_exit(lambda: load(event))
+            policy = without_silent_exit(lambda: load(exchange.events[0]))
         except LoadError as error:
-            sys.exit(self.reply(event, error.decision(self._gates(event))))
-        rules = select(policy.rules(spec_of(event).name), event)
+            sys.exit(self._fail(exchange, error.decision(self._blocks(exchange))))
+        selected = self._pipeline.select(exchange, [policy])
         if self.installed is not None:
-            rules = [rule for rule in rules if delivery_of(rule) == self.lane]
+            selected = [[r for r in rules if delivery_of(r) == self.delivery] for rules in selected]
         late: list[LateAnswer] = []
         call = Call(late.append)
+        call.resident = False
 
-        def answer() -> int:
-            decision = policy.decide_call(event, call, rules)
-            if self.lane:
-                call.wait_for_background()
-                return self._reply_late(event, decision, late)
-            return self.reply(event, self._warn_if_outdated(event, policy, decision))
+        def answer() -> CommandRun:
+            return without_silent_exit(lambda: self._answer(exchange, policy, selected, call, late))
 
-        if any(rule.waits for rule in rules):
-            supervisor.supervise(answer, call, rules, lambda broken: self.reply(event, broken))
-        code = without_silent_exit(answer)
-        if "threading" in sys.modules:
-            supervisor.leave(code, call)
-        sys.exit(code)
+        if self._needs_supervisor([rule for rules in selected for rule in rules]):
+            from hookport.runtime.supervisor import Supervisor
 
-    def decode(self, stdin: bytes) -> Event:
-        return from_command_input(stdin)
+            supervisor = Supervisor(exchange.events, selected, call, self.deadline)
+            supervisor.serve(answer, self._write)
+        leave(self._write(answer()), call)
 
-    def encode(self, event: EventLike, decision: Decision) -> CommandRun:
-        decision = with_losses(event, decision, "claude", "command")
-        run = to_command_output(event, decision)
-        if decision.problems:
-            run.stderr += "".join(f"{problem}\n" for problem in decision.problems)
-            if "user_message" not in spec_of(event).effects and run.exit_code == 0:
-                run.exit_code = 0 if decision.worktree_path else 1  # so the host shows stderr
-        return run
+    def open(self, payload: dict[str, Any] | None) -> CommandExchange:
+        """The exchange for a payload, or for one that could not be read."""
+        sender = self.host.sender(payload) if payload else None
+        host = hosts.get(sender) if sender else self.host
+        exchange: CommandExchange = host.exchange("command")(host, self.event_name, payload)
+        return exchange
 
-    def reply(self, event: EventLike, decision: Decision) -> int:
-        """Write the answer, and return the exit code."""
-        if decision.problems and decision.verdict == "deny" and self.way_out:
-            decision = decision.replace(
-                user_message=f"{decision.user_message or ''}\n{self.way_out}"
-            )
+    def _read(self) -> CommandExchange:
         try:
-            run = self.encode(event, decision)
-        except (TypeError, ValueError, RecursionError, MemoryError) as error:
-            run = self.encode(event, crash(self._gates(event), "the answer", error, __file__))
-        return self.write(run)
+            return self.open(decode_object(read_stdin()))
+        except Exception as error:  # A fault in a codec must not let the call through either.
+            cause = str(error) if isinstance(error, HookportError) else f"bad payload: {error!r}"
+        if not self.event_name:
+            sys.exit(self._write(CommandRun(2, "", f"hookport: {cause}\n{self.advice}\n")))
+        exchange = self.open(None)
+        sys.exit(self._fail(exchange, failure(self._blocks(exchange), cause)))
 
-    def write(self, run: CommandRun) -> int:
-        write_all(self.stdout, run.stdout)
-        os.close(self.stdout)
+    def _answer(
+        self,
+        exchange: CommandExchange,
+        policy: Policy,
+        selected: list[list[Rule]],
+        call: Call,
+        late: list[LateAnswer],
+    ) -> CommandRun:
+        def more() -> Iterator[Decision]:
+            if self.delivery:  # The host runs this entry in the background, so it can wait.
+                call.wait_for_background()
+                yield from (answer.decision for answer in late)
+            elif self.installed is not None:
+                yield from self._outdated(exchange, policy, self.installed)
+
+        try:
+            decision = self._pipeline.decide(exchange, [policy], call, selected, more)
+            if self.delivery and any(answer.rewake for answer in late):
+                return CommandRun(2, "", "\n".join([*decision.context, *decision.problems]))
+            return exchange.answer(decision)
+        except Exception as error:
+            # The answer that is lost may have been a refusal, whatever `on_failure` says.
+            broken = crash(exchange.spec.gates and not self.delivery, "the answer", error, __file__)
+            return exchange.answer(self._pipeline.report(exchange, broken))
+
+    def _outdated(
+        self, exchange: CommandExchange, policy: Policy, installed: str
+    ) -> Iterator[Decision]:
+        """Say so if the policy has grown past the entries that `install` wrote for it."""
+        again = "run `hookport install` again"
+        spec = exchange.spec
+        if self.on_failure == "continue" and spec.gates:
+            from hookport.runtime.wiring import fails_closed
+
+            if fails_closed(policy, spec):
+                problem = f"as installed, {spec.name} goes ahead if the policy does not load"
+                yield failure(False, f"{problem}; {again}")
+        missing = {entry_key(rule) for rule in policy.rules()}.difference(installed.split(","))
+        if missing:
+            rules = f"the policy's rules for {', '.join(sorted(missing))}"
+            yield failure(False, f"{rules} are not installed and do not run; {again}")
+
+    def _needs_supervisor(self, rules: Sequence[Rule]) -> bool:
+        """Whether a rule that hangs, or kills this process, could make the outcome a wrong one."""
+        if not rules:
+            return False
+        if self.deadline or any(rule.waits for rule in rules):
+            return True
+        host_would_block = self.installed is not None and self.on_failure == "block"
+        if host_would_block:
+            return not all(rule.blocks_on_failure for rule in rules)
+        return len(rules) > 1
+
+    def _refuse_at_deadline(self, exchange: CommandExchange, deadline: float) -> None:
+        """Cover the time before the supervisor takes over, and a policy that it cannot fork."""
+        import signal
+
+        def refuse(*_: object) -> NoReturn:
+            cause = "the policy took longer than the host waits (TimeoutError)"
+            exit_now(self._fail(exchange, failure(self._blocks(exchange), cause)))
+
+        signal.signal(signal.SIGALRM, refuse)
+        signal.setitimer(signal.ITIMER_REAL, max(deadline - time.monotonic(), 0.001))
+
+    def _blocks(self, exchange: CommandExchange) -> bool:
+        return failure_blocks(exchange.spec, self.on_failure) and not self.delivery
+
+    def _fail(self, exchange: CommandExchange, decision: Decision) -> int:
+        return self._write(exchange.answer(self._pipeline.report(exchange, decision)))
+
+    def _write(self, run: CommandRun) -> int:
+        """Give the host its answer, and return the exit code."""
+        if self.deadline:
+            import signal
+
+            signal.setitimer(signal.ITIMER_REAL, 0)
+        write_all(self._stdout, run.stdout)
+        os.close(self._stdout)
         write_all(2, run.stderr)
         return run.exit_code or 0
 
-    def _gates(self, event: EventLike) -> bool:
-        return self.blocks and spec_of(event).gates and not self.lane
 
-    def _reply_late(self, event: Event, decision: Decision, late: Sequence[LateAnswer]) -> int:
-        """The host runs this entry in the background, and delivers what it says."""
-        decision = fold(event, [decision, *(answer.decision for answer in late)])
-        if any(answer.rewake for answer in late):
-            return self.write(CommandRun(2, "", "\n".join([*decision.context, *decision.problems])))
-        return self.reply(event, decision)
-
-    def _warn_if_outdated(self, event: Event, policy: Policy, decision: Decision) -> Decision:
-        if self.installed is None:
-            return decision
-        if not self.blocks and (spec := spec_of(event)).gates and wiring.fails_closed(policy, spec):
-            problem = f"hookport: as installed, {spec.name} goes ahead if the policy does not load"
-            decision = with_problem(decision, f"{problem}; run `hookport install` again")
-        missing = {entry_key(rule) for rule in policy.rules()}.difference(self.installed.split(","))
-        if not missing:
-            return decision
-        problem = f"hookport: the policy's rules for {', '.join(sorted(missing))} are not installed"
-        return with_problem(decision, f"{problem} and do not run; run `hookport install` again")
-
-
-def way_out(scope: str, host: str = "claude") -> str:
-    flags = f" --host {host}" * (host != "claude") + f" --scope {scope}" * (scope != "local")
-    return f"Fix the policy, or switch it off with `hookport uninstall{flags}`."
+def _as_seconds(text: str) -> float:
+    if not (text.replace(".", "", 1).isdecimal() and 0 < float(text) < 1e6):
+        raise HookportError(f"--seconds must be a number above 0, not {text!r}")
+    return float(text)
 
 
 def delivery_of(rule: Rule) -> str:
     """Background rules get entries of their own, so that the host delivers their answers."""
-    return "rewake" if rule.rewake else "async" if rule.background else ""
+    if rule.rewake:
+        return "rewake"
+    return "async" if rule.background else ""
 
 
 def entry_key(rule: Rule) -> str:
     """What a settings entry must offer for the rule to be reached."""
     watched = rule.matcher if rule.spec.on == "file_path" else None
-    return ":".join(filter(None, (rule.spec.name, delivery_of(rule), watched))).replace(",", ";")
+    parts = [part for part in (rule.spec.name, delivery_of(rule), watched) if part]
+    return ":".join(parts).replace(",", ";")
 
 
-class _ScriptHook(CommandHook):
-    way_out = "To switch the guard off, remove its hook from the settings."
-
-    def encode(self, event: EventLike, decision: Decision) -> CommandRun:
-        # The script may have printed before it called run_hook, which would void the JSON.
-        run = super().encode(event, decision)
-        spec = spec_of(event)
-        halts = decision.halt and not decision.halt_after_call and spec.gates
-        if (
-            halts or (decision.verdict == "deny" and "deny" in spec.effects)
-        ) and run.exit_code != 2:
+class _ScriptExchange(CommandExchange):
+    def answer(self, decision: Decision) -> CommandRun:
+        """Refuse by exit code too: a script that printed before `run_hook` has voided its JSON."""
+        run = super().answer(decision)
+        halts = decision.halt and not decision.halt_after_call and self.spec.gates
+        denies = decision.verdict == "deny" and "deny" in self.spec.effects
+        if (halts or denies) and run.exit_code != 2:
             reason = decision.reason or decision.halt_reason or ""
             return CommandRun(2, run.stdout, f"{reason}\n{run.stderr}")
         return run
 
 
+class _ScriptHook(CommandHook):
+    advice = "To switch the guard off, remove its hook from the settings."
+
+    def open(self, payload: dict[str, Any] | None) -> CommandExchange:
+        if payload and self.host.sender(payload):
+            return super().open(payload)
+        return _ScriptExchange(self.host, self.event_name, payload)
+
+
 def run_hook(policy_or_function: Policy | Callable[[Any], object]) -> NoReturn:
-    """Be a command hook. A bare function is given whichever event arrives."""
+    """Make the running script a command hook: read the event from stdin, answer it, and exit.
+
+    Args:
+        policy_or_function: A policy, or one function that is given whichever event arrives.
+    """
     if isinstance(policy_or_function, Policy):
         policy = policy_or_function
         _ScriptHook(on_failure=policy.on_failure).serve(lambda _: policy)
@@ -188,6 +265,11 @@ def run_hook(policy_or_function: Policy | Callable[[Any], object]) -> NoReturn:
     _ScriptHook().serve(policy_for)
 
 
-def run_file(reference: str, **record: str) -> NoReturn:
-    """`hookport run`."""
-    CommandHook(**record).serve(lambda _: load_policy(reference))
+def run_file(policy: str, **options: Any) -> NoReturn:
+    """`hookport run`. The options are those of `CommandHook`."""
+    try:
+        hook = CommandHook(policy, **options)
+    except HookportError as error:
+        write_all(2, f"hookport: {error}\n")
+        sys.exit(2)
+    hook.serve(lambda _: load_policy(policy))

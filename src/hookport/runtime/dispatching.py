@@ -1,4 +1,4 @@
-"""`hookport dispatch`: a command hook that also speaks a mod's formats."""
+"""`hookport dispatch`: a command hook that also takes a mod's tool call and gives its answer."""
 
 from __future__ import annotations
 
@@ -6,42 +6,66 @@ import json
 import os
 from typing import Any
 
+from hookport import hosts
 from hookport.codecs.classic_writer import to_classic
 from hookport.codecs.command_writer import CommandRun
-from hookport.codecs.payload import decode_object, is_tool_call, unflatten
+from hookport.codecs.exchange import CommandExchange
+from hookport.codecs.payload import is_tool_call, unflatten
 from hookport.protocol.decision import Decision
-from hookport.protocol.events import Event
-from hookport.protocol.losses import with_losses, with_problem
-from hookport.protocol.table import EventLike, event_from, name_of
+from hookport.protocol.losses import with_problem
 from hookport.runtime.command_hook import CommandHook
 
 
-class Dispatcher(CommandHook):
-    way_out = ""
+class _EitherInput(CommandExchange):
+    """Takes a command hook's payload or a mod's flat tool call, and answers as a command hook."""
 
-    def __init__(self, classic: bool, base: dict[str, Any]) -> None:
-        super().__init__()
+    def payloads(self) -> list[dict[str, Any]]:
+        if not is_tool_call(self.message):
+            return [{**self.base, **self.message}]
+        base = {"session_id": "", "transcript_path": "", "cwd": os.getcwd(), **self.base}
+        return [unflatten(self.message, base)]
+
+    def combine(self, decisions: list[Decision]) -> Decision:
+        decision = decisions[0]
+        for text in decision.next_prompt_context:
+            problem = f"hookport: dispatch has no next prompt to add to: {text}"
+            decision = with_problem(decision, problem)
+        return decision
+
+
+class _ClassicOutput(_EitherInput):
+    """Prints a mod's answer."""
+
+    via = "mod"
+
+    def answer(self, decision: Decision) -> CommandRun:
+        if decision.halt and self.spec.name == "PreToolUse":
+            problem = "hookport: a classic answer to PreToolUse cannot halt"
+            decision = with_problem(decision, problem)
+        answer = json.dumps(to_classic(self.events[0], decision) or {}, allow_nan=False)
+        return CommandRun(0, answer + "\n", decision.user_message or "")
+
+
+class Dispatcher(CommandHook):
+    """Speaks the host's own format if it has command hooks, and otherwise Claude Code's.
+
+    Args:
+        host: The agent whose hooks are run.
+        classic: Whether to print a mod's answer.
+        base: Fields that the payload lacks.
+    """
+
+    advice = ""
+
+    def __init__(self, host: str, classic: bool, base: dict[str, Any]) -> None:
+        has_command_hooks = "command" in hosts.get(host).ways_in
+        super().__init__(host=host if has_command_hooks and not classic else hosts.DEFAULT)
         self._classic = classic
         self._base = base
 
-    def decode(self, stdin: bytes) -> Event:
-        payload = decode_object(stdin)
-        if is_tool_call(payload):
-            base = {"session_id": "", "transcript_path": "", "cwd": os.getcwd(), **self._base}
-            return event_from(unflatten(payload, base))
-        return event_from(self._base | payload)
-
-    def encode(self, event: EventLike, decision: Decision) -> CommandRun:
-        for text in decision.next_prompt_context:
-            decision = with_problem(
-                decision, f"hookport: dispatch has no next prompt to add to: {text}"
-            )
-        if not self._classic:
-            return super().encode(event, decision)
-        decision = with_losses(event, decision, "claude", "mod")
-        if decision.halt and name_of(event) == "PreToolUse":
-            decision = with_problem(
-                decision, "hookport: a classic answer to PreToolUse cannot halt"
-            )
-        answer = json.dumps(to_classic(event, decision) or {}, allow_nan=False)
-        return CommandRun(0, answer + "\n", decision.user_message or "")
+    def open(self, payload: dict[str, Any] | None) -> CommandExchange:
+        """The exchange for the payload on stdin."""
+        if self.host.name != hosts.DEFAULT:
+            return super().open(payload and self._base | payload)
+        exchange = _ClassicOutput if self._classic else _EitherInput
+        return exchange(self.host, self.event_name, payload, self._base)

@@ -6,20 +6,24 @@ import threading
 
 from hookport.policy.call import LateAnswer
 from hookport.protocol.decision import Decision
+from hookport.protocol.dialects import DEFAULT_DIALECT
 from hookport.protocol.events import Event, SessionEnd, Stop, UserPromptSubmit
-from hookport.protocol.fold import fold
-from hookport.protocol.losses import effective
+from hookport.protocol.fold import fold_in
+from hookport.protocol.host import Host
 from hookport.protocol.table import spec_of
 
 
 class Mailbox:
-    def __init__(self, host: str, via: str) -> None:
+    """The late answers of one process, for a host that it serves by one way in."""
+
+    def __init__(self, host: Host, via: str) -> None:
         self._host = host
         self._via = via
         self._lock = threading.Lock()
         self._held: list[LateAnswer] = []
 
     def put(self, late: LateAnswer) -> None:
+        """Hold an answer. Safe from any thread."""
         with self._lock:
             self._held.append(late)
 
@@ -28,7 +32,7 @@ class Mailbox:
         if not self._held:
             return decision
         spec = spec_of(event)
-        carries = "context" in (effective(spec, self._host, self._via) or ())
+        carries = "context" in (self._host.effects(spec, self._via) or ())
         carries &= not decision.halt and not event.raw.get("agent_id")
         carries &= decision.may_proceed or not isinstance(event, UserPromptSubmit)
         if not (carries or isinstance(event, SessionEnd)):
@@ -39,4 +43,4 @@ class Mailbox:
             if isinstance(event, Stop):  # context there starts another turn
                 due = [late for late in due if late.rewake]
             self._held = [late for late in self._held if late not in due]
-        return fold(event, [decision, *(late.decision for late in due)]) if due else decision
+        return fold_in(DEFAULT_DIALECT, event, [decision, *(late.decision for late in due)])

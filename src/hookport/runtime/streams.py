@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from os import _exit  # This stays the real one while `without_silent_exit` is in force.
 
 from hookport.limits import PAYLOAD_BYTES
 
@@ -12,13 +13,20 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import NoReturn, TypeVar
 
+    from hookport.policy.call import Call
+
     T = TypeVar("T")
+
+EXIT_SECONDS = 2.0
+"""How long a hook that has answered waits for a rule's threads and exit handlers."""
 
 
 def claim_stdout() -> int:
     """A private descriptor for answers. Whatever else is printed goes to stderr from now on."""
     private = os.dup(1)
     os.dup2(2, 1)
+    # A forked process that outlived the hook would keep the host waiting for the stream's end.
+    os.register_at_fork(after_in_child=lambda: os.dup2(os.open(os.devnull, os.O_WRONLY), private))
     return private
 
 
@@ -42,6 +50,7 @@ def read_stdin() -> bytes:
 
 
 def write_all(descriptor: int, text: str) -> None:
+    """Write the whole text as UTF-8, with no buffer that a fork or a crash could lose."""
     data = memoryview(text.encode(errors="backslashreplace"))
     while data:
         data = data[os.write(descriptor, data) :]
@@ -50,7 +59,13 @@ def write_all(descriptor: int, text: str) -> None:
 def without_silent_exit(work: Callable[[], T]) -> T:
     """`os._exit(0)` in a rule would read as "no objection", so it raises as `sys.exit` does."""
     real, pid = os._exit, os.getpid()
-    os._exit = lambda status: real(status) if status or os.getpid() != pid else sys.exit(0)
+
+    def raising_exit(status: int) -> NoReturn:
+        if os.getpid() == pid:
+            sys.exit(status)
+        real(status)  # This is a process that a rule forked.
+
+    os._exit = raising_exit
     try:
         return work()
     finally:
@@ -61,4 +76,16 @@ def exit_now(code: int) -> NoReturn:
     """End the scripts and exit, whatever a rule's threads are doing."""
     if process := sys.modules.get("hookport.policy.process"):
         process.end_all()
-    os._exit(code)
+    _exit(code)
+
+
+def leave(code: int, call: Call) -> NoReturn:
+    """Exit as Python does, but not later than the host would wait: a timeout voids the answer."""
+    call.wait_for_background()
+    if call.abandoned_a_rule:
+        exit_now(code)
+    if threading := sys.modules.get("threading"):
+        limit = threading.Timer(EXIT_SECONDS, exit_now, [code])
+        limit.daemon = True
+        limit.start()
+    sys.exit(code)

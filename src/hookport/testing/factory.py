@@ -8,6 +8,7 @@ from typing import Any, TypeVar, overload
 
 from hookport.policy.rule import known_spec
 from hookport.protocol.events import Event, ToolArgs
+from hookport.protocol.view import is_optional
 from hookport.tools.fixtures import moved
 
 EventT = TypeVar("EventT", bound=Event)
@@ -94,7 +95,7 @@ def make_event(event: type[Event] | str, /, **fields: Any) -> Event:
         declared |= kind.__annotations__ if issubclass(kind, Event) else {}
     values = _VALUES | {"hook_event_name": spec.name, "cwd": "/project"}
     values |= {spec.on: spec.values[0]} if spec.on and spec.values else {}
-    payload = {name: values[name] for name in declared if not declared[name].endswith("| None")}
+    payload = {name: values[name] for name in declared if not is_optional(declared[name])}
     payload |= {"permission_mode": "default"} | _OWN_VALUES.get(spec.name, {})
     cwd = str(fields.get("cwd", os.getcwd()))
     payload = moved(payload, "/project", cwd)

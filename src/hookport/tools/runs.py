@@ -127,7 +127,7 @@ class Subject:
 
     def prepare(self, other: Target | None = None) -> None:
         """Settle which rules will run, and say so. `other` is what they are compared with."""
-        host, project = self.policy.dialect.name, Path.cwd()
+        host, project = self.policy.host.name, Path.cwd()
         site = Site(host, "local", project)
         compared = site.policy_at(other.value) if other and other.kind == "policy" else None
         if isinstance(self.policy, ConfiguredPolicy):

@@ -1,1 +1,57 @@
-"""Claude Code."""
+"""Claude Code. The event table and the two formats in `codecs/` are its own, so little is left."""
+
+from __future__ import annotations
+
+from hookport.protocol.host import Host
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hookport.protocol.decision import Decision
+    from hookport.protocol.table import EventLike, EventSpec
+
+
+def _effects(spec: EventSpec, via: str) -> frozenset[str] | None:
+    if via == "mod":
+        return (spec.effects - spec.not_in_mods) | {"user_message"}
+    if via == "sdk":
+        return spec.effects - {"compact_instructions"} if spec.in_sdk else None
+    return spec.effects | {"terminal_sequence"}
+
+
+def _ignores(event: EventLike, decision: Decision) -> list[str]:
+    """Claude Code ignores, without a word, an output that is not of a built-in tool's shape."""
+    payload = getattr(event, "raw", None)
+    if not isinstance(payload, dict) or not isinstance(payload.get("tool_response"), dict):
+        return []
+    tool = str(payload.get("tool_name"))
+    if tool.startswith("mcp__"):
+        return []
+    needed = {"stdout", "stderr", "interrupted"} if tool == "Bash" else set()
+    output = decision.updated_output
+    return [] if isinstance(output, dict) and needed <= output.keys() else ["updated_output"]
+
+
+HOST = Host(
+    "claude",
+    "Claude Code",
+    effects=_effects,
+    ignores=_ignores,
+    exchanges={
+        "command": "hookport.codecs.exchange:CommandExchange",
+        "mod": "hookport.codecs.in_process:ModExchange",
+        "sdk": "hookport.codecs.in_process:SdkExchange",
+    },
+    layout="hookport.hosts.claude.files:LAYOUT",
+    installer="hookport.hosts.claude.install:Installer",
+    driver="hookport.hosts.claude.driver:ClaudeCode",
+    transcript="hookport.hosts.claude.transcript:Transcript",
+    wiring=(
+        "**/.claude/settings*.json",
+        "**/.claude/hooks/**",
+        "**/.claude/skills/hookport*/**",
+        "~/.claude/settings*.json",
+        "~/.claude/hooks/**",
+        "~/.claude/skills/hookport*/**",
+    ),
+    not_covered=(),
+)

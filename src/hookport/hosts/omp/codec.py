@@ -53,11 +53,9 @@ class OmpExchange(BridgedExchange):
     for an MCP tool `mcp`, its server's name and its own.
     """
 
-    host = "omp"
-
     def show(self, tool: str, given: Arguments) -> list[ShownCall]:
         path = given.get("path")
-        if mcp := self.request.input.get("mcp"):
+        if mcp := self.message.get("mcp"):
             return [as_it_is(mcp_name(*mcp), given, self.merges)]
         if tool in ("edit", "apply_patch") and given.keys() & {"input", "_input", "edits"}:
             return patch_calls(_changes(given), self._absolute)
@@ -71,7 +69,7 @@ class OmpExchange(BridgedExchange):
         return [as_it_is(tool, given, self.merges)]
 
     def _absolute(self, path: str) -> str:
-        return omp_paths.absolute(path, self.cwd, str(self.request.input.get("home", "/")))
+        return omp_paths.absolute(path, self.cwd, str(self.message.get("home", "/")))
 
     def _found(self, path: str) -> str:
         return omp_paths.as_found(self._absolute(path), self.exists)
@@ -84,7 +82,7 @@ class OmpExchange(BridgedExchange):
         spellings = [header[1], path] if header else [path]
         files = [file for spelt in spellings for file in omp_paths.containers(spelt)]
         if "conflict://" in path:  # which file its number stands for is known only to OMP
-            for read in self.request.input.get("conflicted", ()):
+            for read in self.message.get("conflicted", ()):
                 files += [self._found(file) for file, _ in self._targets(read)]
         return list(dict.fromkeys(files + spellings))
 

@@ -1,1 +1,38 @@
-"""OpenCode."""
+"""OpenCode, which reaches a policy through a plugin that starts the worker."""
+
+from hookport.protocol.dialects import Dialect
+from hookport.protocol.host import Host
+
+
+class _OpenCodeDialect(Dialect):
+    name = "opencode"
+    matchers_ignore_case = True
+    context_once = True
+
+
+HOST = Host(
+    "opencode",
+    "OpenCode",
+    effects={
+        "SessionStart": "user_message context",
+        "SessionEnd": "user_message",
+        "UserPromptSubmit": "user_message deny halt context",
+        "PreToolUse": "user_message deny halt context updated_input",
+        "PermissionRequest": "user_message allow deny halt",
+        "PostToolUse": "user_message deny halt context updated_output updated_mcp_output",
+        "PostToolUseFailure": "user_message deny context",
+        "Stop": "user_message deny halt context",
+        "SubagentStart": "user_message context",
+        "SubagentStop": "user_message",
+        # OpenCode would try a refused compaction again before every later prompt.
+        "PreCompact": "user_message compact_instructions",
+        "PostCompact": "user_message",
+    },
+    dialect=_OpenCodeDialect(),
+    exchanges={"mod": "hookport.hosts.opencode.codec:OpenCodeExchange"},
+    layout="hookport.hosts.opencode.files:LAYOUT",
+    installer="hookport.hosts.opencode.install:Installer",
+    driver="hookport.hosts.opencode.driver:OpenCode",
+    wiring=("**/.opencode/**", "**/opencode.json", "**/opencode.jsonc", "~/.config/opencode/**"),
+    not_covered=(),
+)

@@ -42,8 +42,6 @@ TOOLS = {
 class OpenCodeExchange(BridgedExchange):
     """The input also lists the MCP `servers`, since a tool is named `server_tool`."""
 
-    host = "opencode"
-
     def show(self, tool: str, given: Arguments) -> list[ShownCall]:
         """The calls that rules are shown for one call of OpenCode's."""
         if tool == "apply_patch":
@@ -54,7 +52,7 @@ class OpenCodeExchange(BridgedExchange):
 
     def _mcp_names(self, tool: str) -> list[str]:
         """With servers `a` and `a_b`, the name `a_b_c` could be either's, so rules see both."""
-        servers = [str(server) for server in self.request.input.get("servers", ())]
+        servers = [str(server) for server in self.message.get("servers", ())]
         names = []
         for server in sorted(servers, key=len, reverse=True):
             prefix = re.sub(r"[^A-Za-z0-9_-]", "_", server) + "_"

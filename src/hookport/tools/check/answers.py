@@ -15,11 +15,11 @@ from hookport.codecs.shapes import trim
 from hookport.config import Problem
 from hookport.config.entry_rules import NotRun
 from hookport.errors import HookportError
+from hookport.policy.answers import losses
 from hookport.policy.call import Call
 from hookport.policy.rule import Rule
 from hookport.protocol.decision import NOTHING, Decision
 from hookport.protocol.events import Event
-from hookport.protocol.losses import losses
 from hookport.protocol.table import WIRE_KEYS, event_from
 from hookport.tools.check.entries import Finding
 from hookport.tools.runs import Fixtures, Subject

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from difflib import get_close_matches
 
+from hookport import hosts
 from hookport.config import ConfiguredPolicy, Problem
 from hookport.config.hook_file import Entry
 from hookport.config.models import CommandHandler
 from hookport.policy.matcher import matches_everything
-from hookport.protocol.losses import effective
 
 Finding = tuple[str, str]  # what is wrong, and the fix
 _KEYS = {
@@ -23,7 +23,7 @@ def findings(policy: ConfiguredPolicy) -> Iterator[Problem]:
     yield from policy.problems
     for entry in policy.entries():
         yield from (entry.problem(*found) for found in _ignored(entry))
-        if effective(entry.spec, host := policy.dialect.name) is None:
+        if hosts.get(host := policy.host.name).effects(entry.spec) is None:
             yield entry.problem(f"{host} never raises {entry.spec.name}", "use another event")
 
 

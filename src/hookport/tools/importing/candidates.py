@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from hookport import hosts
 from hookport.config.hook_file import Entry, HookFile, disables
 from hookport.config.json_file import ConfigError, read
 from hookport.config.models import CommandHandler
 from hookport.config.sources import Source, folder, layout_of
 from hookport.install.entries import installed_by
-from hookport.protocol.dialects import CLAUDE
-from hookport.protocol.losses import effective
+from hookport.protocol.dialects import DEFAULT_DIALECT
 
 _OMP_SECONDS = 27  # see omp.ts
 _NOT_HOOKS = {
@@ -33,7 +33,7 @@ def candidates(host: str, project: Path, left: list[str]) -> Iterator[Entry]:
     for source in _sources(project):
         try:
             document = read(source.path)
-            files.append(file := HookFile(source, CLAUDE).read(document))
+            files.append(file := HookFile(source, DEFAULT_DIALECT).read(document))
         except ConfigError as error:
             left.append(str(error))
             continue
@@ -52,7 +52,7 @@ def shortfalls(entry: Entry, host: str) -> Iterator[str]:
     handler, name = entry.handler, entry.spec.name
     if not isinstance(handler, CommandHandler) or handler.background or handler.async_rewake:
         return
-    if "deny" in entry.spec.effects and "deny" not in (effective(entry.spec, host) or ()):
+    if "deny" in entry.spec.effects and "deny" not in (hosts.get(host).effects(entry.spec) or ()):
         yield f"{entry.place}: in {host} a {name} hook runs, but cannot refuse"
     if host == "omp" and (handler.timeout or 0) > _OMP_SECONDS:
         yield f"{entry.place}: omp stops a hook after {_OMP_SECONDS} s, whatever its timeout"
@@ -74,7 +74,7 @@ def _obstacle(entry: Entry, host: str) -> str | None:
         return f"a handler of type {entry.raw['type']} runs only in Claude Code"
     if installed_by(entry.raw):
         return f"it is hookport's own; use `hookport install POLICY --host {host}`"
-    if effective(entry.spec, host) is None:
+    if hosts.get(host).effects(entry.spec) is None:
         return f"{host} has no {entry.spec.name} event"
     return None
 

@@ -1,0 +1,114 @@
+"""The record of one decision, as the log holds it (docs/logging.md)."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+
+from hookport.limits import LOG_TEXT_CHARACTERS
+from hookport.protocol.table import name_of, spec_of
+from hookport.session import log_file
+from hookport.session.files import log_folder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    from hookport.policy.call import Call, RuleOutcome
+    from hookport.protocol.decision import Decision
+    from hookport.protocol.events import Event
+
+_SUMMARY_CHARACTERS = 200
+_MOST_RULES = 100
+# The first of these that a call has says what it is about. File contents are never logged.
+_TELLING_ARGUMENTS = ("command", "file_path", "notebook_path", "url", "pattern", "query", "path")
+
+
+def log_decision(
+    call: Call, events: Sequence[Event], decision: Decision, outcomes: Sequence[RuleOutcome]
+) -> None:
+    """Append a record to the project's log, if the policy asks for one or a rule was observed.
+
+    A record that cannot be written never changes the decision: a line on stderr says so.
+    """
+    if call.source is None or not (call.logs or any(each.observed for each in outcomes)):
+        return
+    host, via = call.source
+    try:
+        record = _record(host, via, events, decision, outcomes)
+        folder = log_folder(events[0].project)
+        log_file.append(folder, json.dumps(record, separators=(",", ":")))
+    except Exception as error:
+        try:
+            os.write(2, f"hookport: this decision was not logged: {error!r}\n".encode())
+        except OSError:
+            pass  # Stderr may be on the same full disk.
+
+
+def _record(
+    host: str,
+    via: str,
+    events: Sequence[Event],
+    decision: Decision,
+    outcomes: Sequence[RuleOutcome],
+) -> dict[str, Any]:
+    event = events[0]
+    seconds, nanoseconds = divmod(time.time_ns(), 10**9)
+    stamp = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds))
+    spoke = [each for each in outcomes if each.printed or _says_something(each.decision)]
+    return {
+        "v": log_file.VERSION,
+        "time": f"{stamp}.{nanoseconds // 10**6:03}Z",
+        "host": host,
+        "via": via,
+        "session": _short(event.raw.get("session_id")),
+        "event": _short(name_of(event)),
+        "tool": _short(event.raw.get("tool_name")),
+        "summary": _short(", ".join(map(_summary, events)), _SUMMARY_CHARACTERS),
+        **_answer(decision),
+        "rules": [_part(outcome) for outcome in spoke[:_MOST_RULES]],
+    }
+
+
+def _summary(event: Event) -> str:
+    arguments = event.raw.get("tool_input")
+    if isinstance(arguments, dict):
+        return next((str(arguments[key]) for key in _TELLING_ARGUMENTS if key in arguments), "")
+    return str(event.raw.get("prompt") or event.raw.get(spec_of(event).on or "") or "")
+
+
+def _part(outcome: RuleOutcome) -> dict[str, Any]:
+    return {
+        "rule": _short(outcome.rule.name, _SUMMARY_CHARACTERS),
+        "place": outcome.rule.place,
+        "observed": outcome.observed,
+        **_answer(outcome.decision),
+        "printed": _short(outcome.printed),
+        "ms": round(outcome.seconds * 1000, 2),
+    }
+
+
+def _answer(decision: Decision | None) -> dict[str, Any]:
+    if decision is None:
+        return {"verdict": None, "reason": None, "fields": [], "problems": []}
+    return {
+        "verdict": "halt" if decision.halt else decision.verdict,
+        "reason": _short(decision.reason or decision.halt_reason),
+        "fields": [
+            name for name in vars(decision) if name not in ("verdict", "reason", "problems")
+        ],
+        "problems": [_short(problem) for problem in decision.problems[:10]],
+    }
+
+
+def _says_something(decision: Decision | None) -> bool:
+    return decision is not None and bool(vars(decision))
+
+
+def _short(value: object, most: int = LOG_TEXT_CHARACTERS) -> str | None:
+    if value is None:
+        return None
+    text = str(value)
+    return text if len(text) <= most else text[: most - 3] + "..."

@@ -1,0 +1,121 @@
+"""The record that describes an agent. Code outside `hosts/` learns about an agent only here."""
+
+from __future__ import annotations
+
+import sys
+
+from hookport.errors import HookportError
+from hookport.protocol.dialects import DEFAULT_DIALECT, Dialect
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping, Sequence
+    from typing import Any
+
+    from hookport.protocol.decision import Decision
+    from hookport.protocol.table import EventLike, EventSpec
+
+WAYS_IN = ("command", "mod", "sdk")
+"""How a host can reach a policy: a process for each event, a resident worker, or a callback."""
+
+
+class Host:
+    """One agent: what it delivers, what it acts on, and where the rest of its code is.
+
+    The larger parts are given as `"module:attribute"` and imported on first use, because a command
+    hook pays for every import on every call. None of them has a default, so a new host never gets
+    another's files or abilities by omission.
+
+    Args:
+        name: The value of `--host`, which is also the name of its folder or module.
+        title: What messages call it.
+        effects: For each event that it delivers, the verdicts and `Decision` fields that it acts
+            on, separated by spaces. A function of the event and the way in may stand instead.
+        exchanges: Its `Exchange` class for each way in. The first way is the usual one.
+        layout: Its `Layout`, which says where it keeps hooks.
+        installer: Its `Installer` class, which wires a policy in.
+        driver: The class that starts it in tests, if there is one.
+        transcript: The class that reads its saved conversations as fixtures, if there is one.
+        wiring: The files that wire hooks in or switch them off, as patterns of `protect_paths`.
+        not_covered: What a rule for Bash or Write does not see there, a sentence each.
+        dialect: How its hook system differs from Claude Code's, if it has one of its own.
+        ignores: Names the fields of a decision that it ignores for their value alone.
+        sender: Names the host that a payload really comes from, if another reads its files too.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        title: str,
+        *,
+        effects: Mapping[str, str] | Callable[[EventSpec, str], frozenset[str] | None],
+        exchanges: Mapping[str, str],
+        layout: str,
+        installer: str,
+        wiring: Sequence[str],
+        not_covered: Sequence[str],
+        driver: str | None = None,
+        transcript: str | None = None,
+        dialect: Dialect = DEFAULT_DIALECT,
+        ignores: Callable[[EventLike, Decision], Sequence[str]] = lambda event, decision: (),
+        sender: Callable[[Mapping[str, Any]], str | None] = lambda payload: None,
+    ) -> None:
+        self.name = name
+        self.title = title
+        self.ways_in = tuple(exchanges)
+        self.wiring = tuple(wiring)
+        self.not_covered = tuple(not_covered)
+        self.dialect = dialect
+        self.ignores = ignores
+        self.sender = sender
+        self._effects = effects
+        self._exchanges = exchanges
+        self._layout = layout
+        self._installer = installer
+        self._driver = driver
+        self._transcript = transcript
+
+    def effects(self, spec: EventSpec, via: str = "command") -> frozenset[str] | None:
+        """The verdicts and fields that have an effect, or None if the event is never delivered."""
+        if via not in WAYS_IN:
+            raise HookportError(f"via must be one of {', '.join(WAYS_IN)}, not {via!r}")
+        if callable(self._effects):
+            return self._effects(spec, via)
+        listed = self._effects.get(spec.name)
+        return None if listed is None else frozenset(listed.split())
+
+    def exchange(self, via: str) -> Any:
+        """The `Exchange` class that reads its messages and writes its answers by this way in."""
+        if via not in self._exchanges:
+            ways = " or ".join(self.ways_in)
+            raise HookportError(f"{self.title} is reached by {ways}, not by {via}")
+        return _imported(self._exchanges[via])
+
+    @property
+    def layout(self) -> Any:
+        """Where it keeps hooks."""
+        return _imported(self._layout)
+
+    @property
+    def installer(self) -> Any:
+        """What wires a policy into it."""
+        return _imported(self._installer)(self)
+
+    @property
+    def driver(self) -> Any:
+        """The class that starts it in tests, or None."""
+        return self._driver and _imported(self._driver)
+
+    @property
+    def transcript(self) -> Any:
+        """The class that reads its saved conversations, or None."""
+        return self._transcript and _imported(self._transcript)
+
+    def __repr__(self) -> str:
+        return f"<host {self.name}>"
+
+
+def _imported(reference: str) -> Any:
+    module, _, attribute = reference.partition(":")
+    __import__(module)
+    return getattr(sys.modules[module], attribute)

@@ -1,0 +1,176 @@
+"""A JSON dict that lasts for a session, in a file, so that every way in has the same memory."""
+
+from __future__ import annotations
+
+import _thread
+import json
+import os
+import time
+
+from hookport import limits
+from hookport.errors import HookportError, LimitError
+from hookport.session.files import SANDBOX, is_file_at, lock, observing, state_folder, unlock
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from contextlib import AbstractContextManager
+    from typing import Any
+
+VERSION = 1
+
+_open: dict[tuple[int, str], SessionState] = {}  # By thread and file.
+
+
+class SessionState:
+    """A context manager that gives the dict, locked, and saves it unless the block raises.
+
+    Args:
+        session: The session's id.
+        sandbox: A folder that stands in for the user's own, as for an event that a test made.
+    """
+
+    def __init__(self, session: str, sandbox: str | None = None) -> None:
+        self._folder = state_folder(sandbox)
+        self._path = os.path.join(self._folder, _file_name(session))
+
+    def __enter__(self) -> dict[str, Any]:
+        # A block within a block, as in a helper function, would otherwise wait for its own lock.
+        self._key = (_thread.get_ident(), self._path)
+        self._owner: SessionState | None = _open.get(self._key)
+        if self._owner is None:
+            self._lock = self._take_lock()
+            try:
+                self._saved, self._observed = self._read()
+            except BaseException:
+                unlock(self._lock)
+                raise
+            self._for_observer = observing.get()
+            visible = self._saved | self._observed if self._for_observer else self._saved
+            self._before = json.dumps(visible)
+            self.state: dict[str, Any] = json.loads(self._before)
+            self._depth = 0
+            self._owner = _open[self._key] = self
+        self._owner._depth += 1
+        return self._owner.state
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        owner = self._owner
+        assert owner is not None
+        owner._depth -= 1
+        if owner._depth:
+            return
+        del _open[self._key]
+        try:
+            if kind is None:
+                owner._save()
+        finally:
+            unlock(owner._lock)
+
+    def _take_lock(self) -> int:
+        """The lock is a file of its own, since saving replaces the state's file."""
+        path = f"{self._path}.lock"
+        if not os.path.exists(path):
+            os.makedirs(self._folder, mode=0o700, exist_ok=True)
+            _clear_old_sessions(self._folder)
+        while True:
+            descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+            if not lock(descriptor, limits.STATE_LOCK_SECONDS):
+                os.close(descriptor)
+                raise LimitError(
+                    f"the session's state stayed locked for {limits.STATE_LOCK_SECONDS} s"
+                )
+            if is_file_at(descriptor, path):
+                os.utime(descriptor)  # This marks the session as one that is still in use.
+                return descriptor
+            unlock(descriptor)
+
+    def _read(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """What rules in force saved, and the keys that observing rules changed since."""
+        try:
+            with open(f"{self._path}.json", "rb") as file:
+                stored = json.load(file)
+            if stored["v"] != VERSION:
+                raise ValueError(f"it has version {stored['v']}, not {VERSION}")
+            return dict(stored["state"]), dict(stored["observed"])
+        except FileNotFoundError:
+            return {}, {}
+        except (ValueError, TypeError, KeyError) as error:
+            problem = f"the session's state in {self._path}.json cannot be read ({error})"
+            raise HookportError(f"{problem}; delete the file to start afresh") from None
+
+    def _save(self) -> None:
+        state = self.state
+        text = _as_json(state)
+        if text == self._before:
+            return
+        saved, observed = self._saved, self._observed
+        if self._for_observer:
+            observed = {key: state[key] for key in state if saved.get(key) != state[key]}
+        else:
+            observed = {key: observed[key] for key in observed if saved.get(key) == state.get(key)}
+            saved = state
+        draft = f"{self._path}.part"
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
+            file.write(json.dumps({"v": VERSION, "state": saved, "observed": observed}))
+        os.replace(draft, f"{self._path}.json")
+
+
+def _as_json(state: dict[str, Any]) -> str:
+    """Raises for what would not come back as it went in."""
+    try:
+        text = json.dumps(state, allow_nan=False)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise HookportError(f"session state must be JSON: {error}") from None
+    if len(text) > limits.STATE_BYTES:
+        raise LimitError(f"the session's state is over {limits.STATE_BYTES // limits.MIB} MiB")
+    if json.loads(text) != state:
+        raise HookportError("session state must be JSON: use text for keys, and lists for tuples")
+    return text
+
+
+def _file_name(session: str) -> str:
+    """An id comes from outside, so only one of the usual form is used as it is."""
+    letters = session.replace("-", "").replace("_", "")
+    if len(session) <= 100 and letters.isascii() and letters.isalnum():
+        return session
+    import hashlib
+
+    return hashlib.sha256(session.encode(errors="surrogatepass")).hexdigest()
+
+
+def _clear_old_sessions(folder: str) -> None:
+    """Remove the files of each session whose state has not been opened for the stated time."""
+    oldest = time.time() - limits.STATE_DAYS * 24 * 3600
+    for entry in os.scandir(folder):
+        try:
+            if entry.name.endswith(".lock") and entry.stat().st_mtime < oldest:
+                for suffix in (".part", ".json", ".lock"):
+                    if os.path.exists(path := entry.path.removesuffix(".lock") + suffix):
+                        os.unlink(path)
+        except OSError:
+            pass  # Another process is clearing it too.
+
+
+def sandbox(folder: str | None = None) -> AbstractContextManager[str]:
+    """Keep session state and the log in a folder apart, for this process and what it starts.
+
+    Args:
+        folder: Where. By default, a temporary folder that goes when the block ends.
+    """
+    from contextlib import contextmanager, nullcontext
+    from tempfile import TemporaryDirectory
+
+    @contextmanager
+    def entered() -> Iterator[str]:
+        before = os.environ.get(SANDBOX)
+        with nullcontext(folder) if folder else TemporaryDirectory(prefix="hookport-") as place:
+            os.environ[SANDBOX] = place
+            try:
+                yield place
+            finally:
+                del os.environ[SANDBOX]
+                if before is not None:
+                    os.environ[SANDBOX] = before
+
+    return entered()
