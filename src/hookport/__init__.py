@@ -20,6 +20,9 @@ _HOMES = {
     "protocol.decision": "Decision allow ask context deny halt rewrite",
     "policy.answers": "fold losses",
     "hosts": "wiring_patterns",
+    "shell.command": "Redirect ShellCommand",
+    "shell.touched": "TouchedPath",
+    "shell.wrappers": "add_wrapper",
     "errors": "HookportError LimitError",
 }
 
@@ -55,6 +58,10 @@ if TYPE_CHECKING:
     from hookport.protocol.events import *  # noqa: F403
     from hookport.runtime.command_hook import run_hook as run_hook
     from hookport.runtime.sdk import sdk_hooks as sdk_hooks
+    from hookport.shell.command import Redirect as Redirect
+    from hookport.shell.command import ShellCommand as ShellCommand
+    from hookport.shell.touched import TouchedPath as TouchedPath
+    from hookport.shell.wrappers import add_wrapper as add_wrapper
 else:
 
     def _module(name):

@@ -5,8 +5,8 @@ from __future__ import annotations
 from importlib import import_module
 from pathlib import Path
 
+from hookport import hosts
 from hookport.config.layout import SCOPES, Layout, Source
-from hookport.protocol.dialects import dialect_of
 
 __all__ = ["SCOPES", "Source", "folder", "hooks_file", "layout_of", "sources", "user_folder"]
 
@@ -15,7 +15,7 @@ DEFAULT_HOST = "claude"
 
 def layout_of(host: str) -> Layout:
     """The layout of the host with this name."""
-    dialect_of(host)
+    hosts.get(host)
     layout: Layout = import_module(f"hookport.hosts.{host}.files").LAYOUT
     return layout
 

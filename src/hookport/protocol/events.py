@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
     from hookport.protocol.view import ReadOnly
     from hookport.session.state import SessionState
+    from hookport.shell.command import Command
+    from hookport.shell.touched import TouchedPath
 
 # The modules behind an event's methods are imported in them, since most calls need none.
 
@@ -42,6 +44,18 @@ class Event(View):
         from hookport.session.project import project_of, root_of
 
         return root_of(project_of(self))
+
+    def paths(self) -> list[TouchedPath]:
+        """What the event's call reads, writes or deletes, for any tool; none if it has no call.
+
+        Each path is absolute, with `~`, globs and symlinks resolved. One that the text leaves
+        unknown is marked so, and never left out.
+        """
+        if "tool_name" not in self.raw:
+            return []
+        from hookport.shell.paths import paths_of
+
+        return paths_of(self.raw["tool_name"], self.raw["tool_input"], self.raw.get("cwd"))
 
     def session_state(self) -> SessionState:
         """A JSON dict that lasts for the session, to be opened with `with`.
@@ -101,18 +115,24 @@ class ToolEvent(Event):
         """The arguments as attributes, as in `event.args.command`."""
         return ToolArgs(self.raw["tool_input"])
 
-    def shell_commands(self, *, peel: bool = True) -> list[list[str]]:
-        """The simple commands of a Bash call, nested ones included; none for other tools.
+    def shell_commands(self, *, peel: bool = True) -> list[Command]:
+        """Every command that a Bash or Monitor call runs, nested ones included; none for others.
 
-        Quotes are removed and nothing is expanded. Wrappers such as `sudo` are taken off unless
-        `peel` is false. Raises `HookportError` for a line that is too long or does not parse,
-        because a partial list could hide a command from a guard.
+        Each is the list of its words, with quotes removed, and knows its name, flags, operands,
+        redirections and folder. Raises `HookportError` for a line that is too long or is not
+        understood, because a partial list could hide a command from a guard.
+
+        Args:
+            peel: Whether wrappers such as `sudo` and `env` are taken off.
         """
-        if self.tool_name != "Bash":
+        arguments = self.raw["tool_input"]
+        is_monitor = self.tool_name == "Monitor" and "command" in arguments
+        if self.tool_name != "Bash" and not is_monitor:
             return []
-        from hookport.shell import commands as shell
+        from hookport.shell.commands import folder_of, read_commands
 
-        return shell.simple_commands(self.args.command, peel=peel)
+        folder = folder_of(arguments, self.raw.get("cwd"))
+        return read_commands(self.args.command, cwd=folder, peel=peel)
 
 
 class PreToolUse(ToolEvent):

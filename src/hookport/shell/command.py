@@ -150,3 +150,7 @@ def _names_one_program(program: Argument, name: str) -> bool:
         return program.values[0].glob is None or not any(sign in name for sign in "*?[")
     # In `"$VENV/bin/python"` only the folder is unknown.
     return "/" in program.text and not any(sign in name for sign in "$`(){}")
+
+
+ShellCommand = Command
+"""The name under which `Command` is exported."""

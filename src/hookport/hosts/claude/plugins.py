@@ -16,7 +16,7 @@ from hookport.config.hook_file import HookFile, Keys
 from hookport.config.layout import Documents, Source
 from hookport.config.models import Model
 from hookport.config.problem import Problem
-from hookport.protocol.dialects import CLAUDE
+from hookport.protocol.dialects import DEFAULT_DIALECT
 
 _MANIFEST = ".claude-plugin/plugin.json"
 _NOT_FROM_A_MARKETPLACE = ("@builtin", "@skills-dir", "@inline")
@@ -187,7 +187,9 @@ class Plugins:
         root = source.plugin_root
         assert root
         self._reader.problems += frontmatter_hooks(root)
-        usual = self._reader.hook_file(replace(source, path=root / "hooks/hooks.json"), CLAUDE)
+        usual = self._reader.hook_file(
+            replace(source, path=root / "hooks/hooks.json"), DEFAULT_DIALECT
+        )
         files = [usual] if usual else []
         declared = self._declared(source, self._manifest(root).hooks, ("hooks",))
         files += [file for file in declared if file is not usual]
@@ -208,11 +210,11 @@ class Plugins:
             if not path.exists():
                 what, fix = f"{path} is missing", "correct the path"
                 self._reader.problems.append(Problem(str(source.path), "$.hooks", what, fix))
-            named = self._reader.hook_file(replace(source, path=path), CLAUDE)
+            named = self._reader.hook_file(replace(source, path=path), DEFAULT_DIALECT)
             return [named] if named else []
         if not isinstance(hooks, dict):
             return []
-        inline = HookFile(source, CLAUDE)
+        inline = HookFile(source, DEFAULT_DIALECT)
         if isinstance(hooks.get("hooks"), dict):
             inline.read_events(hooks["hooks"], (*keys, "hooks"))
         else:

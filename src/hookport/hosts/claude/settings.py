@@ -11,7 +11,7 @@ from hookport.config.json_file import invalid_value, json_path
 from hookport.config.layout import SCOPES, Documents, Source, Switch
 from hookport.config.problem import ConfigError, Overlooked, Problem
 from hookport.hosts.claude.setting_types import wrong_values
-from hookport.protocol.dialects import CLAUDE
+from hookport.protocol.dialects import DEFAULT_DIALECT
 
 # A mistake in a hook for one of these costs the whole file. For other events it costs the entry.
 _GUARD_EVENTS = ("PreToolUse", "PermissionRequest")
@@ -39,7 +39,7 @@ def _invalid_guards(source: Source, document: dict[str, Any]) -> Iterator[Proble
     if isinstance(events, dict):
         events = {event: events[event] for event in _GUARD_EVENTS if event in events}
     try:
-        file = HookFile(source, CLAUDE).read({"hooks": events, **guards})
+        file = HookFile(source, DEFAULT_DIALECT).read({"hooks": events, **guards})
     except ConfigError as error:
         yield error.problem
         return
