@@ -1,0 +1,10 @@
+"""Ready-made policies: `policy.include(guards.no_force_push())`.
+
+Each is written with the public API alone, so its source can serve as an example.
+"""
+
+from hookport.guards.deletion import no_delete_outside_project
+from hookport.guards.force_push import no_force_push
+from hookport.guards.protection import protect_hooks, protect_paths
+
+__all__ = ["no_delete_outside_project", "no_force_push", "protect_hooks", "protect_paths"]

@@ -1,0 +1,65 @@
+"""A guard against overwriting a remote's history."""
+
+from __future__ import annotations
+
+from hookport import Decision, Policy, PreToolUse, ask, deny
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hookport import ShellCommand
+
+_FORCING_FLAGS = ("--force-with-lease", "--mirror")
+# These give a branch's name, which is neither a flag nor a forced refspec.
+_CURRENT_BRANCH = (
+    "$(git branch --show-current)",
+    "$(git rev-parse --abbrev-ref HEAD)",
+    "$(git symbolic-ref --short HEAD)",
+)
+
+
+def no_force_push() -> Policy:
+    """Deny `git push` with `--force`, `--force-with-lease`, `--mirror` or a `+refspec`.
+
+    It asks where a variable or a pipe leaves that unknown. It cannot see into script files, other
+    programs, or the aliases and settings in git's configuration files.
+    """
+    policy = Policy()
+
+    @policy.on(PreToolUse, matcher="Bash|Monitor")
+    def no_force_push(event: PreToolUse) -> Decision | None:
+        commands = event.shell_commands()
+        if any(_forces(command) for command in commands):
+            return deny("force-pushing is not allowed here. Push without force, or ask the user.")
+        for command in commands:
+            if _may_force(command):
+                return ask(f"force-pushing cannot be ruled out for `{' '.join(command)[:200]}`")
+        return None
+
+    return policy
+
+
+def _pushes(command: ShellCommand) -> bool:
+    return command.runs("git", "push") or command.runs("git", "send-pack")
+
+
+def _forces(command: ShellCommand) -> bool:
+    if not _pushes(command):
+        return False
+    # Git takes any unambiguous start of a long option, and `--force` is such a start too.
+    long_flags = [flag for flag in command.flags if flag.startswith("--")]
+    if any(forcing.startswith(flag) for flag in long_flags for forcing in _FORCING_FLAGS):
+        return True
+    # A setting can force too, as in `git -c remote.origin.push=+main push`.
+    if any(".push=+" in word or ".mirror" in word for word in command if "remote." in word):
+        return True
+    return command.has("-f") or any(operand.startswith("+") for operand in command.operands)
+
+
+def _may_force(command: ShellCommand) -> bool:
+    if command.unknown:
+        # `$PYTHON -m pytest` is no push, but `$GIT push` and a bare `$CMD` may be.
+        return "push" in command or set(command.operands) <= set(command.unknown_arguments)
+    unknown = [word for word in command.unknown_arguments if word not in _CURRENT_BRANCH]
+    if _pushes(command):
+        return any(word in command.operands or word.startswith("-") for word in unknown)
+    return command.name == "git" and any(word in unknown for word in command.operands[:1])

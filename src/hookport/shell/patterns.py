@@ -1,0 +1,181 @@
+"""Test the paths that a call touches against patterns in the style of `.gitignore`."""
+
+from __future__ import annotations
+
+import os
+from fnmatch import fnmatchcase
+
+from hookport.errors import HookportError
+from hookport.shell.gitignore import Glob, split_root
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+    from typing import TypeAlias
+
+    from hookport.shell.touched import TouchedPath
+
+    Starts: TypeAlias = list[tuple[str, str]]
+
+
+class PathPatterns:
+    """Patterns for paths, to test the items of `event.paths()` against. Case is ignored.
+
+    Args:
+        patterns: A name such as `.env*` matches in any folder, and so does `**/a/b`. `src/*.py`
+            starts at the project, `~/x` at home and `//x` at the root. `/x` is tried from both
+            the project and the root. `!pattern` makes an exception to all the others.
+            An invalid pattern raises `HookportError`.
+    """
+
+    def __init__(self, *patterns: str | os.PathLike[str]) -> None:
+        self._patterns: list[_Pattern] = []
+        self._exceptions: list[_Pattern] = []
+        for pattern in patterns:
+            if not isinstance(pattern, str | os.PathLike):
+                raise HookportError(f"a path pattern is text, not {type(pattern).__name__}")
+            text = os.fspath(pattern)
+            found = self._exceptions if text.startswith("!") else self._patterns
+            found += _readings_of(text.removeprefix("!"))
+
+    def matching(
+        self, paths: Iterable[TouchedPath], project: str | os.PathLike[str]
+    ) -> list[TouchedPath]:
+        """Those of `paths` that match, directly or through a symbolic link.
+
+        Relative patterns start at the folder `project`.
+        """
+        test = _Test(self._patterns, self._exceptions, os.fspath(project))
+        return [touched for touched in paths if test.matches(touched)]
+
+    def maybe_matching(
+        self, paths: Iterable[TouchedPath], project: str | os.PathLike[str]
+    ) -> list[TouchedPath]:
+        """Those of `paths` that match, are unknown, or take in a folder that holds a match."""
+        test = _Test(self._patterns, self._exceptions, os.fspath(project))
+        return [touched for touched in paths if test.may_match(touched)]
+
+
+class _Test:
+    """The patterns for one project, with symbolic links as they are now."""
+
+    def __init__(self, patterns: list[_Pattern], exceptions: list[_Pattern], project: str) -> None:
+        self._patterns = patterns
+        self._exceptions = exceptions
+        self._project = project
+        self._starts: dict[_Pattern, Starts] = {}
+
+    def matches(self, touched: TouchedPath) -> bool:
+        paths = list(dict.fromkeys([touched.path, touched.spelled]))
+        if touched.names:
+            paths = [os.path.join(path, name) for path in paths for name in touched.names]
+        return any(map(self._matches_path, paths))
+
+    def may_match(self, touched: TouchedPath) -> bool:
+        if touched.unknown or self.matches(touched):
+            return True
+        if any(map(self._matches_path, self._instances_of(touched.spelled))):
+            return True
+        if not touched.recursive:
+            return False
+        for pattern in () if touched.names else self._patterns:
+            if pattern.leads_on(touched, self._starts_of(pattern)):
+                return True
+        if not os.path.isdir(touched.path):
+            return False
+        from hookport.shell.below import paths_below
+
+        last_names = [pattern.names[-1] for pattern in self._patterns]
+        found = paths_below(touched, self._project, last_names)
+        return any(path is None or self._matches_path(path) for path in found)
+
+    def _matches_path(self, path: str) -> bool:
+        if not any(each.matches(path, self._starts_of(each)) for each in self._patterns):
+            return False
+        return not any(each.matches(path, self._starts_of(each)) for each in self._exceptions)
+
+    def _starts_of(self, pattern: _Pattern) -> Starts:
+        if pattern not in self._starts:
+            self._starts[pattern] = pattern.starts_in(self._project)
+        return self._starts[pattern]
+
+    def _instances_of(self, path: str) -> Iterator[str]:
+        """For a glob that matched no file, such as `.e*`, paths that it could match."""
+        if not any(sign in path for sign in "*?["):
+            return
+        for pattern in self._patterns:
+            samples = [name.replace("*", "") for name in pattern.names]
+            yield "/".join(_instance(name, samples) for name in path.split("/"))
+
+
+def _instance(glob: str, samples: list[str]) -> str:
+    for sample in filter(None, samples):
+        # The shell's `*` does not match a leading dot.
+        if fnmatchcase(sample, glob) and sample.startswith(".") == glob.startswith("."):
+            return sample
+    return glob
+
+
+def _readings_of(pattern: str) -> list[_Pattern]:
+    home = os.path.expanduser("~")
+    root, rest = split_root(pattern, "", home)
+    if pattern.startswith("./"):
+        rest = "/" + rest
+    is_ambiguous = pattern.startswith("/") and not root
+    return [_Pattern(root, rest), _Pattern("/", rest)] if is_ambiguous else [_Pattern(root, rest)]
+
+
+class _Pattern:
+    """One pattern, which starts at `root`. An empty root stands for the project."""
+
+    def __init__(self, root: str, text: str) -> None:
+        self._root = root
+        self._is_anywhere = "/" not in text.removesuffix("/") or text.startswith("**/")
+        # To protect all that is in a folder is to protect the folder.
+        folder = text.removesuffix("/").removesuffix("/**")
+        if folder and folder != text:
+            text = folder if self._is_anywhere else "/" + folder.removeprefix("/")
+        self._glob = Glob(text)
+        self.names = text.strip("/").split("/")
+        wild = (index for index, name in enumerate(self.names) if set(name) & set("*?[\\"))
+        self._plain_names = "/".join(self.names[: next(wild, len(self.names))])
+
+    def matches(self, path: str, starts: Starts) -> bool:
+        """Whether the path matches, or is in a folder that does."""
+        return any(map(self._glob.matches, self._relative(path, starts)))
+
+    def leads_on(self, folder: TouchedPath, starts: Starts) -> bool:
+        """Whether the pattern says that a match is below the folder, as `a/b` does of `a`."""
+        relative_paths = self._relative(folder.path, starts)
+        if self._is_anywhere:
+            tails = ["/".join(self.names[start:]) for start in range(2, len(self.names))]
+            return any(self._glob.matches(f"{p}/{tail}") for p in relative_paths for tail in tails)
+        if folder.access == "read" and not self._root:
+            return False  # A search of the project reaches only what is really there.
+        prefix = os.path.join(folder.path, "")
+        if any(start.startswith(prefix) for start, _ in starts):
+            return True
+        return "**" not in self.names and any(map(self._glob.may_match_below, relative_paths))
+
+    def _relative(self, path: str, starts: Starts) -> list[str]:
+        """The path as the pattern sees it, from each place where the pattern may start."""
+        found = [
+            os.path.join(names, path[len(start) :])
+            for start, names in starts
+            if os.path.join(path, "").lower().startswith(start.lower())
+        ]
+        return [path] if self._is_anywhere and not found else found
+
+    def starts_in(self, project: str) -> Starts:
+        """Folders, each with the names of the pattern that lead to it.
+
+        Besides the root, that is wherever its plain names lead if they are symbolic links.
+        """
+        root = os.path.abspath(self._root or project)
+        real_root = os.path.realpath(root)
+        starts = {root: "", real_root: ""}
+        if self._plain_names:
+            written = os.path.join(real_root, self._plain_names)
+            if (target := os.path.realpath(written)) != written:
+                starts[target] = self._plain_names
+        return [(os.path.join(folder, ""), names) for folder, names in starts.items()]
