@@ -1,26 +1,24 @@
+"""`hookport install` and `uninstall`."""
+
 import json
+import os
+import site
 import subprocess
 import sys
+import venv
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import bash, git, hook, hookport, policy_file, settings, snapshot_of, write
+from install.installing import RULES, WAYS, entries, hookport, start
+from release.stored import bash_payload, refusal, restore
+from support import HOOKPORT, git, hook, policy_file, settings, snapshot_of, write
 
-RULES = """
-    policy.on(PreToolUse, matcher="Bash")(lambda e: deny("no"))
-    policy.on(Stop)(lambda e: None)
-"""
-WAYS = [["--via", "command"], ["--via", "mod"], ["--host", "omp"], ["--host", "opencode"]]
 THEIRS = '\ufeff{\r\n\t"model":   "é",\r\n\t"hooks": {"Stop": [{"hooks": [%s]}]}\r\n}'
 
 
 @pytest.fixture(autouse=True)
 def guard(project):
     return policy_file(project / "guard.py", RULES)
-
-
-def entries(project, name="settings.local.json"):
-    hooks = json.loads((project / ".claude" / name).read_bytes()).get("hooks", {})
-    return {event: [h for group in hooks[event] for h in group["hooks"]] for event in hooks}
 
 
 def test_entries_are_for_just_the_policys_events_and_fail_closed(project):
@@ -30,15 +28,13 @@ def test_entries_are_for_just_the_policys_events_and_fail_closed(project):
         "PreToolUse": "block",
         "Stop": None,
     }
-    assert found["Stop"][0]["command"] == sys.executable
 
 
 def test_a_rule_that_the_entries_cannot_reach_is_told(project, guard):
     hookport("install", "guard.py")
     policy_file(guard, RULES + "    policy.on(UserPromptSubmit)(lambda e: None)")
     (entry,) = entries(project)["PreToolUse"]
-    stdin = json.dumps(bash("ls").raw).encode()
-    run = subprocess.run([entry["command"], *entry["args"]], input=stdin, capture_output=True)
+    run = start(entry, project)
     assert "UserPromptSubmit are not installed" in json.loads(run.stdout)["systemMessage"]
 
 
@@ -59,9 +55,8 @@ def test_install_repeats_safely_and_uninstall_restores_every_byte(
     assert installed != before
     assert json.loads(hookport("install", *arguments, "--json").stdout)["changes"] == []
     if scope == "project":
-        written = b"".join(
-            content for name, content in installed.items() if content != before.get(name)
-        )
+        changed = [name for name in installed if installed[name] != before.get(name)]
+        written = b"".join(installed[name] for name in changed if name.startswith("project/"))
         assert str(tmp_path).encode() not in written
         assert sys.prefix.encode() not in written
     source = guard.read_text()
@@ -82,9 +77,12 @@ def test_one_way_replaces_the_other_and_leaves_other_policies(project):
     policy_file(project / "other.py", RULES)
     for arguments in (["other.py"], ["guard.py"], ["./guard.py", "--via", "mod"]):
         hookport("install", *arguments)
-    assert ["other.py" in str(entry) for entry in entries(project)["Stop"]] == [True]
+    other, behind_the_mod = entries(project)["Stop"]
+    assert "other.py" in other["command"]
+    assert "via=mod" in behind_the_mod["command"]
     hookport("install", "guard.py")
-    assert (len(entries(project)["Stop"]), list(project.glob(".claude/skills/*"))) == (2, [])
+    assert len(entries(project)["Stop"]) == 2
+    assert list(project.glob(".claude/skills/*")) == []
     assert "run twice" in hookport("install", "guard.py", "--scope", "user").stderr
     hookport("uninstall")
     assert entries(project) == {}
@@ -116,7 +114,9 @@ def test_a_settings_file_that_does_not_parse_is_left_alone(project, way):
     write(project / ".claude/settings.local.json", '{\n"a": 1,\n"b": oops\n}')
     before = snapshot_of(project)
     run = hookport("install", "guard.py", *way)
-    assert (run.returncode, "line 3" in run.stderr, snapshot_of(project)) == (2, True, before)
+    assert run.returncode == 2
+    assert "line 3" in run.stderr
+    assert snapshot_of(project) == before
 
 
 @pytest.mark.parametrize(
@@ -134,7 +134,8 @@ def test_a_linked_settings_file_stays_linked_and_private(project, home):
     (home / ".claude").mkdir()
     (home / ".claude/settings.json").symlink_to(real)
     hookport("install", "guard.py", "--scope", "user")
-    assert ("guard.py" in real.read_text(), real.stat().st_mode & 0o777) == (True, 0o600)
+    assert "guard.py" in real.read_text()
+    assert real.stat().st_mode & 0o777 == 0o600
 
 
 @pytest.mark.parametrize(
@@ -143,10 +144,142 @@ def test_a_linked_settings_file_stays_linked_and_private(project, home):
         (["missing.py"], "cannot be read"),
         ([], "name a POLICY"),
         (["guard.py", "--host", "omp", "--via", "mod"], "for Claude Code"),
+        (["--host", "omp", "--record"], "not for OMP"),
+        (["guard.py", "--python", "absent"], "not an interpreter"),
         (["../outside.py", "--scope", "project"], "outside the project"),
     ],
 )
 def test_mistakes_exit_2_without_a_traceback(tmp_path, arguments, message):
     policy_file(tmp_path / "outside.py", RULES)
     run = hookport("install", *arguments)
-    assert (run.returncode, message in run.stderr, "Traceback" in run.stderr) == (2, True, False)
+    assert run.returncode == 2
+    assert message in run.stderr
+    assert "Traceback" not in run.stderr
+
+
+@pytest.mark.parametrize("shell", ["/bin/sh", "bash", "zsh"])
+@pytest.mark.parametrize("scope", ["local", "project", "user"])
+def test_an_entry_runs_neither_the_payload_nor_a_file_name(project, home, scope, shell):
+    odd = policy_file(project / "it's `touch ran` $(touch ran) ; é\n.py", RULES)
+    hookport("install", odd, "--scope", scope)
+    (handler,) = entries(*([home, "settings.json"] if scope == "user" else [project]))["PreToolUse"]
+    payload = bash_payload("echo `touch ran`")
+    run = start(handler, project, payload, shell, PATH=f"{sys.prefix}/bin:{os.environ['PATH']}")
+    assert refusal(run) == "no"
+    assert "args" not in handler
+    assert not (project / "ran").exists()
+    assert "in force" in hookport("status").stdout
+
+
+def test_an_entry_stands_down_in_copilot_but_not_in_a_claude_started_from_it(project):
+    hookport("install", "guard.py")
+    (handler,) = entries(project)["PreToolUse"]
+    assert refusal(start(handler, project, COPILOT_PROJECT_DIR="x")) is None
+    nested = start(handler, project, COPILOT_PROJECT_DIR="x", CLAUDE_PID=str(os.getpid()))
+    assert refusal(nested) == "no"
+
+
+def test_a_teammate_without_hookport_is_refused_and_may_opt_out(project):
+    hookport("install", "guard.py", "--scope", "project")
+    found = entries(project, "settings.json")
+    reason = refusal(start(found["PreToolUse"][0], project))
+    assert "HOOKPORT_OPTIONAL=1" in reason
+    assert "pip install" not in reason
+    assert start(found["Stop"][0], project).returncode == 1
+    assert refusal(start(found["PreToolUse"][0], project, HOOKPORT_OPTIONAL="1")) is None
+
+
+def test_an_entry_whose_interpreter_is_gone_refuses(project):
+    hookport("install", "guard.py")
+    (handler,) = entries(project)["PreToolUse"]
+    gone = {"command": handler["command"].replace(sys.executable, "/gone/python")}
+    assert "interpreter is gone" in refusal(start(gone, project))
+
+
+def test_installs_at_the_same_time_all_count(project):
+    names = [policy_file(project / f"guard{number}.py", RULES) for number in range(4)]
+    with ThreadPoolExecutor(4) as pool:
+        codes = list(pool.map(lambda name: subprocess.call([*HOOKPORT, "install", name]), names))
+    assert codes == [0, 0, 0, 0]
+    assert len(entries(project)["PreToolUse"]) == 4
+
+
+def test_a_file_with_duplicate_keys_loses_nothing(project):
+    text = json.dumps(settings("Stop", hook("first"))).removesuffix("}") + ', "hooks": {}}'
+    file = write(project / ".claude/settings.local.json", text)
+    hookport("install", "guard.py")
+    assert "first" in file.read_text()
+
+
+@pytest.mark.parametrize("named", [["guard.py"], []], ids=["named", "bare"])
+@pytest.mark.parametrize("way", WAYS[:3], ids=lambda way: way[1])
+def test_install_after_the_project_is_renamed(project, monkeypatch, way, named):
+    hookport("install", "guard.py", *way)
+    renamed = project.rename(project.with_name("renamed"))
+    monkeypatch.chdir(renamed)
+    assert "does not exist" in hookport("status").stdout
+    hookport("install", *named, *(way if named else []))
+    assert hookport("status").returncode == 0
+    assert str(project).encode() not in b"".join(snapshot_of(renamed).values())
+
+
+@pytest.mark.parametrize("named", [["guard.py"], []], ids=["named", "bare"])
+@pytest.mark.parametrize("scope", ["local", "project", "user"])
+@pytest.mark.parametrize("way", WAYS, ids=lambda way: way[1])
+def test_what_the_release_wrote_is_flagged_and_replaced(project, home, way, scope, named):
+    restore(f"{way[1]}-{scope}", project, home)
+    assert "stale" in hookport("status").stdout
+    hookport("install", *named, *(way if named else []), "--scope", scope)
+    (one,) = json.loads(hookport("status", "--json").stdout)["installations"]
+    assert one["obstacles"] == []
+    assert one["via"] == ("command" if way[1] == "command" else "mod")
+
+
+def test_several_hosts_at_once():
+    both = ["--host", "claude", "--host", "omp"]
+    hookport("install", "guard.py", *both, "--via", "mod")
+    found = json.loads(hookport("status", "--json").stdout)["installations"]
+    assert [one["host"] for one in found] == ["claude", "omp"]
+    hookport("uninstall", *both)
+    assert json.loads(hookport("status", "--json").stdout)["installations"] == []
+
+
+def test_a_bare_install_drops_the_copies_of_a_policy_that_a_teammate_removed(project):
+    hookport("install", "guard.py", "--scope", "project")
+    assert entries(project) == entries(project, "settings.json")
+    write(project / ".claude/settings.json", {})
+    assert hookport("install").returncode == 0
+    assert entries(project) == {}
+
+
+def test_a_package_with_hooks_of_its_own_is_a_project_and_the_user_is_told(project, monkeypatch):
+    git("init")
+    package = write(project / "package/.claude/settings.json", settings("Stop", hook("true")))
+    monkeypatch.chdir(project / "package")
+    policy_file(project / "package/guard.py", RULES)
+    assert "only in sessions started in" in hookport("install", "guard.py").stderr
+    assert package.with_name("settings.local.json").exists()
+
+
+def test_a_home_folder_that_is_a_repository_is_not_the_project(home, monkeypatch):
+    git("init", cwd=home)
+    monkeypatch.chdir(policy_file(home / "work/guard.py", RULES).parent)
+    hookport("install", "guard.py", "--scope", "project")
+    assert not (home / ".claude").exists()
+
+
+@pytest.mark.parametrize("scope", ["local", "project"])
+def test_a_policy_that_needs_the_projects_packages(project, guard, scope):
+    venv.create(project / ".venv", symlinks=True)
+    (packages,) = project.glob(".venv/lib/*/site-packages")
+    write(packages / "only_here.py", "")
+    policy_file(guard, "    import only_here" + RULES)
+    plain = ["install", "guard.py", "--scope", scope]
+    advice = hookport(*plain).stderr
+    assert sys.executable in advice
+    assert "--python" in advice
+    assert "lacks hookport" in hookport(*plain, "--python", ".venv/bin/python").stderr
+    write(packages / "ours.pth", f"import site; site.addsitedir({site.getsitepackages()[0]!r})")
+    assert hookport(*plain, "--python", ".venv/bin/python").stderr == ""
+    assert refusal(start(entries(project)["PreToolUse"][0], project)) == "no"
+    assert hookport("status").returncode == 0

@@ -97,17 +97,6 @@ def test_an_output_is_a_loss_just_where_the_host_ignores_it(output, replaces):
     assert lost == ([] if replaces else ["updated_output"])
 
 
-@pytest.mark.parametrize(("scope", "loads"), [("local", False), ("user", True)])
-def test_only_a_user_mod_loads_in_a_subfolder(scope, loads):
-    with opened("mod", [bash("touch ran")], install=False) as session:
-        policy_file(session.project / "guard.py", 'policy.on(PreToolUse)(lambda e: deny("no"))')
-        session.install("--scope", scope)
-        session.host.project /= "sub"
-        session.host.project.mkdir()
-        session.run()
-        assert session.has("sub/ran") != loads
-
-
 def test_a_mod_sees_the_tool_calls_and_environment_of_a_command_hook():
     line = 'cat >> "$CLAUDE_PROJECT_DIR/{0}.jsonl"; env -0 > "$CLAUDE_PROJECT_DIR/{0}.env"'
     turns = [bash("cd sub"), bash("true"), SUBAGENT, bash("true"), "done", bash("true")]
@@ -246,7 +235,7 @@ def test_the_recipe_for_a_typescript_mod(target, command, their_hook, runs):
         host.write(mod / ".claude-plugin/plugin.json", {"name": "mine"})
         host.write(mod / "hooks/hooks.json", {"modules": ["./register.ts"]})
         host.write(mod / "hooks/register.ts", source)
-        shutil.copy(ROOT / "src/hookport/hosts/bridges/fold.ts", mod / "hooks")
+        shutil.copy(ROOT / "src/hookport/hosts/claude/bridge/fold.ts", mod / "hooks")
         host.write(".claude/settings.json", settings("PreToolUse", hook(their_hook)))
         host.env["PATH"] += f":{os.path.dirname(sys.executable)}"
         session.run()
@@ -295,4 +284,5 @@ def test_dispatch_runs_a_settings_file_as_claude_code_does():
         assert len(by_the_host) == 10
         assert answer == {"deny": "json no", "additionalContext": ["c1"]}
         assert not session.has("ran")
-        assert [session.model.saw(text) for text in ("json no", '"c2"')] == [True, False]
+        assert session.model.saw("json no")
+        assert not session.model.saw('"c2"')

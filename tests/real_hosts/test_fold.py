@@ -11,6 +11,7 @@ from hookport import Decision, allow, ask, context, deny, fold, from_classic, ha
 from hookport.protocol.table import TABLE
 
 pytestmark = pytest.mark.other_host
+FOLD = ROOT / "src/hookport/hosts/claude/bridge/fold.ts"
 
 
 def answers(text):
@@ -43,7 +44,7 @@ def test_the_two_folds_agree():
         host = session.host
         host.write("cases.json", cases)
         source = f"""
-            import {{ fold }} from {json.dumps(str(ROOT / "src/hookport/hosts/bridges/fold.ts"))}
+            import {{ fold }} from {json.dumps(str(FOLD))}
             import cases from './cases.json'
             await Bun.write('folded.json', JSON.stringify(cases.map(([a, b]) => fold(a, b))))
         """

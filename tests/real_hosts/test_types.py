@@ -1,29 +1,51 @@
-"""The bridges against each host's own declarations."""
+"""The TypeScript that `install` writes, against each host's own declarations."""
 
 import shutil
 
 import pytest
-from support import ROOT
+from support import ROOT, policy_file
 from ways import MODULES
 
 from hookport.testing import ClaudeCode
 
 pytestmark = pytest.mark.other_host
-OPTIONS = {"strict": True, "noUncheckedIndexedAccess": True, "noEmit": True, "skipLibCheck": True}
-OPTIONS |= {"target": "es2023", "lib": ["es2023"], "module": "esnext", "types": []}
-OPTIONS |= {"moduleResolution": "bundler", "allowImportingTsExtensions": True}
+OPTIONS = {
+    "allowImportingTsExtensions": True,
+    "lib": ["es2023"],
+    "module": "esnext",
+    "moduleResolution": "bundler",
+    "noEmit": True,
+    "noUncheckedIndexedAccess": True,
+    "skipLibCheck": True,
+    "strict": True,
+    "target": "es2023",
+}
 
 
-@pytest.mark.parametrize("entry", ["register.ts", "recipe.ts", "omp.ts", "opencode.ts"])
-def test_types(entry):
+def assert_well_typed(host, files, types):
+    (host.root / "node_modules").symlink_to(MODULES)
+    options = OPTIONS | {"types": types}
+    host.write("tsconfig.json", {"compilerOptions": options, "files": list(map(str, files))})
+    run = host.execute(shutil.which("node"), MODULES / "typescript/bin/tsc")
+    assert run.returncode == 0, run.stdout + run.stderr
+
+
+def test_the_mod_and_the_recipe():
     with ClaudeCode([("Skill", {"skill": "plugin-authoring"})]) as host:
-        shutil.copytree(ROOT / "src/hookport/hosts/bridges", host.project, dirs_exist_ok=True)
-        shutil.copy(ROOT / "docs/examples/register.ts", host.project / "recipe.ts")
-        (host.project / "node_modules").symlink_to(MODULES)
-        files, options = [entry], OPTIONS | {"types": ["node"]}
-        if entry in ("register.ts", "recipe.ts"):
-            host.run("hello", "--allowedTools", "Skill")  # the host then writes its declarations
-            files, options = [entry, str(next(host.root.rglob("claude-code.d.ts")))], OPTIONS
-        host.write("tsconfig.json", {"compilerOptions": options, "files": files})
-        run = host.execute(shutil.which("node"), MODULES / "typescript/bin/tsc")
-        assert run.returncode == 0, run.stdout + run.stderr
+        host.run("hello", "--allowedTools", "Skill")  # the host then writes its declarations
+        declarations = next(host.root.rglob("claude-code.d.ts"))
+        policy_file(host.project / "guard.py", "")
+        host.install("guard.py", "--via", "mod")
+        (mod,) = host.project.glob(".claude/skills/*/hooks/register.ts")
+        recipe = shutil.copy(ROOT / "docs/examples/register.ts", mod.with_name("recipe.ts"))
+        assert_well_typed(host, [mod, recipe, declarations], types=[])
+
+
+@pytest.mark.parametrize(
+    ("name", "entry"), [("omp", ".omp/hookport/*/index.ts"), ("opencode", ".opencode/plugins/*.ts")]
+)
+def test_a_bridge_and_its_finder(name, entry):
+    with ClaudeCode() as host:  # for its folders alone
+        host.hookport("install", "--host", name)
+        (bridge,), (finder,) = host.project.glob(entry), host.home.rglob("hookport-*.ts")
+        assert_well_typed(host, [bridge, finder], types=["node"])

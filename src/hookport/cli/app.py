@@ -19,6 +19,7 @@ from hookport.tools.text import printable
 MODULES = {
     "install": "install",
     "uninstall": "install",
+    "status": "status",
     "log": "log",
     "check": "check",
     "port": "port",

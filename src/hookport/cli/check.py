@@ -9,7 +9,7 @@ from pathlib import Path
 from hookport.cli.arguments import Commands
 from hookport.cli.output import Output, shown
 from hookport.config import ConfiguredPolicy, Problem
-from hookport.install.installations import installations
+from hookport.install.plan import installations
 from hookport.policy.loading import LoadError
 from hookport.policy.script import ScriptRule
 from hookport.tools.check import answers, entries, installed, matchers, scripts
@@ -40,7 +40,8 @@ def main(arguments: Namespace) -> int:
     if not target.value:
         findings += installed.findings(arguments.host, Path.cwd())
         for one in installations(arguments.host, Path.cwd()):
-            output.note(f"for its wrapped scripts: hookport check --policy {shown(one.reference)}")
+            if name := one.reference:
+                output.note(f"for its wrapped scripts: hookport check --policy {shown(name)}")
     if fixtures:
         first: dict[tuple[str, str], Problem] = {}
         with subject.active():

@@ -15,10 +15,9 @@ from hookport.cli.output import Output, shown
 from hookport.config.edits import Edits, add_handler
 from hookport.config.hook_file import Entry, HookFile
 from hookport.config.json_file import parse
-from hookport.config.sources import SCOPES, Source, layout_of, sources, user_folder
+from hookport.config.sources import Source, layout_of, sources, user_folder
 from hookport.errors import HookportError
-from hookport.install import bridges
-from hookport.install.launcher import Site
+from hookport.install.plan import installations
 from hookport.tools.importing.agents_table import keep_table
 from hookport.tools.importing.candidates import candidates, fingerprint, shortfalls
 from hookport.tools.importing.script_copies import Mover, words_of
@@ -89,7 +88,7 @@ class Import:
             if entry.raw.get(_MARK) not in current
         ]
         keep_table(self.project / "AGENTS.md", entries, self.edits)
-        if entries and not any(bridges.found(Site(self.host, s, self.project)) for s in SCOPES):
+        if entries and not installations(self.host, self.project):
             self.notes.append(f"the hooks run only after `hookport install --host {self.host}`")
 
 

@@ -2,62 +2,128 @@
 
 from __future__ import annotations
 
+import os
+import subprocess
+import sys
 from argparse import Namespace
 from pathlib import Path
 
-from hookport.cli.arguments import POLICY_HELP, SCOPES, Commands
+from hookport import hosts
+from hookport.cli.arguments import POLICY_HELP, SCOPES, Command, Commands
 from hookport.cli.output import Output
-from hookport.install import plan
-from hookport.install.launcher import Site
+from hookport.config.edits import locked
+from hookport.install import plan as planning
+from hookport.install.installer import Plan, installer_of
+from hookport.install.interpreter import interpreter_at
+from hookport.install.site import Site
+from hookport.install.status import status_of
 
 
 def declare(commands: Commands) -> None:
     """Add this module's commands, with their arguments."""
-    for name, action, does, via in (
-        ("install", install, "Wire a policy into an agent.", "default: command"),
-        (
-            "uninstall",
-            uninstall,
-            "Remove what install wrote, or all of it.",
-            "default: both",
-        ),
-    ):
-        command = commands.add(name, action, does, "guard.py --via mod")
-        command.add("policy", POLICY_HELP, nargs="?", metavar="POLICY")
-        command.host()
-        command.add("--via", f"the way into Claude Code ({via})", choices=("command", "mod"))
-        command.add("--scope", "whose it is (default: local)", choices=SCOPES, default="local")
-        command.switch("--record", "the hook that saves payloads as fixtures")
-        command.writes()
+    does = "Wire a policy into an agent; with no POLICY, renew what is installed here."
+    command = commands.add("install", install, does, "guard.py --via mod")
+    _add_arguments(command, default_way="command")
+    python = "the interpreter that runs the policy; it must have hookport (default: this one)"
+    command.add("--python", python, metavar="PATH")
+
+    does = "Remove what install wrote; with no POLICY, all of it."
+    command = commands.add("uninstall", uninstall, does, "guard.py")
+    _add_arguments(command, default_way="both")
+
+
+def _add_arguments(command: Command, default_way: str) -> None:
+    command.add("policy", POLICY_HELP, nargs="?", metavar="POLICY")
+    agent = f"the agent; may be repeated (default: {hosts.DEFAULT})"
+    command.add("--host", agent, choices=hosts.names(), action="append")
+    way = f"the way in, where there is a choice (default: {default_way})"
+    command.add("--via", way, choices=("command", "mod"))
+    scope = "whose it is (default: local, or project for an agent that has no local scope)"
+    command.add("--scope", scope, choices=SCOPES)
+    command.switch("--record", "the hook that saves payloads as fixtures")
+    command.writes()
 
 
 def install(arguments: Namespace) -> int:
-    site, output = _site(arguments), Output(arguments.json)
-    if site.host == "claude" and not (arguments.policy or arguments.record):
-        arguments.parser.error("name a POLICY, or give --record")
-    planned = plan.install(site, arguments.policy, arguments.via or "command", arguments.record)
-    _carry_out(planned, arguments, output)
-    if planned.edits.changes() and not arguments.dry_run:
-        output.line("This applies from the agent's next session.")
-        if arguments.via == "mod" and site.scope != "user":
-            output.line("The mod loads only if that starts in this very folder, and trusts it.")
+    """Carry out `hookport install`."""
+    python = arguments.python and interpreter_at(arguments.python)
+    if python and python != sys.executable:
+        return _install_with(python, arguments)
+    output, plan, start = Output(arguments.json), Plan(), Path.cwd()
+    with locked(start):
+        sites = _sites(arguments, python)
+        if not (arguments.policy or arguments.record):
+            sites = planning.install_without_policy(
+                plan, arguments.host, arguments.scope, start, python
+            )
+            if not (sites or plan.edits.changes()):
+                arguments.parser.error("nothing is installed here; name a POLICY, or give --record")
+        for site in sites:
+            if arguments.record:
+                planning.install_recorder(plan, site)
+            if arguments.policy:
+                planning.install(plan, site, arguments.policy, _way(arguments, site))
+        changes = output.apply(plan.edits, arguments.dry_run)
+    if not arguments.dry_run:
+        plan.warnings += _what_is_amiss(sites, arguments.policy, start)
+        if changes:
+            output.line("It applies from the next session, if not sooner. See `hookport status`.")
+    _report(plan, changes, arguments, output)
     return 0
 
 
 def uninstall(arguments: Namespace) -> int:
-    planned = plan.uninstall(_site(arguments), arguments.policy, arguments.via, arguments.record)
-    _carry_out(planned, arguments, Output(arguments.json))
+    """Carry out `hookport uninstall`."""
+    output, plan = Output(arguments.json), Plan()
+    with locked(Path.cwd()):
+        for site in _sites(arguments):
+            way = _way(arguments, site)
+            planning.uninstall(plan, site, arguments.policy, way, arguments.record)
+        changes = output.apply(plan.edits, arguments.dry_run)
+    _report(plan, changes, arguments, output)
     return 0
 
 
-def _site(arguments: Namespace) -> Site:
-    if arguments.host != "claude" and (arguments.via or arguments.record):
-        arguments.parser.error("--via and --record are for Claude Code")
-    return Site(arguments.host, arguments.scope, Path.cwd())
+def _sites(arguments: Namespace, python: str | None = None) -> list[Site]:
+    names = dict.fromkeys(arguments.host or [hosts.DEFAULT])
+    if arguments.via and not any(len(installer_of(name).ways) > 1 for name in names):
+        arguments.parser.error(f"--via is for {hosts.get(hosts.DEFAULT).title}")
+    return [planning.site_for(name, arguments.scope, Path.cwd(), python) for name in names]
 
 
-def _carry_out(planned: plan.Plan, arguments: Namespace, output: Output) -> None:
-    changes = output.apply(planned.edits, arguments.dry_run)
-    for warning in planned.warnings:
+def _way(arguments: Namespace, site: Site) -> str | None:
+    """`--via` applies only to those of the named hosts that have a choice."""
+    return arguments.via if len(installer_of(site.host).ways) > 1 else None
+
+
+def _install_with(python: str, arguments: Namespace) -> int:
+    """Have that interpreter do it, since it may be the only one that can load the policy."""
+    flags = [f"--host={name}" for name in arguments.host or ()]
+    flags += [f"--{name}={value}" for name in ("via", "scope") if (value := vars(arguments)[name])]
+    for switch in ("record", "dry_run", "json"):
+        if vars(arguments)[switch]:
+            flags.append("--" + switch.replace("_", "-"))
+    policy = [os.path.abspath(arguments.policy)] if arguments.policy else []
+    return subprocess.call(
+        [python, "-P", "-m", "hookport", "install", *policy, *flags, f"--python={python}"]
+    )
+
+
+def _what_is_amiss(sites: list[Site], reference: str | None, start: Path) -> list[str]:
+    """What `status` would now say against the installations that were just written."""
+    problems = []
+    for site in sites:
+        target = reference and site.policy_at(os.path.abspath(reference))
+        for installation in installer_of(site.host).found(site):
+            if target in (None, installation.target):
+                status = status_of(installation, start)
+                problems += [f"the policy does not run: {problem}" for problem in status.obstacles]
+                problems += map(str, status.remarks + status.elsewhere)
+    return problems
+
+
+def _report(plan: Plan, changes: object, arguments: Namespace, output: Output) -> None:
+    warnings = list(dict.fromkeys(plan.warnings))
+    for warning in warnings:
         output.note(f"warning: {warning}")
-    output.json(changes=changes, warnings=planned.warnings, dry_run=arguments.dry_run)
+    output.json(changes=changes, warnings=warnings, dry_run=arguments.dry_run)

@@ -17,10 +17,7 @@ from hookport.config.hook_file import Entry
 from hookport.config.sources import SCOPES, hooks_file
 from hookport.errors import HookportError
 from hookport.install.entries import installed_by
-from hookport.install.installations import installations
-from hookport.install.launcher import Site
-from hookport.install.mod_limits import partly_served, unserved
-from hookport.install.plan import install
+from hookport.install.status import obstacles_to_removal
 from hookport.policy.loading import load_policy
 from hookport.policy.rule import known_spec
 from hookport.policy.script import ScriptRule
@@ -67,11 +64,10 @@ class Port:
                 elsewhere.append(entry.source.scope)
             elif not isinstance(rule, ScriptRule):
                 self.left.append(f"{place}: {rule.name} is not a command")
-            elif why := rule.dead_end() or (self.host == "claude" and unserved(rule)):
+            elif why := rule.dead_end():
                 self.left.append(f"{place}: {why}")
             else:
                 self.rules[rule] = entry
-                self.notes += [f"{place}: {why}"] if (why := partly_served(rule)) else []
         ported = {entry.source for entry in self.rules.values() if entry}
         for file in policy.files():
             if file.source in ported:
@@ -99,38 +95,25 @@ class Port:
         """Take out each entry that the policy, installed at the entry's scope, runs as it is."""
         wraps = [rule for rule in load_policy(str(out)).rules() if isinstance(rule, ScriptRule)]
         scope_of = {hooks_file(self.host, scope, self.project): scope for scope in SCOPES}
-        via_at = cache(partial(self._working_way, out))
+        require_in_force = cache(partial(self._require_in_force, out))
         for rule, entry in self.rules.items():
             if entry is None:
                 continue
             place, scope = shown(rule.place), scope_of.get(entry.source.path)
             if scope is None:
                 self.left.append(f"{place}: not in a settings file here; turn it off yourself")
-            elif via_at(scope) == "mod" and self.host == "claude" and (why := partly_served(rule)):
-                self.left.append(f"{place}: {why}")
-            elif not any(self._same(rule, wrap) for wrap in wraps):
+                continue
+            require_in_force(scope)
+            if not any(self._same(rule, wrap) for wrap in wraps):
                 self.left.append(f"{place}: {shown(out)} has no wrap that is the same")
             else:
                 _take_out(entry, edits)
 
-    def _working_way(self, out: Path, scope: str) -> str:
-        """How the policy is installed at this scope. Raises unless it will run from there."""
+    def _require_in_force(self, out: Path, scope: str) -> None:
+        """Raises unless the policy will run from this scope."""
         refusal = f"nothing was removed, since the {scope} settings would be left unguarded"
-        site, policy = Site(self.host, scope, self.project), (out.resolve(), "policy")
-        found = installations(self.host, self.project)
-        one = next((one for one in found if (one.site, one.policy) == (site, policy)), None)
-        # If installing again would change anything, what is there is stale or damaged.
-        if one is None or install(site, str(out), one.via).edits.changes():
-            advice = self.install_line(out, scope, one.via if one else "mod")
-            raise HookportError(f"{refusal}: first run `{advice}`")
-        if off := one.switched_off():
-            raise HookportError(f"{refusal}: {shown(off)}")
-        if (self.host, one.via) == ("claude", "mod") and scope != "user":
-            self.notes.append(
-                "a project's mod loads only where the folder is trusted; "
-                "for fresh checkouts that run `claude -p`, as CI does, install with --via command"
-            )
-        return one.via
+        if reasons := obstacles_to_removal(self.host, scope, self.project, str(out)):
+            raise HookportError(f"{refusal}: {reasons[0]}")
 
     def install_line(self, out: Path, scope: str, via: str) -> str:
         way = f"--via {via}" if self.host == "claude" else f"--host {self.host}"

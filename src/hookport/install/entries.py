@@ -1,79 +1,343 @@
-"""hookport's own entries in Claude Code's settings."""
+"""Install a policy as command entries in a host's JSON hooks file."""
 
 from __future__ import annotations
 
 import math
+import os
+import re
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
-from hookport.config.edits import Edits, add_handler, handlers_in, remove_handlers
-from hookport.config.json_file import read
-from hookport.config.sources import hooks_file
-from hookport.install.launcher import Site
+from hookport import hosts
+from hookport.config import obstacles
+from hookport.config.edits import Edits, add_handler, remove_handlers
+from hookport.config.problem import Problem
+from hookport.errors import HookportError
+from hookport.install import launcher, policy_list
+from hookport.install.installer import Chosen, Installation, Installer, Plan, same_policy
+from hookport.install.site import Site
 from hookport.policy.policy import Policy
-from hookport.protocol.table import TABLE
+from hookport.protocol.table import TABLE, EventSpec
 from hookport.runtime.command_hook import delivery_of, entry_key
-from hookport.runtime.wiring import fails_closed, host_matcher, time_allowed
+from hookport.runtime.wiring import (
+    fail_closed_events,
+    fails_closed,
+    host_matcher,
+    time_allowed,
+)
 
 RECORDER = "the recorder"
-Wanted = list[tuple[str, str | None, dict[str, Any]]]  # event, matcher, handler
+CONFIGURED = "the configured hooks"
+_START_SECONDS = 2  # the host's clock runs while Python starts
+_MENTION = re.compile(rb'"hookport=|"--installed"')  # our entries, in a file that does not parse
+
+Placed = tuple[str, str | None, dict[str, Any]]  # the host's event name, a matcher, a handler
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What one handler must do, before it is put in a host's terms."""
+
+    spec: EventSpec
+    line: str  # for a POSIX shell
+    seconds: int
+    blocks: bool  # whether the action is to be refused if the line fails
+    delivery: str = ""  # "async" or "rewake" for rules that run in the background
+
+
+@dataclass(frozen=True)
+class Owner:
+    """Whom `install` wrote a handler for."""
+
+    runs: str  # a recorded policy, RECORDER or CONFIGURED
+    scope: str | None = None  # the first release did not always record it
+    python: str | None = None
+    via: str = "command"
+    is_old: bool = False
+
+
+def owner_of(handler: object) -> Owner | None:
+    """Whom `install` wrote this handler for, or None if it is someone else's."""
+    if not isinstance(handler, dict):
+        return None
+    label = launcher.read_label(str(handler.get("command")))
+    if runs := label.get("policy") or label.get("runs"):
+        return Owner(runs, label["hookport"], label.get("python"), label.get("via", "command"))
+    return _released_owner(handler)
+
+
+def _released_owner(handler: dict[str, Any]) -> Owner | None:
+    """The first release put three words that start hookport in `args`, and then its command."""
+    args = handler.get("args")
+    if not (isinstance(args, list) and "--installed" in args and "hookport" in str(args[:3])):
+        return None
+    python = str(handler.get("command")) if args[0] == "-P" else None
+    match args[3:5]:
+        case ["record", *_]:
+            return Owner(RECORDER, python=python, is_old=True)
+        case ["run", str(policy)]:
+            return Owner(policy.removeprefix("${CLAUDE_PROJECT_DIR}/"), python=python, is_old=True)
+    return None
 
 
 def installed_by(handler: object) -> str | None:
-    """The policy that `install` wrote this entry for, or RECORDER. None for anyone else's."""
-    args = handler.get("args") if isinstance(handler, dict) else None
-    if not (isinstance(args, list) and "--installed" in args and "hookport" in str(args[:3])):
-        return None
-    command, policy, *_ = [*args[3:], None, None]  # each launcher takes three arguments
-    return RECORDER if command == "record" else str(policy) if command == "run" else None
+    """The recorded policy that a handler runs, RECORDER or CONFIGURED. None if it is not ours."""
+    owner = owner_of(handler)
+    return owner.runs if owner else None
 
 
-def for_policy(site: Site, reference: str, policy: Policy) -> Wanted:
-    slots = ",".join(dict.fromkeys(map(entry_key, policy.rules())))
-    wanted: Wanted = []
-    for spec, lane in dict.fromkeys((rule.spec, delivery_of(rule)) for rule in policy.rules()):
-        rules = [rule for rule in policy.rules(spec.name) if delivery_of(rule) == lane]
-        closed = not lane and fails_closed(policy, spec)
-        program, *args = site.hook_argv(closed)
-        args += ["run", site.hook_policy(reference), "--event", spec.name]
-        args += ["--on-failure", "block" if closed else "continue", "--scope", site.scope]
-        args += ["--lane", lane] * bool(lane) + ["--installed", slots]
-        handler: dict[str, Any] = {"type": "command", "command": program, "args": args}
-        handler["timeout"] = math.ceil(time_allowed(rules, spec))
-        handler |= {"onFailure": "block"} if closed else {}
-        handler |= {"asyncRewake" if lane == "rewake" else "async": True} if lane else {}
-        wanted.append((spec.name, host_matcher(policy, spec), handler))
-    return wanted
+class EntryInstaller(Installer):
+    """Writes a handler for each event under `hooks`, nested as in Claude Code's settings.
 
+    A host's subclass overrides the attributes, and the methods above `found`.
+    """
 
-def for_recorder(site: Site) -> Wanted:
-    """A hook on a Worktree event takes over the host's work, so none is put there."""
-    program, *args = site.hook_argv(blocks=False)
-    handler = {"type": "command", "command": program, "args": [*args, "record", "--installed"]}
-    return [(name, None, handler) for name in TABLE if not name.startswith("Worktree")]
+    # For a host that has the user review each entry: they then never change. They are put on
+    # every event, and run the policies that a file beside them lists.
+    one_entry_for_all = False
+    has_background_entries = False  # whether `handler` can honour `Entry.delivery`
+    start_folder = "$(pwd)"  # shell text for the folder where the session started
 
+    def events(self) -> list[EventSpec]:
+        """The events that the host raises."""
+        return [spec for spec in TABLE.values() if self.host.effects(spec, "command") is not None]
 
-def replace(edits: Edits, site: Site, ours: Callable[[str], bool], wanted: Wanted) -> None:
-    """Make `wanted` the only entries of what `ours` picks. Those that are right stay in place."""
-    file = hooks_file("claude", site.scope, site.project)
-    missing = list(wanted)
+    def event_names(self, spec: EventSpec) -> list[str]:
+        """The keys under `hooks` that give this event."""
+        return [self.layout.format.event_name(spec.name)]
 
-    def outdated(event: str, matcher: Any, handler: Any) -> bool:
-        if (event, matcher, handler) in missing:
-            missing.remove((event, matcher, handler))
+    def handler(self, entry: Entry) -> dict[str, Any]:
+        """The entry as the host wants it written."""
+        timeout = self.layout.format.timeout(entry.seconds)
+        return {"type": "command", "command": entry.line, "timeout": timeout}
+
+    def seconds(self, spec: EventSpec, wanted: int) -> int:
+        """How long the host can be made to wait, for rules that need `wanted` seconds."""
+        return wanted
+
+    def refusal(self, spec: EventSpec, message: str) -> str:
+        """Shell text that refuses the event with this message, without hookport's help."""
+        return f"echo {launcher.quote(message)} >&2; exit 2"
+
+    def configured_arguments(self, site: Site, spec: EventSpec) -> list[str]:
+        """The arguments with which hookport runs the user's existing hooks."""
+        return ["dispatch", "--host", site.host]
+
+    def host_arguments(self, seconds: int) -> list[str]:
+        """The arguments that tell `hookport run` who calls it, and how long that waits."""
+        in_time = max(seconds - _START_SECONDS, seconds / 2)
+        return ["--host", self.host.name, "--seconds", f"{in_time:.1f}".removesuffix(".0")]
+
+    def stand_down_tests(self, site: Site) -> list[str]:
+        """Shell tests. If one succeeds, the entry ends at once without an answer."""
+        return []
+
+    def obstacles(self, installation: Installation, start: Path) -> Iterator[Problem]:
+        site = installation.site
+        yield from obstacles.file_faults(site.host, self.hooks_file(site))
+        yield from obstacles.switched_off(site.host, start, site.scope)
+
+    def found(self, site: Site) -> list[Installation]:
+        file = self.hooks_file(site)
+        handlers = self.handlers_at(site)
+        if not handlers and file.is_file() and _MENTION.search(file.read_bytes()):
+            return [Installation(site, None, "command", file, is_damaged=True)]
+        found: dict[str | None, Installation] = {}
+        for owner in map(owner_of, handlers):
+            if owner is None or owner.runs == RECORDER or owner.scope not in (None, site.scope):
+                continue
+            own_site = replace(site, python=owner.python)
+            one = Installation(own_site, None, owner.via, file, True, owner.is_old)
+            if owner.runs == CONFIGURED:
+                found[None] = one
+            elif not self.one_entry_for_all:
+                found[owner.runs] = replace(one, policy=owner.runs)
+            elif listed := policy_list.read(Edits(), self._list_file(site)):
+                found |= {name: replace(one, policy=name) for name in listed}
+            else:
+                found[owner.runs] = replace(one, is_damaged=True)
+        return list(found.values())
+
+    def add(self, plan: Plan, site: Site, name: str, policy: Policy, via: str) -> None:
+        if not policy.rules():
+            raise HookportError(f"{name} has no rules, so there is nothing to install")
+        is_same = same_policy(site, name)
+        if self.one_entry_for_all:
+            self._change_list(plan, site, is_same, {name: fail_closed_events(policy)})
+        else:
+            self.replace(plan, site, _policies(is_same), self.entries_for(site, name, policy))
+
+    def add_configured(self, plan: Plan, site: Site) -> None:
+        wanted = []
+        for spec in self._watchable_events():
+            label = launcher.label(site, runs=CONFIGURED)
+            arguments = _words(self.configured_arguments(site, spec))
+            line = self._line(site, spec, label, arguments, spec.gates)
+            seconds = self.seconds(spec, math.ceil(time_allowed((), spec)))
+            wanted += self._place(Entry(spec, line, seconds, spec.gates))
+        self.replace(plan, site, lambda owner: owner.runs == CONFIGURED, wanted)
+
+    def set_recorder(self, plan: Plan, site: Site, wanted: bool) -> None:
+        arguments = ["record", "--installed"]
+        if site.host != hosts.DEFAULT:
+            arguments += ["--host", site.host]
+        placed = []
+        for spec in self._watchable_events() if wanted else ():
+            label = launcher.label(site, runs=RECORDER)
+            line = self._line(site, spec, label, _words(arguments), blocks=False)
+            placed += self._place(Entry(spec, line, self.seconds(spec, 10), blocks=False))
+        self.replace(plan, site, lambda owner: owner.runs == RECORDER, placed)
+
+    def remove(self, plan: Plan, site: Site, chosen: Chosen, via: str | None = None) -> None:
+        is_chosen_policy = _policies(chosen)
+
+        def unwanted(owner: Owner) -> bool:
+            if via not in (None, owner.via):
+                return False
+            if owner.runs == CONFIGURED:
+                return chosen(None)
+            return not self.one_entry_for_all and is_chosen_policy(owner)
+
+        self.replace(plan, site, unwanted, [])
+        if self.one_entry_for_all:
+            self._change_list(plan, site, chosen, {})
+
+    def entries_for(
+        self,
+        site: Site,
+        name: str,
+        policy: Policy,
+        via: str | None = None,
+        stand_down: Callable[[EventSpec], list[str]] = lambda _: [],
+    ) -> list[Placed]:
+        """The handlers that run a policy. `stand_down` gives an event's further shell tests."""
+        raised = self.events()
+        rules = [rule for rule in policy.rules() if rule.spec in raised]
+        # Given these keys, `run` answers only for its entry's rules, and reports rules added since.
+        keys = ["--installed", ",".join(dict.fromkeys(map(entry_key, policy.rules())))]
+        if not self.has_background_entries and any(rule.background for rule in rules):
+            keys = []
+        groups: dict[tuple[EventSpec, str], list[Any]] = {}
+        for rule in rules:
+            delivery = delivery_of(rule) if self.has_background_entries else ""
+            groups.setdefault((rule.spec, delivery), []).append(rule)
+        placed = []
+        for (spec, delivery), group in groups.items():
+            blocks = not delivery and fails_closed(policy, spec)
+            seconds = self.seconds(spec, math.ceil(time_allowed(group, spec)))
+            more = ["--lane", delivery, *keys] if delivery else keys
+            arguments = self._run_arguments(site, spec, blocks, seconds, more)
+            label = launcher.label(site, policy=name, via=via)
+            line = self._line(site, spec, label, arguments, blocks, stand_down(spec))
+            entry = Entry(spec, line, seconds, blocks, delivery)
+            placed += self._place(entry, host_matcher(policy, spec))
+        return placed
+
+    def replace(
+        self,
+        plan: Plan,
+        site: Site,
+        unwanted: Callable[[Owner], bool],
+        wanted: list[Placed],
+        file: Path | None = None,
+    ) -> None:
+        """Make `wanted` the only handlers of the owners at the site that `unwanted` picks.
+
+        Those that are already right stay where they are. `file` is for copies kept elsewhere.
+        """
+        scopes = (site.scope,) if file else (site.scope, None)
+        is_private = file is not None or site.scope == "local"
+        file = file or self.hooks_file(site)
+        missing = list(wanted)
+
+        def is_outdated(event: str, matcher: Any, handler: Any) -> bool:
+            if (event, matcher, handler) in missing:
+                missing.remove((event, matcher, handler))
+                return False
+            owner = owner_of(handler)
+            if owner is None or owner.scope not in scopes or not unwanted(owner):
+                return False
+            # A host may know hooks by their position, so a successor takes this one's place.
+            successor = next((new for new in missing if new[:2] == (event, matcher)), None)
+            if successor is None:
+                return True
+            missing.remove(successor)
+            handler.clear()
+            handler.update(successor[2])
             return False
-        return (owner := installed_by(handler)) is not None and ours(owner)
 
-    with edits.json(file) as document:
-        had_hooks = bool(document.get("hooks"))
-        remove_handlers(document.get("hooks"), outdated)
-        for event, matcher, handler in missing:
-            add_handler(document.setdefault("hooks", {}), event, matcher, handler, file)
-        if had_hooks and not document["hooks"]:
-            del document["hooks"]
+        with plan.edits.json(file, self.layout.format.comments) as document:
+            had_hooks = bool(document.get("hooks"))
+            remove_handlers(document.get("hooks"), is_outdated)
+            for event, matcher, handler in missing:
+                add_handler(document.setdefault("hooks", {}), event, matcher, handler, file)
+            if had_hooks and not document["hooks"]:
+                del document["hooks"]
+        if is_private and plan.edits.changes().get(file) == "create":
+            plan.edits.ignore(file)
+
+    def _watchable_events(self) -> list[EventSpec]:
+        """A hook on a Worktree event takes over the host's work, so none is put there unasked."""
+        return [spec for spec in self.events() if not spec.name.startswith("Worktree")]
+
+    def _place(self, entry: Entry, matcher: str | None = None) -> list[Placed]:
+        return [(name, matcher, self.handler(entry)) for name in self.event_names(entry.spec)]
+
+    def _run_arguments(
+        self, site: Site, spec: EventSpec, blocks: bool, seconds: int, more: list[str]
+    ) -> str:
+        flags = ["--event", spec.name, "--on-failure", "block" if blocks else "continue"]
+        flags += ["--scope", site.scope, *self.host_arguments(seconds), *more]
+        return f"run {launcher.POLICY} {_words(flags)}"
+
+    def _line(
+        self,
+        site: Site,
+        spec: EventSpec,
+        label: str,
+        arguments: str,
+        blocks: bool,
+        more_tests: list[str] | None = None,
+    ) -> str:
+        message = launcher.missing_message(site)
+        complaint = f"echo {launcher.quote(message)} >&2; exit 1"
+        if_missing = self.refusal(spec, message) if blocks else complaint
+        tests = [*(more_tests or ()), *self.stand_down_tests(site)]
+        hooks_file = os.path.relpath(self.hooks_file(site), site.project)
+        commands = [
+            label,
+            *(f"{test} && exit 0" for test in tests),
+            *launcher.find_project(site, self.start_folder, hooks_file),
+            *launcher.start_hookport(site, arguments, launcher.unless_opted_out(site, if_missing)),
+        ]
+        return "; ".join(commands)
+
+    def _list_file(self, site: Site) -> Path:
+        return self.hooks_file(site).with_name(f"hookport_{site.scope}.py")
+
+    def _change_list(
+        self, plan: Plan, site: Site, dropped: Chosen, added: policy_list.Listed
+    ) -> None:
+        file = self._list_file(site)
+        before = policy_list.read(plan.edits, file)
+        listed = {name: before[name] for name in before if name in added or not dropped(name)}
+        listed |= added
+        policy_list.write(plan.edits, site, file, listed)
+        label = launcher.label(site, policy=site.record(str(file)))
+        wanted = []
+        for spec in self._watchable_events() if listed else ():
+            seconds = self.seconds(spec, math.ceil(time_allowed((), spec)))
+            arguments = self._run_arguments(site, spec, spec.gates, seconds, [])
+            line = self._line(site, spec, label, arguments, spec.gates)
+            wanted += self._place(Entry(spec, line, seconds, spec.gates))
+        self.replace(plan, site, _policies(lambda _: True), wanted)
 
 
-def found(site: Site) -> Iterator[str]:
-    """What each of hookport's entries at a site runs."""
-    handlers = handlers_in(read(hooks_file("claude", site.scope, site.project)).get("hooks"))
-    return filter(None, map(installed_by, handlers))
+def _policies(chosen: Chosen) -> Callable[[Owner], bool]:
+    return lambda owner: owner.runs not in (RECORDER, CONFIGURED) and chosen(owner.runs)
+
+
+def _words(arguments: list[str]) -> str:
+    return " ".join(map(launcher.quote, arguments))

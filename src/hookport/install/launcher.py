@@ -1,64 +1,140 @@
-"""How a host starts hookport, and names the policy, at each scope."""
+"""The shell text that finds the project and hookport, wherever a session starts.
+
+It is one line of POSIX shell with nothing in a separate `args` list, because some programs that
+read hook files drop that list, and would then run the payload as a script.
+"""
 
 from __future__ import annotations
 
 import json
+import os
+import shlex
+import shutil
 import sys
-from dataclasses import dataclass
-from pathlib import Path
+from itertools import takewhile
 
-from hookport.errors import HookportError
-from hookport.policy.loading import split_reference
+from hookport.install.site import Site
 
-_PROJECT = "${CLAUDE_PROJECT_DIR}/"
-_MISSING = (
-    "hookport is not installed, and the hooks of this project need it. Run `pip install hookport` "
-    "in .venv or anywhere on PATH, or opt out with HOOKPORT_OPTIONAL=1 in the environment."
+POLICY = '"$policy"'  # the shell word for the policy's absolute path, in a command's arguments
+
+_ON_PATH = "hookport"
+_IN_VENV = ".venv/bin/hookport"
+# -P keeps a `json.py` of the project out of the imports, and -c is a tenth quicker than -m.
+_PYTHON_FLAGS = ("-P", "-c", "import hookport.__main__ as m; m.main()")
+_FIND_MAIN_CHECKOUT = (
+    'main=$root; [ -f "$root/.git" ] && main=$(git -C "$root" rev-parse --git-common-dir); '
+    "main=${main%/.git}"
 )
-_FIND = (
-    'for h in "$CLAUDE_PROJECT_DIR/.venv/bin/hookport" hookport; do '
-    'command -v "$h" >/dev/null && exec "$h" "$@"; done; '
-)
+_OPTED_OUT = '[ -n "$HOOKPORT_OPTIONAL" ]'
 
 
-@dataclass(frozen=True)
-class Site:
-    """Where something is installed."""
+def quote(text: str) -> str:
+    """One shell word. Some hosts expand `$NAME` even inside quotes, so that is broken up."""
+    return shlex.quote(text).replace("$", "$''")
 
-    host: str
-    scope: str
-    project: Path
 
-    def name_of(self, reference: str) -> str:
-        """A policy as it is recorded. A shared scope holds no path of this machine."""
-        path, variable = split_reference(reference)
-        suffix = "" if variable == "policy" else f":{variable}"
-        if self.scope != "project":
-            return path + suffix
-        file = Path(path).parent.resolve() / Path(path).name
-        if not file.is_relative_to(self.project):
-            raise HookportError(f"{path} is outside the project, so teammates would not have it")
-        return f"{file.relative_to(self.project)}{suffix}"
+def label(site: Site, **more: str | None) -> str:
+    """The assignments that open a line. They also say whose it is: see `read_label`."""
+    values = {"hookport": site.scope, "python": site.python, **more}
+    words = [f"{name}={quote(value)}" for name, value in values.items() if value is not None]
+    return " ".join(words) + " "  # the space keeps the last word apart from the semicolon
 
-    def policy_at(self, recorded: str) -> tuple[Path, str]:
-        """The file and variable that a recorded name, or a user's, stands for."""
-        path, variable = split_reference(str(self.project / recorded.removeprefix(_PROJECT)))
-        return Path(path).resolve(), variable
 
-    def hook_argv(self, blocks: bool) -> list[str]:
-        missing = f"echo '{_MISSING}' >&2; exit {2 if blocks else 1}"
-        start = ["-c", "import hookport.__main__ as m; m.main()"]  # a tenth quicker than -m
-        return self._argv(start, f'[ -n "$HOOKPORT_OPTIONAL" ] || {{ {missing}; }}')
+def read_label(line: str) -> dict[str, str]:
+    """What `label` wrote at the start of a line, or nothing if the line is someone else's."""
+    if not line.startswith("hookport="):
+        return {}
+    words = shlex.shlex(line, posix=True)
+    words.whitespace_split = True
+    try:
+        assignments = [word.partition("=") for word in takewhile(lambda w: w != ";", words)]
+    except ValueError:
+        return {}
+    return {name: value for name, _, value in assignments}
 
-    def hook_policy(self, reference: str) -> str:
-        return _PROJECT * (self.scope == "project") + self.name_of(reference)
 
-    def worker_argv(self) -> list[str]:
-        off, error = json.dumps({"v": 1, "off": True}), json.dumps({"v": 1, "error": _MISSING})
-        start = ["-m", "hookport"]
-        return self._argv(start, f"[ -n \"$HOOKPORT_OPTIONAL\" ] && echo '{off}' || echo '{error}'")
+def find_project(site: Site, start: str, hooks_file: str) -> list[str]:
+    """Commands that set CLAUDE_PROJECT_DIR to the project's root, in the session's checkout.
 
-    def _argv(self, start: list[str], if_missing: str) -> list[str]:
-        if self.scope == "project":
-            return ["/bin/sh", "-c", _FIND + if_missing, "hookport"]
-        return [sys.executable, "-P", *start]  # -P: never a `json.py` in the project
+    `start` is shell text for the folder where the session started, and `hooks_file` is the file
+    that holds the entry, relative to the project.
+    """
+    if site.scope == "user":
+        return [f'export CLAUDE_PROJECT_DIR="{start}"']
+    if site.is_shared:
+        is_project = f'[ -e "$dir/"{quote(hooks_file)} ] && [ -e "$dir/${{policy%:*}}" ]'
+    else:
+        is_project = f'[ "$dir" -ef {quote(str(site.project))} ]'
+    return [
+        f'root="{start}"; dir=$root',
+        'while [ "$dir" != "${dir%/*}" ]; do '
+        f'if {is_project} || [ -e "$dir/.git" ]; then root=$dir; break; fi; dir=${{dir%/*}}; done',
+        'export CLAUDE_PROJECT_DIR="$root"',
+    ]
+
+
+def start_hookport(site: Site, arguments: str, if_missing: str) -> list[str]:
+    """Commands that become hookport with these arguments, or else run `if_missing`."""
+    flags = shlex.join(_PYTHON_FLAGS)
+    if not site.is_shared:
+        return [f'[ -x "$python" ] && exec "$python" {flags} {arguments}', if_missing]
+    # A worktree lacks whatever git ignores or has not been given yet, such as `.venv`.
+    commands = [_FIND_MAIN_CHECKOUT]
+    if POLICY in arguments:
+        commands.append(
+            'if [ -e "$root/${policy%:*}" ]; then policy=$root/$policy; '
+            "else policy=$main/$policy; fi"
+        )
+    if site.python:
+        programs = '"$root/$python" "$main/$python"'
+        arguments = f"{flags} {arguments}"
+    else:
+        programs = f'"$root/{_IN_VENV}" "$main/{_IN_VENV}" {_ON_PATH}'
+    return [
+        *commands,
+        f'for program in {programs}; do command -v "$program" >/dev/null && '
+        f'exec "$program" {arguments}; done',
+        if_missing,
+    ]
+
+
+def unless_opted_out(site: Site, refusal: str) -> str:
+    """Let a teammate who does not want hookport work in a project that shares its hooks."""
+    return f"{_OPTED_OUT} && exit 0; {refusal}" if site.is_shared else refusal
+
+
+def missing_message(site: Site) -> str:
+    """What the user is told when hookport cannot be started."""
+    if not site.is_shared:
+        return f"hookport: its interpreter is gone. Run `{site.command('install')}` again."
+    where = f"for {site.python}" if site.python else "in .venv or on PATH"
+    return (
+        f"hookport is not installed, and the hooks of this project need it. Install it {where}, "
+        "from the source that the project names, or opt out with HOOKPORT_OPTIONAL=1."
+    )
+
+
+def worker_argv(site: Site, policy: str | None) -> list[str]:
+    """The command that a bridge starts, with CLAUDE_PROJECT_DIR set and more flags added."""
+    arguments = ["worker", f"--host={site.host}", f"--scope={site.scope}"]
+    if not site.is_shared:
+        if policy:
+            arguments.append(f"--policy={policy}")
+        return [site.python or sys.executable, "-P", "-m", "hookport", *arguments]
+    if policy:
+        arguments.append(f"--policy={POLICY}")
+    off = quote(json.dumps({"v": 1, "off": True}))
+    error = quote(json.dumps({"v": 1, "error": missing_message(site)}))
+    if_missing = f"{_OPTED_OUT} && echo {off} || echo {error}"
+    commands = [label(site, policy=policy), "root=$CLAUDE_PROJECT_DIR"]
+    commands += start_hookport(site, " ".join([*arguments, '"$@"']), if_missing)
+    return ["/bin/sh", "-c", "; ".join(commands), "hookport"]
+
+
+def program_for(site: Site) -> list[str] | None:
+    """The command that the shell text would start now, or None if it would find none."""
+    if site.python:
+        python = shutil.which(site.locate(site.python))
+        return [python, *_PYTHON_FLAGS] if python else None
+    program = shutil.which(site.locate(_IN_VENV)) or shutil.which(_ON_PATH)
+    return [os.fspath(program)] if program else None

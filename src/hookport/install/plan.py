@@ -1,138 +1,189 @@
-"""What `install` and `uninstall` change, and what the user should know about it."""
+"""What `install` and `uninstall` change."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+import os
+import shlex
+import sys
+from dataclasses import replace
 from pathlib import Path
 
-from hookport import config, hosts
-from hookport.config.edits import Edits
-from hookport.config.hook_file import disables
-from hookport.config.json_file import ConfigError
-from hookport.config.sources import SCOPES, hooks_file
+from hookport import hosts
 from hookport.errors import HookportError
-from hookport.install import bridges, entries
-from hookport.install.installations import Installation, installations
-from hookport.install.launcher import Site
-from hookport.install.mod_limits import partly_served, unserved
-from hookport.policy.loading import load_policy
+from hookport.install import launcher
+from hookport.install.installer import (
+    Chosen,
+    Installation,
+    Installer,
+    Plan,
+    installer_of,
+    same_policy,
+)
+from hookport.install.site import Site, folders_up_to_root, join_reference
+from hookport.policy.loading import LoadError, load_policy
 from hookport.policy.policy import Policy
-from hookport.runtime.wiring import fail_closed_events
 
 
-@dataclass
-class Plan:
-    edits: Edits = field(default_factory=Edits)
-    warnings: list[str] = field(default_factory=list)
+def site_for(host: str, scope: str | None, start: Path, python: str | None = None) -> Site:
+    """Where a command given in `start` installs, and with which interpreter.
+
+    Without a `scope`, it is the host's default one. `python` is an absolute path.
+    """
+    installer = installer_of(host)
+    scope = scope or installer.scopes[0]
+    if scope not in installer.scopes:
+        choices = " or ".join(installer.scopes)
+        raise HookportError(f"{hosts.get(host).title} has no {scope} scope; use {choices}")
+    site = installer.site_for(scope, start)
+    if python:
+        return replace(site, python=site.record(python))
+    return replace(site, python=None if site.is_shared else sys.executable)
 
 
-def install(site: Site, reference: str | None, via: str = "command", record: bool = False) -> Plan:
-    plan = Plan()
-    if record:
-        recorder = entries.for_recorder(site)
-        entries.replace(plan.edits, site, lambda owner: owner == entries.RECORDER, recorder)
-    if reference:
-        _install_policy(plan, site, reference, via)
-    elif site.host != "claude":
-        # Any bridge runs the configured hooks, so those that are there are only renewed.
-        for bridge in (present := bridges.found(site)):
-            named = str(site.project / bridge.policy) if bridge.policy else None
-            _write_bridge(plan, site, named, load_policy(named) if named else Policy(), bridge)
-        if not present:
-            _write_bridge(plan, site, None, Policy(), None)
-    if site.host != "claude":
-        plan.warnings += [
-            f"the hook at {entry.place} never runs: {site.host} has no such event"
-            for entry in config.load(site.host, site.project).entries()
-            if hosts.get(site.host).effects(entry.spec) is None
-        ]
-    settings = hooks_file(site.host, site.scope, site.project)
-    if site.scope == "local" and plan.edits.changes().get(settings) == "create":
-        plan.edits.ignore(settings)
-    return plan
+def installations(host: str, start: Path) -> list[Installation]:
+    """All that is installed for the user, and for the checkout that `start` is in."""
+    installer = installer_of(host)
+    folders = folders_up_to_root(start)
+    main = Site(host, "local", folders[-1]).main_checkout
+    found: dict[object, Installation] = {}
+    for folder in dict.fromkeys([*folders, main]):
+        # A worktree's copy of a committed installation stands for the main checkout's.
+        place = folders[-1] if folder == main else folder
+        for scope in installer.scopes:
+            site = Site(host, scope, folder)
+            if scope == "user" or _is_users_own(installer, site):
+                continue
+            for one in installer.found(site):
+                found.setdefault((place if site.is_shared else folder, scope, one.policy), one)
+    users = installer.found(Site(host, "user", start)) if "user" in installer.scopes else []
+    return [*found.values(), *users]
 
 
-def _install_policy(plan: Plan, site: Site, reference: str, via: str) -> None:
-    policy, same = load_policy(reference), site.policy_at(reference)
-    as_command = site.host == "claude" and via == "command"
-    if as_command and not policy.rules():
-        raise HookportError(f"{reference} has no rules, so there is nothing to install")
-    old = [b for b in bridges.found(site) if b.record and _runs(b, same, or_nothing=True)]
-    if site.host == "claude":
-        wanted = entries.for_policy(site, reference, policy) if as_command else []
-        entries.replace(plan.edits, site, lambda owner: site.policy_at(owner) == same, wanted)
-    kept = None if as_command else next((bridge for bridge in old if bridge.policy), None)
-    for bridge in old:
-        if bridge is not kept:
-            bridge.remove(plan.edits)
-    if not as_command:
-        folder = _write_bridge(plan, site, reference, policy, kept)
-        if off := Installation(site, same, folder, "mod").switched_off():
-            plan.warnings.append(str(off))
-        plan.warnings += _unserved_rules(site.host, policy)
-    if site.host == "claude" and disables(config.load("claude", site.project).files()):
-        plan.warnings.append("disableAllHooks is set, so the policy does not run; remove that")
+def _is_users_own(installer: Installer, site: Site) -> bool:
+    """In the home folder, the project's hooks file is the user's."""
+    return installer.hooks_file(site) == installer.hooks_file(replace(site, scope="user"))
+
+
+def install(plan: Plan, site: Site, reference: str, via: str | None = None) -> None:
+    """Plan to install the policy that a POLICY argument names."""
+    host = hosts.get(site.host)
+    via = via or host.installer.ways[0]
+    policy = _load(reference, site)
+    host.installer.add(plan, site, site.record_policy(reference), policy, via)
     plan.warnings += [
-        f"it is also installed in {other.place}, so its rules run twice; "
-        f"remove that with `hookport uninstall {reference} --scope {other.site.scope}`"
-        for other in installations(site.host, site.project)
-        if other.policy == same and other.site != site
+        f"the {rule.spec.name} rule at {rule.place} never runs: {host.title} has no such event"
+        for rule in policy.rules()
+        if host.effects(rule.spec, via) is None
     ]
+    host.installer.extend_reach(plan, site)
 
 
-def _runs(bridge: bridges.Bridge, policy: tuple[Path, str], or_nothing: bool = False) -> bool:
-    return bridge.site.policy_at(bridge.policy) == policy if bridge.policy else or_nothing
+def install_configured(plan: Plan, site: Site) -> None:
+    """Plan to have the host run the hooks that the user has configured."""
+    installer = installer_of(site.host)
+    installer.add_configured(plan, site)
+    installer.extend_reach(plan, site)
 
 
-def _write_bridge(
-    plan: Plan, site: Site, reference: str | None, policy: Policy, old: bridges.Bridge | None
-) -> Path:
-    closed = fail_closed_events(policy)
-    if site.host != "claude":  # a shared record must not depend on this user's own hooks
-        scopes = ("project",) if site.scope == "project" else SCOPES
-        configured = config.load(site.host, site.project).entries()
-        closed += [e.spec.name for e in configured if e.spec.gates and e.source.scope in scopes]
-    bridge = bridges.new(site, reference, sorted(set(closed)), old)
-    bridge.write(plan.edits)
-    return bridge.folder
+def install_recorder(plan: Plan, site: Site) -> None:
+    """Plan to install the hook that saves payloads as fixtures."""
+    installer = installer_of(site.host)
+    installer.set_recorder(plan, site, wanted=True)
+    installer.extend_reach(plan, site)
 
 
-def _unserved_rules(host: str, policy: Policy) -> Iterator[str]:
-    for rule in policy.rules():
-        which = f"the {rule.spec.name} rule at {rule.place}"
-        if host == "claude" and (why := unserved(rule) or partly_served(rule)):
-            yield f"{which}: {why}; put it in a policy installed with --via command"
-        elif hosts.get(host).effects(rule.spec) is None:
-            yield f"{which} never runs: {host} has no such event"
+def install_without_policy(
+    plan: Plan, named: list[str] | None, scope: str | None, start: Path, python: str | None = None
+) -> list[Site]:
+    """Plan to renew what is installed here, and return the sites that this concerns.
+
+    A host that is `named` is also made to run the user's configured hooks. What is installed for
+    the user is renewed only if `scope` says so.
+    """
+    sites = []
+    scopes = [scope] if scope else ["local", "project"]
+    for host in dict.fromkeys(named or hosts.names()):
+        installer = installer_of(host)
+        present = [one for one in installations(host, start) if one.site.scope in scopes]
+        for installation in present:
+            renew(plan, installation, python)
+            sites.append(installation.site)
+        # Every bridge runs the configured hooks, whereas an entry runs one thing.
+        has_bridge = any(one.via == "mod" and not one.is_damaged for one in present)
+        if named and installer.runs_other_hooks and not has_bridge:
+            sites.append(site_for(host, scope, start, python))
+            install_configured(plan, sites[-1])
+        elif not present and "project" in installer.scopes and "project" in scopes:
+            # A teammate may have removed the last shared policy, which is still copied here.
+            installer.extend_reach(plan, site_for(host, "project", start))
+    return list(dict.fromkeys(sites))
+
+
+def renew(plan: Plan, installation: Installation, python: str | None = None) -> None:
+    """Plan to write an installation again, as this version would for this machine."""
+    site = installation.site
+    installer = installer_of(site.host)
+    if installation.is_damaged:
+        return
+    # The first release's interpreter may hold the first release, which lacks today's options.
+    if not site.is_shared and (python or installation.is_old or not launcher.program_for(site)):
+        site = replace(site, python=python or sys.executable)
+    if installation.target is None:
+        install_configured(plan, site)
+        return
+    file, variable = installation.target
+    name = installation.policy
+    if not (file.exists() or site.is_shared) and (moved := _moved_to(site.project, file)):
+        name = join_reference(moved, variable)
+    assert name is not None
+    policy = _load(join_reference(*site.policy_at(name)), site)
+    installer.add(plan, site, name, policy, installation.via)
+    installer.extend_reach(plan, site)
+
+
+def _moved_to(project: Path, file: Path) -> Path | None:
+    """The file in the project that has the most of a vanished path's ending."""
+    endings = (Path(*file.parts[start:]) for start in range(1, len(file.parts)))
+    return next((project / ending for ending in endings if (project / ending).is_file()), None)
+
+
+def _load(reference: str, site: Site) -> Policy:
+    try:
+        return load_policy(reference)
+    except LoadError as error:
+        if "ModuleNotFoundError" not in str(error) or "--python" in str(error):
+            raise
+        python = site.locate(".venv/bin/python")
+        example = os.path.relpath(python) if python.exists() else "PATH"
+        raise HookportError(
+            f"{error}\nIt was loaded with {sys.executable}. Install the package there, or name "
+            f"an interpreter that has both it and hookport: --python {shlex.quote(example)}"
+        ) from None
 
 
 def uninstall(
-    site: Site, reference: str | None, via: str | None = None, record: bool = False
-) -> Plan:
-    """With neither a policy nor `record`, all at the site. The policy is never loaded."""
-    plan = Plan()
+    plan: Plan, site: Site, reference: str | None, via: str | None = None, record: bool = False
+) -> None:
+    """Plan to remove a policy, the recorder, or with neither, all at the site.
+
+    The policy is never loaded, so this is the way out when it is broken.
+    """
+    installer = installer_of(site.host)
     everything = not (reference or record)
-    same = site.policy_at(reference) if reference else None
-
-    def ours(owner: str) -> bool:
-        return everything or (
-            record if owner == entries.RECORDER else site.policy_at(owner) == same
-        )
-
-    for bridge in bridges.found(site) if site.host != "claude" or via != "command" else ():
-        if everything or (same and _runs(bridge, same)):
-            bridge.remove(plan.edits)
-    if site.host == "claude" and via != "mod":
-        try:
-            entries.replace(plan.edits, site, ours, [])
-        except ConfigError as error:
-            if not plan.edits.changes():
-                raise
-            plan.warnings.append(f"left alone: {error}")  # it must not stand in the way out
+    chosen: Chosen = same_policy(site, os.path.abspath(reference)) if reference else lambda _: True
+    try:
+        if reference or everything:
+            installer.remove(plan, site, chosen, via)
+        if record or (everything and via != "mod"):
+            installer.set_recorder(plan, site, wanted=False)
+        installer.extend_reach(plan, site)
+    except HookportError as error:
+        if not plan.edits.changes():
+            raise
+        plan.warnings.append(f"left alone: {error}")  # a broken file must not bar the way out
     plan.warnings += [
-        f"{other.policy[0]} stays installed in {other.place} (--scope {other.site.scope})"
+        f"{other.reference} stays installed in {other.place} (--scope {other.site.scope})"
         for other in installations(site.host, site.project)
-        if other.site != site and (everything or other.policy == same)
+        if other.site != site and other.reference and (everything or reference)
+        if chosen(other.reference)
     ]
-    return plan

@@ -19,8 +19,8 @@ from hookport.cli.output import Output, shown
 from hookport.config import ConfiguredPolicy
 from hookport.errors import HookportError
 from hookport.install.entries import RECORDER, installed_by
-from hookport.install.installations import installations
-from hookport.install.launcher import Site
+from hookport.install.plan import installations
+from hookport.install.site import Site
 from hookport.policy.call import Call, LateAnswer
 from hookport.policy.dispatch import select
 from hookport.policy.loading import load_policy, modules_beside, split_reference
@@ -137,7 +137,7 @@ class Subject:
                     self.rules = [rule for rule in self.rules if owners.get(rule) != owner]
                     self._output.note(f"{self.target}: leaving out the entries for {owner}")
         for one in () if self.target.value else installations(host, project):
-            if one.via == "mod" and not one.switched_off():
+            if one.reference and not one.has_entries:
                 with self.active():
                     self.rules += load_policy(one.reference).rules()
         scripts = dict.fromkeys(rule.name for rule in self.rules if isinstance(rule, ScriptRule))

@@ -1,5 +1,6 @@
 // An OMP extension that gives its events to hookport's worker, and acts on the answers.
 
+import { existsSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { resolve } from 'node:path'
 import type { ExtensionAPI, ExtensionContext } from '@oh-my-pi/pi-coding-agent'
@@ -12,7 +13,13 @@ import type { Fields } from './worker.ts'
 const HANDLER_SECONDS = 30
 const MARGIN_SECONDS = 3
 
-export default function hookport(pi: ExtensionAPI) {
+// For a folder in which OMP started, the root of its project. All bridges share this.
+const shared = globalThis as unknown as Record<symbol, Map<string, string>>
+const roots = (shared[Symbol.for('hookport.roots.1')] ??= new Map<string, string>())
+
+/** `checkout` is the project's root, given when OMP started elsewhere and a finder loaded this. */
+export default function hookport(pi: ExtensionAPI, checkout?: string) {
+  if (checkout) roots.set(process.cwd(), checkout)
   let resident: Resident | undefined
   let waiting: string[] = [] // context for the next prompt
   let ownPrompt: string | undefined // a continuation, which is not the user's prompt
@@ -26,8 +33,13 @@ export default function hookport(pi: ExtensionAPI) {
   const conflicted = new Set<string>() // a write to `conflict://1` changes one of these
 
   function residentOf(ctx: ExtensionContext): Resident {
-    const project = installed.scope === 'user' ? ctx.cwd : resolve(import.meta.dirname, '../../..')
-    return (resident ??= residentFor(project))
+    return (resident ??= residentFor(projectOf(ctx)))
+  }
+
+  function projectOf({ cwd }: ExtensionContext): string {
+    if (installed.scope !== 'user') return checkout ?? resolve(import.meta.dirname, '../../..')
+    // Agreeing with the project's bridges on the folder keeps configured hooks from running twice.
+    return existsSync(resolve(cwd, '.omp')) ? cwd : (roots.get(cwd) ?? cwd)
   }
 
   function agentType(ctx: ExtensionContext): string | undefined {

@@ -1,9 +1,13 @@
 // A Claude Code mod that has a Python policy answer the classic events.
+//
+// Command entries in the settings run the same policy wherever this mod is not loaded. So that it
+// does not run twice, the mod hides those entries from the host. Until the host has read its
+// settings again, an entry still starts, sees the mod's mark in its environment, and ends.
 
 import type { EngineInterface, Register } from 'claude-code'
 import { fold, refusal } from './fold.ts'
 import { installed } from './installed.ts'
-import { type Child, type Fields, type Listener, type Outcome, Worker } from './worker.ts'
+import { type Child, type Fields, type Listener, type Outcome, type Request, Worker } from './worker.ts'
 
 // What a command hook is told on PreToolUse, and a mod only on other events.
 const BASE_FIELDS = [
@@ -21,8 +25,14 @@ const BASE_FIELDS = [
 ]
 // These come often, and always soon after an event that would have shown an edit to the policy.
 const SKIPPED_WITHOUT_RULES = ['PostToolBatch', 'MessageDisplay']
-const MAIN = ''
+// The worker keeps track of the session by these, whether or not they have rules.
+const NEVER_SKIPPED = ['SessionStart', 'UserPromptSubmit', 'SessionEnd']
+// Rules for these are cut short or never reached in a mod.
+const NEED_ENTRIES = ['SessionEnd', 'CwdChanged', 'FileChanged']
+const MAIN = '' // the id of the main agent
 const PATIENCE_MS = 3000
+// A file this young may change again without its time showing it.
+const YOUNG_MS = { fineClock: 50, coarseClock: 2100 }
 
 type Api = EngineInterface
 type Session = {
@@ -35,7 +45,12 @@ const bases = new Map<string, Fields>()
 const agentOfCall = new Map<string, string>()
 const halts = new Map<string, string>()
 const impatient = new Map<() => void, number>()
+const toldToInstall = new Set<string>()
 let session: Session | undefined
+let processId: string | undefined
+let marked: Promise<unknown> | undefined
+let eventsUnderMark = 0
+let stampsWhenAsked: string | undefined
 
 const worker = new Worker(installed, {
   start: (argv, listener) => session!.start(argv, listener),
@@ -143,18 +158,79 @@ function withHalt(event: string, agent: string, { halt, ...answer }: Fields): Fi
   return { ...answer, preventContinuation: true, ...(stopReason && { stopReason }) }
 }
 
+/** A text that changes whenever one of the files does, or undefined if that is not certain. */
+async function stampsOf($: Api, files: string[]): Promise<string | undefined> {
+  const stampOf = async (file: string) => {
+    try {
+      const { mtimeMs, size, version } = await $.fs.stat(file)
+      const young = mtimeMs % 1000 ? YOUNG_MS.fineClock : YOUNG_MS.coarseClock
+      return Math.abs(Date.now() - mtimeMs) > young ? [file, mtimeMs, size, version] : undefined
+    } catch (error) {
+      return String(error).endsWith('ENOENT') ? [file] : undefined
+    }
+  }
+  const stamps = await Promise.all(files.map(stampOf))
+  return stamps.includes(undefined) ? undefined : JSON.stringify(stamps)
+}
+
+/** The worker is not asked if no rule can match, and its files are as they were when it last was. */
+async function askIfNeeded($: Api, request: Request, signal: AbortSignal): Promise<Outcome> {
+  const files = NEVER_SKIPPED.includes(request.event) ? undefined : worker.unmatchedUnlessChanged(request)
+  const stamps = files && (await stampsOf($, files))
+  if (stamps && stamps === stampsWhenAsked && worker.unmatchedUnlessChanged(request)) {
+    return { answer: {} }
+  }
+  const outcome = await withoutHurry($, worker.ask(request, signal))
+  if (stamps) stampsWhenAsked = stamps
+  tellOfMissingEntries()
+  return outcome
+}
+
+function tellOfMissingEntries() {
+  for (const event of NEED_ENTRIES) {
+    if (!worker.hasRulesFor(event) || isLeftToEntries(event) || toldToInstall.has(event)) continue
+    toldToInstall.add(event)
+    session?.tell(`hookport: a mod cannot serve the new ${event} rules; run \`hookport install\` again`)
+  }
+}
+
+function isLeftToEntries(event: string): boolean {
+  return installed.leftToEntries?.includes(event) ?? false
+}
+
+/** The mark lasts only while settings hooks run, so that it cannot outlive the mod. */
+async function underMark($: Api, sessionId: string, runSettingsHooks: () => Promise<Fields>) {
+  processId ??= (await $.process.hookEnv()).CLAUDE_PID
+  if (eventsUnderMark++ === 0) marked = $.env.set('HOOKPORT_MOD_MARK', `${processId}:${sessionId}`)
+  try {
+    await marked
+    return await runSettingsHooks()
+  } finally {
+    if (--eventsUnderMark === 0) void $.env.set('HOOKPORT_MOD_MARK', undefined).catch(() => {})
+  }
+}
+
+/** The settings' `hooks`, less the entries that stand behind this mod. */
+function withoutOwnEntries(hooks: Fields): Fields {
+  const isOwn = (handler: Fields) => String(handler.command).includes('"$HOOKPORT_MOD_MARK"')
+  const cleaned = (groups: Fields[]) =>
+    groups
+      .map(group => ({ ...group, hooks: group.hooks.filter((handler: Fields) => !isOwn(handler)) }))
+      .filter(group => group.hooks.length)
+  return Object.fromEntries(Object.entries(hooks).map(([event, groups]) => [event, cleaned(groups)]))
+}
+
 async function decide($: Api, event: string, e: Fields, signal: AbortSignal): Promise<Fields> {
   attach($)
   const isCall = event === 'PreToolUse'
   const agent = (isCall ? agentOfCall.get(e.tool_use_id) : e.agent_id) ?? MAIN
   if (!isCall) remember(event, e)
-  if (SKIPPED_WITHOUT_RULES.includes(event) && !worker.mayHaveRulesFor(event)) {
-    return withHalt(event, agent, {})
-  }
+  const isIdle = SKIPPED_WITHOUT_RULES.includes(event) && !worker.mayHaveRulesFor(event)
+  if (isIdle || isLeftToEntries(event)) return withHalt(event, agent, {})
   const request = { event, base: isCall ? await baseOf($, agent) : undefined, input: e }
   const outcome = await (event === 'SessionEnd'
     ? worker.askOnce(request, (argv, listener) => runOnce($, argv, listener))
-    : withoutHurry($, worker.ask(request, signal)))
+    : askIfNeeded($, request, signal))
   return withHalt(event, agent, answerOf(event, outcome))
 }
 
@@ -172,10 +248,20 @@ export const register: Register = on => {
     }
   })
 
+  on('settings.read', async ($, e, next) => {
+    const read: Fields = await next(e)
+    if (!read.value?.hooks) return read as never
+    return { ...read, value: { ...read.value, hooks: withoutOwnEntries(read.value.hooks) } } as never
+  })
+
   // `next(e)` runs the user's settings hooks, which answering alone would switch off.
   on('classic.*', async ($, e, next) => {
     const event = next.event.slice('classic.'.length)
-    const [ours, theirs] = await Promise.all([decide($, event, e, next.signal), next(e)])
+    const sessionId = (e as Fields).session_id ?? bases.get(MAIN)?.session_id ?? (await $.session.id())
+    const [ours, theirs] = await Promise.all([
+      decide($, event, e, next.signal),
+      underMark($, sessionId, () => next(e)),
+    ])
     return fold(theirs, ours)
   }).catch(async ($, e, next) => {
     const event = next.event.slice('classic.'.length)

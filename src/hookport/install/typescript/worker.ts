@@ -7,8 +7,12 @@ export type Installed = {
   policy: string | null
   scope: string
   argv: string[]
+  /** The events to refuse when the worker gives no answer. */
   closed: string[]
+  /** How the user switches the guard off. */
   wayOut: string
+  /** The events that command entries answer in the bridge's place. */
+  leftToEntries?: string[]
 }
 
 export type Request = { event: string; input: Fields; base?: Fields; seconds?: number }
@@ -36,6 +40,7 @@ const STDERR_KEPT = 2000
 export class Connection implements Listener {
   retired = false
   private waiting = new Map<number, (reply: Fields) => void>()
+  private refusals = new Map<number, string>()
   private child: Promise<Child>
   private sending: Promise<unknown> = Promise.resolve()
   private unfinished = ''
@@ -55,7 +60,10 @@ export class Connection implements Listener {
   ask(id: number, request: Request): Promise<Fields> {
     const line = JSON.stringify({ v: 1, id, ...request })
     return new Promise(resolve => {
-      this.waiting.set(id, resolve)
+      this.waiting.set(id, reply => {
+        resolve({ ...reply, refusedFor: this.refusals.get(id) })
+        this.refusals.delete(id)
+      })
       this.send(line)
     })
   }
@@ -96,6 +104,7 @@ export class Connection implements Listener {
     }
     if (message?.v !== 1) return
     this.retired ||= message.retire === true
+    if (this.waiting.has(message.refused)) this.refusals.set(message.refused, message.reason ?? '')
     this.onMessage(message)
     if (message.id !== undefined) {
       this.waiting.get(message.id)?.(message)
@@ -129,7 +138,12 @@ export class Connection implements Listener {
   }
 }
 
-/** Starts a worker when one is needed, and applies rule 3 when none answers. */
+/** What decides whether any rule can match: the event, and its tool if it has one. */
+function kindOf({ event, input }: Request): string {
+  return `${event} ${input.tool_name ?? input.tool ?? ''}`
+}
+
+/** Starts a worker when one is needed, and refuses the guarded events when none answers. */
 export class Worker {
   private connections = new Set<Connection>()
   private current?: Connection
@@ -139,6 +153,8 @@ export class Worker {
   private off = false
   private events?: string[]
   private guards: string[] = []
+  /** The policy's files, and the calls that no rule can match while those stay as they are. */
+  private known?: { files: string[]; unmatched: Set<string> }
 
   constructor(
     private installed: Installed,
@@ -158,6 +174,18 @@ export class Worker {
     return !this.events || !this.current || this.current.retired || this.events.includes(event)
   }
 
+  /** Whether the worker has said that the policy has rules for this event. */
+  hasRulesFor(event: string): boolean {
+    return this.events?.includes(event) ?? false
+  }
+
+  /** If no rule can match the request, the files whose change would make that untrue. */
+  unmatchedUnlessChanged(request: Request): string[] | undefined {
+    if (!this.known || !this.current || this.current.retired) return undefined
+    const isUnmatched = !this.mayHaveRulesFor(request.event) || this.known.unmatched.has(kindOf(request))
+    return isUnmatched ? this.known.files : undefined
+  }
+
   /** Ask a process of its own, for a host that has ended the resident one. */
   async askOnce(request: Request, start: Host['start']): Promise<Outcome> {
     return this.off ? { answer: {} } : this.askOf(this.connect(start), request)
@@ -168,9 +196,15 @@ export class Worker {
     const cancel = () => connection.cancel(id)
     try {
       signal?.addEventListener('abort', cancel)
+      const known = this.known // a reply about an earlier policy must not count for a later one
       const reply = await connection.ask(id, request)
       if (reply.off) return { answer: {} }
-      if (!reply.answer) return this.failed(request.event, reply.error, reply.say)
+      if (!reply.answer) {
+        // A rule may have refused before another one brought the worker down.
+        const outcome = this.failed(request.event, reply.error, reply.say)
+        return reply.refusedFor === undefined ? outcome : { answer: {}, refusal: reply.refusedFor }
+      }
+      if (reply.skip) known?.unmatched.add(kindOf(request))
       this.lastProblem = ''
       if (reply.say) this.host.tell(reply.say)
       return { answer: reply.answer }
@@ -181,7 +215,7 @@ export class Worker {
     }
   }
 
-  /** Rule 3. The model may read `reason`; `detail` can quote anything, so it is for the user. */
+  /** There is no answer. The model may read `reason`; `detail` can quote anything, so it is for the user. */
   failed(event: string, reason = 'hookport: the worker gave no answer', detail = reason): Outcome {
     const refuses = this.closed.includes(event)
     try {
@@ -206,6 +240,7 @@ export class Worker {
   private connect(start: Host['start']): Connection {
     const argv = [...this.installed.argv, `--closed=${this.closed.join(',')}`]
     argv.push(...this.guards.map(file => `--guard=${file}`))
+    this.known = undefined
     const connection: Connection = new Connection(
       async listener => start(argv, listener),
       `the worker for ${this.installed.policy ?? 'the configured hooks'}`,
@@ -220,6 +255,8 @@ export class Worker {
     if (message.closed) this.closed = message.closed
     if (message.guards) this.guards = message.guards
     if (message.events) this.events = message.events
+    if (message.watch) this.known = { files: message.watch, unmatched: new Set() }
+    if (message.stale) this.known = this.events = undefined
     this.off ||= message.off === true
     if (message.id !== undefined || message.error) return
     if (message.say) this.host.tell(message.say)

@@ -1,4 +1,4 @@
-// What the OMP and OpenCode bridges share: one worker for a project, however many sessions use it.
+// What the bridges that run on Node or Bun share: one worker for a project, however many sessions use it.
 
 import { spawn } from 'node:child_process'
 import { installed } from './installed.ts'
@@ -47,7 +47,7 @@ export class Resident {
     setInterval(() => this.worker.tick(), 1000).unref()
   }
 
-  /** Never throws: a failure to build the request follows rule 3 like any other. */
+  /** Never throws: a failure to build the request counts as a worker that did not answer. */
   async ask(event: string, build: () => Omit<Request, 'event'>, signal?: AbortSignal) {
     const asking = async () => this.worker.ask({ event, ...build() }, signal)
     const { answer, refusal } = await asking().catch(error =>

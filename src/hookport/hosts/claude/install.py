@@ -1,0 +1,185 @@
+"""Install a policy in Claude Code: as command entries, or as a mod with such entries behind it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hookport import config
+from hookport.config import obstacles
+from hookport.config.edits import Edits, remove_handlers
+from hookport.config.problem import Problem
+from hookport.hosts.claude.mod import ModInstaller, events_left, mark_of, why_not_in_mod
+from hookport.install.entries import RECORDER, Entry, EntryInstaller, Placed, owner_of
+from hookport.install.installer import Chosen, Installation, Plan, same_policy
+from hookport.install.site import Site, folders_up_to_root
+from hookport.policy.policy import Policy
+from hookport.protocol.table import EventSpec
+
+if TYPE_CHECKING:
+    from hookport.protocol.host import Host
+
+# Copilot CLI reads these files too, but sends other payloads, and has entries of its own. A
+# Claude Code that was started inside it inherits the variable, but is then the entry's parent.
+_IS_COPILOT = '[ -n "$COPILOT_PROJECT_DIR" ] && [ "$CLAUDE_PID" != "$PPID" ]'
+_BACKGROUND_KEYS = {"async": "async", "rewake": "asyncRewake"}
+
+
+class Installer(EntryInstaller):
+    """Entries are always written, because the host often does not load a mod, and says nothing."""
+
+    ways = ("command", "mod")
+    runs_other_hooks = False
+    read_from_main_checkout = ("local",)
+    has_background_entries = True
+    start_folder = "${CLAUDE_PROJECT_DIR:-$PWD}"
+
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        self._mods = ModInstaller(host)
+
+    def handler(self, entry: Entry) -> dict[str, Any]:
+        handler = super().handler(entry)
+        if entry.blocks:
+            handler["onFailure"] = "block"
+        if entry.delivery:
+            handler[_BACKGROUND_KEYS[entry.delivery]] = True
+        return handler
+
+    def host_arguments(self, seconds: int) -> list[str]:
+        return []  # so that a teammate's older hookport can run a committed entry
+
+    def stand_down_tests(self, site: Site) -> list[str]:
+        return [] if site.scope == "user" else [_IS_COPILOT]
+
+    def found(self, site: Site) -> list[Installation]:
+        entries = {one.policy: one for one in super().found(site)}
+        mods = self._mods.found(site)
+        with_mod = [replace(mod, has_entries=mod.policy in entries) for mod in mods]
+        mod_policies = {mod.policy for mod in mods}
+        return [*with_mod, *(one for name, one in entries.items() if name not in mod_policies)]
+
+    def add(self, plan: Plan, site: Site, name: str, policy: Policy, via: str) -> None:
+        is_same = same_policy(site, name)
+        if via == "command":
+            super().add(plan, site, name, policy, via)
+            self._mods.remove(plan, site, is_same)
+            return
+        self._mods.add(plan, site, name, policy, via)
+        left = events_left(policy)
+        # The value names the process and the session, since a nested `claude` inherits it.
+        mod_answers = f'[ "${mark_of(site, name, left)}" = "$PPID:$CLAUDE_CODE_SESSION_ID" ]'
+
+        def stand_down(spec: EventSpec) -> list[str]:
+            return [] if spec.name in left else [mod_answers]
+
+        wanted = self.entries_for(site, name, policy, via, stand_down)
+        self.replace(plan, site, lambda owner: is_same(owner.runs), wanted)
+        plan.warnings += [
+            f"the {rule.spec.name} rule at {rule.place}: {why}; so that event is answered by a "
+            "new process each time, as with --via command"
+            for rule in policy.rules()
+            if rule.spec.name != "SessionEnd" and (why := why_not_in_mod(rule))
+        ]
+
+    def remove(self, plan: Plan, site: Site, chosen: Chosen, via: str | None = None) -> None:
+        if via != "command":
+            self._mods.remove(plan, site, chosen)
+        super().remove(plan, site, chosen, via)
+
+    def extend_reach(self, plan: Plan, site: Site) -> None:
+        """Copy the committed entries into the main checkout's local settings.
+
+        Only that file is read in every subfolder and worktree. Where both are read, the host runs
+        equal entries once.
+        """
+        if not site.is_shared or self.hooks_file(site) == self.hooks_file(_at(site, "user")):
+            return
+        own = self._committed_entries(plan.edits, site)
+        own_policies = {policy for policy, _ in own}
+        in_main = self._committed_entries(plan.edits, replace(site, project=site.main_checkout))
+        wanted = [placed for _, placed in own]
+        wanted += [placed for policy, placed in in_main if policy not in own_policies]
+        self.replace(plan, site, lambda _: True, wanted, self.hooks_file(_copies_site(site)))
+
+    def _committed_entries(self, edits: Edits, site: Site) -> list[tuple[str, Placed]]:
+        """Each of our handlers in the project's shared settings, with what it runs."""
+        found = []
+
+        def note(event: str, matcher: str | None, handler: Any) -> bool:
+            owner = owner_of(handler)
+            if owner and not owner.is_old and owner.runs != RECORDER:
+                found.append((owner.runs, (event, matcher, handler)))
+            return False
+
+        with edits.json(self.hooks_file(site)) as document:
+            remove_handlers(document.get("hooks"), note)
+        return found
+
+    def needs_extended_reach(self, installation: Installation, start: Path) -> bool:
+        return installation.site.project != start
+
+    def obstacles(self, installation: Installation, start: Path) -> Iterator[Problem]:
+        site = installation.site
+        if _is_below_root(site) and start != site.project:
+            yield _only_in_its_folder(installation)
+        yield from obstacles.switched_off(site.host, start, site.scope)
+        problems = [self._problems_of(source) for source in self._sources(installation, start)]
+        if all(problems):
+            yield from (problem for some in problems for problem in some)
+
+    def remarks(self, installation: Installation, start: Path) -> Iterator[Problem]:
+        if _is_below_root(installation.site) and start == installation.site.project:
+            yield _only_in_its_folder(installation)
+        problems = [self._problems_of(source) for source in self._sources(installation, start)]
+        if not all(problems):
+            yield from (problem for some in problems for problem in some)
+        if installation.via == "mod":
+            yield from _mod_switched_off(installation, start)
+
+    def _sources(self, installation: Installation, start: Path) -> list[Site]:
+        """The settings files from which a session started in `start` gets the entries."""
+        site = installation.site
+        if not site.is_shared:
+            return [site]
+        sources = [site] if start == site.project else []
+        copies = map(owner_of, self.handlers_at(_copies_site(site)))
+        if any(
+            copy and (copy.scope, copy.runs) == (site.scope, installation.policy) for copy in copies
+        ):
+            sources.append(_copies_site(site))
+        return sources
+
+    def _problems_of(self, site: Site) -> list[Problem]:
+        return obstacles.file_faults(site.host, self.hooks_file(site))
+
+
+def _at(site: Site, scope: str) -> Site:
+    return replace(site, scope=scope)
+
+
+def _copies_site(site: Site) -> Site:
+    """Where the copies of a project's committed entries go."""
+    return Site(site.host, "local", site.main_checkout)
+
+
+def _is_below_root(site: Site) -> bool:
+    return site.scope != "user" and len(folders_up_to_root(site.project)) > 1
+
+
+def _only_in_its_folder(installation: Installation) -> Problem:
+    what = f"it runs only in sessions started in {installation.site.project}"
+    return installation.problem(what, "to cover the repository, install it from the root")
+
+
+def _mod_switched_off(installation: Installation, start: Path) -> Iterator[Problem]:
+    name = f"{installation.place.name}@skills-dir"
+    for file in reversed(config.load(installation.site.host, start).files()):
+        enabled = file.settings.enabled_plugins.get(name)
+        if enabled is False:
+            what = f"{name} is off, so the mod does not run; only the entries behind it do"
+            yield Problem(str(file.source.path), "$.enabledPlugins", what, "remove that key")
+        if enabled is not None:
+            return

@@ -1,0 +1,36 @@
+"""What the tests of installing share."""
+
+import json
+import os
+import subprocess
+
+from release.stored import bash_payload
+from release.stored import hookport as forked
+
+RULES = """
+    policy.on(PreToolUse, matcher="Bash")(lambda e: deny("no"))
+    policy.on(Stop)(lambda e: None)
+"""
+WAYS = [["--via", "command"], ["--via", "mod"], ["--host", "omp"], ["--host", "opencode"]]
+
+
+def hookport(*arguments):
+    return forked(*map(str, arguments))
+
+
+def entries(project, name="settings.local.json"):
+    """The handlers in one of Claude Code's settings files, by event."""
+    hooks = json.loads((project / ".claude" / name).read_bytes()).get("hooks", {})
+    return {event: [h for group in hooks[event] for h in group["hooks"]] for event in hooks}
+
+
+def start(handler, folder, payload=None, shell="/bin/sh", **variables):
+    """Run a handler as a host does that started in `folder`, and that knows only `command`."""
+    return subprocess.run(
+        [shell, "-c", handler["command"]],
+        input=json.dumps(payload or bash_payload("ls")),
+        env=os.environ | {"CLAUDE_PROJECT_DIR": str(folder), "PATH": "/usr/bin:/bin"} | variables,
+        cwd=folder,
+        capture_output=True,
+        text=True,
+    )

@@ -1,0 +1,70 @@
+"""The installer of command entries, with the options that only some hosts use."""
+
+import json
+import sys
+
+import pytest
+from install.installing import RULES, start
+from release.stored import bash_payload, payload, refusal
+from support import hook, policy_file, settings, write
+
+from hookport import hosts
+from hookport.install.entries import EntryInstaller
+from hookport.install.installer import Plan, same_policy
+from hookport.install.site import Site
+from hookport.policy.loading import load_policy
+
+
+class Reviewed(EntryInstaller):
+    one_entry_for_all = True
+
+
+def add(installer, site, file):
+    plan = Plan()
+    installer.add(plan, site, site.record_policy(str(file)), load_policy(str(file)), "command")
+    plan.edits.apply()
+
+
+def hooks_of(installer, site):
+    return json.loads(installer.hooks_file(site).read_text()).get("hooks", {})
+
+
+@pytest.mark.parametrize("scope", ["local", "project"])
+def test_one_entry_serves_every_policy_and_never_changes(project, scope):
+    installer = Reviewed(hosts.get(hosts.DEFAULT))
+    site = Site(hosts.DEFAULT, scope, project, None if scope == "project" else sys.executable)
+    first = policy_file(project / "first.py", "policy.on(Stop)(lambda e: None)")
+    second = policy_file(project / "second é.py", RULES)
+    add(installer, site, first)
+    hooks = hooks_of(installer, site)
+    add(installer, site, second)
+    assert hooks_of(installer, site) == hooks
+    assert [one.target[0] for one in installer.found(site)] == [first, second]
+
+    def answer(event):
+        handler = hooks[event["hook_event_name"]][0]["hooks"][0]
+        return start(handler, project, event, PATH=f"{sys.prefix}/bin")
+
+    assert refusal(answer(bash_payload("ls"))) == "no"
+    second.write_text("1 / 0")
+    assert "ZeroDivisionError" in refusal(answer(bash_payload("ls")))
+    assert "decision" not in json.loads(answer(payload("UserPromptSubmit", prompt="hi")).stdout)
+
+    for file, left in ((second, hooks), (first, {})):
+        plan = Plan()
+        installer.remove(plan, site, same_policy(site, str(file)))
+        plan.edits.apply()
+        assert hooks_of(installer, site) == left
+
+
+def test_a_changed_entry_keeps_its_position(project):
+    installer = EntryInstaller(hosts.get(hosts.DEFAULT))
+    site = Site(hosts.DEFAULT, "local", project, sys.executable)
+    add(installer, site, policy_file(project / "guard.py", "policy.on(Stop)(lambda e: None)"))
+    (theirs,) = settings("Stop", hook("true"))["hooks"]["Stop"]
+    groups = [*hooks_of(installer, site)["Stop"], theirs]
+    write(installer.hooks_file(site), {"hooks": {"Stop": groups}})
+    add(installer, site, policy_file(project / "guard.py", "policy.on(Stop, timeout=7)(print)"))
+    ours, last = hooks_of(installer, site)["Stop"]
+    assert ours["hooks"][0]["timeout"] == 12
+    assert last == theirs

@@ -1,0 +1,157 @@
+"""`hookport status`, and the same findings in `check`."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from install.installing import RULES, WAYS, hookport
+from release.stored import restore
+from support import git, policy_file, write
+
+from hookport.install.status import obstacles_to_removal
+
+
+@pytest.fixture(autouse=True)
+def guard(project):
+    return policy_file(project / "guard.py", RULES)
+
+
+def the_status():
+    run = hookport("status", "--json")
+    (one,) = json.loads(run.stdout)["installations"]
+    assert run.returncode == (0 if one["in_force"] else 1)
+    return one
+
+
+def texts(problems):
+    return "\n".join(f"{problem['path']} {problem['what']}" for problem in problems)
+
+
+def test_nothing_installed_is_not_a_success():
+    run = hookport("status")
+    assert run.returncode == 1
+    assert "hookport install POLICY" in run.stdout
+
+
+def test_a_named_host_with_nothing_installed_is_not_a_success():
+    hookport("install", "guard.py")
+    assert hookport("status", "--host", "claude").returncode == 0
+    assert hookport("status", "--host", "claude", "--host", "omp").returncode == 1
+
+
+def test_it_says_what_it_cannot_know():
+    hookport("install", "guard.py")
+    assert "--setting-sources" in hookport("status").stdout
+
+
+@pytest.mark.parametrize("scope", ["local", "project"])
+@pytest.mark.parametrize("way", WAYS[:3], ids=lambda way: way[1])
+def test_a_policy_that_does_not_load(guard, way, scope):
+    hookport("install", "guard.py", *way, "--scope", scope)
+    assert the_status()["obstacles"] == []
+    guard.write_text("import absent")
+    assert "does not load with" in texts(the_status()["obstacles"])
+
+
+def test_check_has_the_same_findings(project, guard):
+    hookport("install", "guard.py", "--via", "mod")
+    assert "no findings" in hookport("check").stdout
+    hookport("install", "guard.py", "--scope", "user")
+    (code,) = project.glob(".claude/skills/*/hooks")
+    (code / "worker.ts").write_text("// an older one")
+    record = code / "installed.ts"
+    record.write_text(record.read_text().replace(sys.executable, "/gone/python"))
+    found = hookport("check").stdout
+    for expected in ("stale", "/gone/python does not exist", "twice"):
+        assert expected in found
+    guard.write_text("1 / 0")
+    assert "ZeroDivisionError" in hookport("check").stdout
+
+
+def test_check_flags_the_entries_of_the_release(project, home):
+    restore("command-project", project, home)
+    assert "run the payload" in hookport("check").stdout
+
+
+@pytest.mark.parametrize(
+    ("file", "setting", "named"),
+    [
+        ("project/.claude/settings.local.json", {"cleanupPeriodDays": "30"}, "cleanupPeriodDays"),
+        ("project/.claude/settings.json", {"disableAllHooks": True}, "disableAllHooks"),
+        ("managed/managed-settings.json", {"allowManagedHooksOnly": True}, "allowManagedHooksOnly"),
+    ],
+)
+def test_a_setting_that_stops_the_hooks(tmp_path, file, setting, named):
+    write(tmp_path / file, setting)
+    assert named in hookport("install", "guard.py").stderr
+    assert named in texts(the_status()["obstacles"])
+
+
+def test_the_local_copy_stands_in_for_a_shared_file_that_is_dropped(project):
+    write(project / ".claude/settings.json", {"cleanupPeriodDays": "30"})
+    hookport("install", "guard.py", "--scope", "project")
+    assert the_status()["obstacles"] == []
+    assert "cleanupPeriodDays" in texts(the_status()["notes"])
+    (project / ".claude/settings.local.json").unlink()
+    assert "cleanupPeriodDays" in texts(the_status()["obstacles"])
+
+
+def test_a_settings_file_that_no_longer_parses_is_named(project):
+    hookport("install", "guard.py")
+    with (project / ".claude/settings.local.json").open("a") as file:
+        file.write(",")
+    run = hookport("status")
+    assert run.returncode == 1
+    assert "not valid JSON" in run.stdout
+
+
+def test_a_rule_for_a_new_event_makes_the_entries_stale(guard):
+    hookport("install", "guard.py")
+    policy_file(guard, RULES + "    policy.on(UserPromptSubmit)(lambda e: None)")
+    assert "stale" in texts(the_status()["obstacles"])
+    hookport("install")
+    assert the_status()["obstacles"] == []
+
+
+def test_other_line_endings_do_not_make_a_bridge_stale(project):
+    hookport("install", "guard.py", "--via", "mod", "--scope", "project")
+    for file in project.glob(".claude/skills/*/hooks/*"):
+        file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
+    assert the_status()["obstacles"] == []
+
+
+def test_a_damaged_bridge_is_mended_by_installing_its_policy(project):
+    hookport("install", "guard.py", "--host", "omp")
+    (record,) = project.glob(".omp/hookport/*/installed.ts")
+    record.write_text("<<<<<<< HEAD")
+    assert "damaged" in texts(the_status()["obstacles"])
+    hookport("install", "guard.py", "--host", "omp")
+    assert the_status()["obstacles"] == []
+
+
+def test_omp_in_a_subfolder_needs_the_finder_of_the_present_profile(project, monkeypatch):
+    git("init")
+    hookport("install", "guard.py", "--host", "omp")
+    monkeypatch.setenv("OMP_PROFILE", "new")
+    assert "subfolders" in texts(the_status()["notes"])
+    (project / "sub").mkdir()
+    monkeypatch.chdir(project / "sub")
+    assert "subfolders" in texts(the_status()["obstacles"])
+    hookport("install")
+    assert the_status()["obstacles"] == []
+
+
+def test_hooks_may_not_go_while_a_session_lacks_the_policy_that_replaces_them(project):
+    def reasons():
+        return obstacles_to_removal("omp", "local", project, "guard.py")
+
+    assert "first run `hookport install guard.py --host omp`" in reasons()[0]
+    hookport("install", "guard.py", "--host", "omp")
+    assert reasons() == []
+    # It has the command line of a worker for the configured hooks, and waits for its input.
+    flags = ["worker", "--host=omp", "--closed=", f"--configured={project}"]
+    with subprocess.Popen(["sh", "-c", "read line", *flags], stdin=subprocess.PIPE):
+        (reason,) = reasons()
+    assert f"the session in process {os.getpid()} " in reason
