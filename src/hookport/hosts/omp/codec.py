@@ -16,15 +16,16 @@ from hookport.codecs.host_tools import (
     mcp_name,
     patch_calls,
 )
-from hookport.codecs.patches import Change, envelope_changes
 from hookport.hosts.omp import paths as omp_paths
-from hookport.hosts.omp.edits import hashline_changes, sloppy_changes
+from hookport.hosts.omp.edits import edit_changes
 
 
 def _scaled(value: Any, by: float) -> Any:
+    """A time in another unit. Anything but a number passes as it is."""
     if type(value) not in (int, float):
         return value
-    return int(scaled) if (scaled := round(value * by, 6)) % 1 == 0 else scaled
+    scaled = round(value * by, 6)
+    return int(scaled) if scaled % 1 == 0 else scaled
 
 
 _FILE = {"path": Renamed("file_path")}
@@ -49,16 +50,19 @@ _HEADER = re.compile(r"\s*+\[(.+?)(?:#[0-9a-fA-F]{4})?\]\s*+")
 
 
 class OmpExchange(BridgedExchange):
-    """The input also has `home`; `conflicted`, the paths of reads that showed merge conflicts; and
-    for an MCP tool `mcp`, its server's name and its own.
+    """One message from OMP's extension.
+
+    Its input also has `home`, and `conflicted`: the paths of reads that showed merge conflicts.
+    For an MCP tool it has `mcp`: the server's name and the tool's own.
     """
 
     def show(self, tool: str, given: Arguments) -> list[ShownCall]:
+        """The call in Claude Code's terms, once for each file that it may touch."""
         path = given.get("path")
         if mcp := self.message.get("mcp"):
             return [as_it_is(mcp_name(*mcp), given, self.merges)]
         if tool in ("edit", "apply_patch") and given.keys() & {"input", "_input", "edits"}:
-            return patch_calls(_changes(given), self._absolute)
+            return patch_calls(edit_changes(given), self._absolute)
         if tool in ("read", "grep") and isinstance(path, str):
             return [self._reading(tool, given, *target) for target in self._targets(path)]
         if tool == "write" and isinstance(path, str):
@@ -78,6 +82,7 @@ class OmpExchange(BridgedExchange):
         return omp_paths.targets(text, lambda path: self.exists(self._found(path)))
 
     def _written(self, path: str) -> list[str]:
+        """Each file that `write` may take this path for, which can be a copied `[PATH#TAG]`."""
         header = _HEADER.fullmatch(path)
         spellings = [header[1], path] if header else [path]
         files = [file for spelt in spellings for file in omp_paths.containers(spelt)]
@@ -90,6 +95,7 @@ class OmpExchange(BridgedExchange):
         return tool.show(given, self._absolute, self.merges)
 
     def _reading(self, tool: str, given: Arguments, path: str, selector: str) -> ShownCall:
+        """A `read` or `grep` of one path. The selector is what follows it, such as `:5-9`."""
         if tool == "read" and _URL.match(path) and not self.exists(self._absolute(path)):
             return self._shown(_FETCH, given | {"path": path + selector})
         lines = _lines(selector) if tool == "read" else {}
@@ -111,31 +117,12 @@ class OmpExchange(BridgedExchange):
 
 
 def _lines(selector: str) -> Arguments:
+    """`offset` and `limit` for a selector: `:5`, `:5-9` (to a line) or `:5+3` (a count)."""
     found = _RANGE.fullmatch(selector)
     if not found:
         return {}
     first = int(found[1])
     if not found[3]:
         return {"offset": first}
-    return {"offset": first, "limit": int(found[3]) - (0 if found[2] == "+" else first - 1)}
-
-
-def _changes(given: Arguments) -> list[Change]:
-    """The call does not say which edit mode is on, so what any of them would touch is shown."""
-    changes: list[Change] = []
-    for text in (given.get("input"), given.get("_input")):
-        if isinstance(text, str):
-            others = envelope_changes(text) + sloppy_changes(text)
-            changes += others + hashline_changes(text, untagged_too=not others)
-    edits = given.get("edits")
-    for edit in [*(edits if isinstance(edits, list) else ()), given]:
-        if isinstance(edit, dict) and (edit is not given or "old_string" in given):
-            change = Change(str(given.get("path")), creates=edit.get("op") == "create")
-            change.removed += [str(edit["old_string"])] if "old_string" in edit else []
-            change.added += [str(edit["new_string"])] if "new_string" in edit else []
-            for line in str(edit.get("diff") or "").splitlines():
-                change.take(f"+{line.removeprefix('+')}" if change.creates else line)
-            changes.append(change)
-            if edit.get("rename"):
-                changes.append(Change(str(edit["rename"]), creates=True, added=change.added))
-    return changes
+    number = int(found[3])
+    return {"offset": first, "limit": number if found[2] == "+" else number - first + 1}

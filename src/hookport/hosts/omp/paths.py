@@ -20,10 +20,11 @@ _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*+://", re.I)
 _LINES = r"L?\d++(?:(?:[-+]|\.\.)(?:L?\d++)?)?"
 _SELECTORS = re.compile(rf"(?::(?:{_LINES}(?:,{_LINES})*+|-\d++|raw|conflicts|img)){{1,2}}\Z", re.I)
 _LONGEST = 4096  # no file system takes a longer path
+_MARKS_TRIED = 8  # each costs a look at the disk
 
 
 def absolute(path: str, cwd: str, home: str) -> str:
-    """OMP's own URLs, such as `skill://x`, stay as they are."""
+    """The absolute path that OMP means. Its own URLs, such as `skill://x`, stay as they are."""
     path = _ODD_SPACE.sub(" ", _LEAD.sub("", path))
     if path[:7].lower() == "file://":
         path = unquote(urlsplit(path).path)
@@ -62,20 +63,40 @@ def targets(text: str, exists: Callable[[str], bool]) -> list[tuple[str, str]]:
     """
     if exists(text):
         return [(text, "")]
-    listed = re.split(r"\s*+[;,]\s*+", text.strip()) + re.split(r"[;,\s]+", text) + text.split(";")
-    listed += re.split("[{,}]", text)
-    with suppress(ValueError):
-        listed = msgspec.json.decode(text, type=list[str]) + listed
-    if len(pieces := dict.fromkeys([text, *filter(None, listed)])) > PATCH_FILES:
-        raise LimitError(f"the call names over {PATCH_FILES:,} paths")
     found: dict[str, str] = {}
-    for piece in pieces:
+    for piece in _list_items(text):
         for spelling in (piece, piece.strip().strip("\"'")):
-            marks = [mark.start() for mark in re.finditer("[:?]", spelling[:_LONGEST])][:8]
-            ends = (end for end in [len(spelling), *marks[::-1]] if end and exists(spelling[:end]))
-            if end := next(ends, None):
-                found.setdefault(spelling[:end], spelling[end:])
+            if file := _existing_start(spelling, exists):
+                found.setdefault(file, spelling.removeprefix(file))
             elif piece != text and ("*" in spelling or _SCHEME.match(spelling)):
                 found.setdefault(spelling, "")
-    selector = _SELECTORS.search(text, 1) if len(text) < _LONGEST else None
-    return [*found.items()] or [(text[: selector.start()], selector[0]) if selector else (text, "")]
+    if found:
+        return list(found.items())
+    if len(text) < _LONGEST and (selector := _SELECTORS.search(text, 1)):
+        return [(text[: selector.start()], selector[0])]
+    return [(text, "")]
+
+
+def _list_items(text: str) -> list[str]:
+    """The text itself, and its items in each way that OMP may split it."""
+    items = [
+        *re.split(r"\s*+[;,]\s*+", text.strip()),
+        *re.split(r"[;,\s]+", text),
+        *text.split(";"),
+        *re.split("[{,}]", text),
+    ]
+    with suppress(ValueError):
+        items = msgspec.json.decode(text, type=list[str]) + items
+    unique = list(dict.fromkeys([text, *filter(None, items)]))
+    if len(unique) > PATCH_FILES:
+        raise LimitError(f"the call names over {PATCH_FILES:,} paths")
+    return unique
+
+
+def _existing_start(path: str, exists: Callable[[str], bool]) -> str | None:
+    """The path if it exists, or else its longest start that does and ends before `:` or `?`."""
+    marks = [mark.start() for mark in re.finditer("[:?]", path[:_LONGEST])][:_MARKS_TRIED]
+    for end in (len(path), *reversed(marks)):
+        if end and exists(path[:end]):
+            return path[:end]
+    return None
