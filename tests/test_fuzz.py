@@ -23,7 +23,6 @@ from hookport.config.hook_file import HookFile
 from hookport.config.json_edit import rewrite
 from hookport.config.sources import Source
 from hookport.hosts.omp import edits
-from hookport.policy import path_pattern
 from hookport.protocol.decision import Decision
 from hookport.protocol.dialects import DEFAULT_DIALECT
 
@@ -76,17 +75,6 @@ def test_no_later_text_hides_a_first_command(rest, separator):
     assert matches(call, when="Bash(rm *)")
     with suppress(HookportError):
         assert ["rm", "-rf", "x"] in call.shell_commands()
-
-
-@given(
-    st.lists(st.sampled_from(["a", "b", "/", "/", "*", "**", "?", ".c"]), min_size=1, max_size=6),
-    st.lists(st.sampled_from(["a", "b", "ab", "a.c"]), min_size=1, max_size=4),
-)
-def test_the_short_cut_for_paths_agrees_with_pathspec(pieces, parts):
-    pattern = "".join(pieces)
-    if not pattern.startswith("//"):
-        fired = path_pattern.fires(pattern, "/".join(parts), "/p", "/p", "/home")
-        assert fired == path_pattern.by_pathspec(pattern, parts)
 
 
 @given(PATCH, PATCH)

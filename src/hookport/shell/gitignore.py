@@ -105,8 +105,9 @@ def _for_fnmatch(special: re.Match[str]) -> str:
         return f"[{escaped}]" if escaped in "*?[" else escaped
     if members is None:
         raise ValueError(f"a {special[0]} is left open; for that character, put \\ first")
-    if "[:" in members or "\\" in members:
+    if re.search(r"\[:|\\[\]!-]", members):
         raise ValueError("a set in brackets takes only characters and ranges, as in [a-z_]")
+    members = re.sub(r"\\(.)", r"\1", members)
     for low, high in re.findall("(.)-(.)", members):
         if low > high:
             raise ValueError(f"the range {low}-{high} is empty; for a plain bracket, write \\[")
