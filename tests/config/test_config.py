@@ -179,12 +179,14 @@ def test_opencode_adds_late_context_once_too(project):
     assert [answer.decision.context for answer in late if not answer.rewake] == [("same",)]
 
 
-@pytest.mark.parametrize("kind", ["http", "prompt", "agent", "mcp_tool"])
+@pytest.mark.parametrize("kind", ["prompt", "agent", "mcp_tool"])
 def test_other_handler_types_are_reported_as_not_run(project, kind):
-    told = decided(project, settings("PreToolUse", {"type": kind}))
+    handler = {"type": kind, "prompt": "p", "server": "s", "tool": "t"}
+    told = decided(project, settings("PreToolUse", handler))
     assert told.verdict is None
-    assert f"{kind} hook" in told.user_message
-    closed = settings("PreToolUse", {"type": kind, "onFailure": "block"})
+    assert f"{kind} hook at" in told.user_message
+    assert "was not run" in told.user_message
+    closed = settings("PreToolUse", handler | {"onFailure": "block"})
     assert decided(project, closed).verdict == "deny"
 
 
@@ -243,6 +245,25 @@ def test_a_file_as_windows_saves_it(project, encoding):
     text = json.dumps(notes("é"), indent=2, ensure_ascii=False).replace("\n", "\r\n")
     (file := project / "my séttings.json").write_bytes(text.encode(encoding))
     assert config.load_settings(file).decide(bash("ls")) == Decision(context="é")
+
+
+def test_a_repeated_key_is_reported(project):
+    first, last = (json.dumps(notes(text)["hooks"]) for text in ("first", "last"))
+    decision = decided(project, f'{{"hooks": {first}, "hooks": {last}}}')
+    assert decision.context == ("last",)
+    assert "$.hooks: this key is there more than once" in decision.user_message
+
+
+def test_an_invalid_path_pattern_is_reported_and_its_guard_fails_closed(project):
+    guard = GUARD | {"if": "Edit([z-a])"}
+    decision = decided(project, settings("PreToolUse", guard))
+    assert decision.verdict == "deny"
+    assert "the range z-a is empty" in decision.user_message
+
+
+def test_a_hook_that_is_not_run_never_blocks_stop(project):
+    handler = {"type": "prompt", "prompt": "p", "onFailure": "block"}
+    assert decided(project, settings("Stop", handler), on=event("Stop")).verdict is None
 
 
 def test_a_file_past_the_limit_refuses(project):

@@ -69,7 +69,7 @@ class _Editor:
             return self._text[start:end]
         comments = comments_in(self._text[start:end])
         same_kind = isinstance(old, dict | list) and isinstance(new, type(old))
-        if same_kind and (comments or (old and new)):
+        if same_kind and (old or comments):
             return self._container(start, end, new, depth)
         return self._on_own_lines(comments, depth) + self._fresh(new, depth)
 
@@ -105,6 +105,8 @@ class _Editor:
                 last_comments, closing = _split_comments(closing)
                 carried = self._join(carried, last_comments, depth + 1)
         closing = self._join(carried, closing, depth, before_json=True)
+        if not (parts or carried):
+            closing = closing.strip()
         return text[start] + ",".join(parts) + closing + text[end - 1]
 
     def _members(self, start: int) -> Iterator[_Member]:
