@@ -1,0 +1,280 @@
+"""Scripts that are started ahead of their events."""
+
+import gc
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from support import alive, bash, eventually, write
+
+from hookport import Policy, PreToolUse
+from hookport.policy.call import Call
+
+# It notes that it has started, waits for its event, and notes what it read.
+START = 'echo $$ >> "$NOTES/started"\n'
+READ = 'input=$(cat); echo "${#input}" >> "$NOTES/read"\n'
+GUARD = START + READ + 'echo "$$" >&2; exit 2\n'
+
+
+class Wrapped:
+    """One prestarted script, and what it has noted."""
+
+    def __init__(self, project, notes, command, **options):
+        self.project = project
+        self.notes = notes
+        self.policy = Policy()
+        self.policy.wrap(PreToolUse, command, prestart=True, **options)
+
+    @property
+    def rule(self):
+        return self.policy.rules()[0]
+
+    def decide(self, line="ls", **fields):
+        return self.policy.decide(bash(line, **{"cwd": str(self.project), **fields}))
+
+    def noted(self, name):
+        file = self.notes / name
+        return [int(line) for line in file.read_text().split()] if file.exists() else []
+
+    def spare(self):
+        """Have an event answered, and return the id of the spare that follows."""
+        before = len(self.noted("started"))
+        self.decide()
+        return eventually(lambda: self.noted("started")[before + 1 :])[0]
+
+
+@pytest.fixture
+def notes(tmp_path, monkeypatch):
+    folder = tmp_path / "notes"
+    folder.mkdir()
+    monkeypatch.setenv("NOTES", str(folder))
+    return folder
+
+
+@pytest.fixture
+def wrap(project, notes):
+    def wrap(source=GUARD, command="sh hooks/guard.sh", **options):
+        write(project / "hooks/guard.sh", source)
+        return Wrapped(project, notes, command, **options)
+
+    yield wrap
+    gc.collect()
+
+
+def test_each_event_is_answered_by_a_fresh_process_that_was_waiting(wrap):
+    script = wrap(command=["sh", "hooks/guard.sh"])
+    script.spare()
+    for count in (2, 3):
+        waiting = eventually(lambda: script.noted("started")[count - 1 :])[0]  # noqa: B023
+        assert script.decide().reason == str(waiting)
+    assert script.rule.answers_from_spares == 2
+    assert len(set(script.noted("started")[:3])) == 3
+
+
+def test_a_large_event_arrives_whole(wrap):
+    script = wrap()
+    spare = script.spare()
+    assert script.decide("x" * 900_000).reason == str(spare)
+    assert script.noted("read")[1] - script.noted("read")[0] == 900_000 - len("ls")
+
+
+def test_a_command_hook_starts_no_spare(wrap):
+    script, call = wrap(), Call(print)
+    call.resident = False
+    script.rule.answer(bash("ls", cwd=str(script.project)), call)
+    time.sleep(0.2)
+    assert len(script.noted("started")) == 1
+
+
+def test_the_timeout_counts_from_the_event(wrap):
+    script = wrap(timeout=1)
+    spare = script.spare()
+    time.sleep(1.1)
+    assert script.decide().reason == str(spare)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        'sh "$CLAUDE_PROJECT_DIR"/hooks/guard.sh',
+        "cd hooks && sh guard.sh; exit $?",
+        'sh "$(pwd)/hooks/guard.sh"',
+        ["sh", "${CLAUDE_PROJECT_DIR}/hooks/guard.sh"],
+    ],
+)
+def test_an_edit_applies_to_the_very_next_event(wrap, project, command):
+    script = wrap(START + READ + "echo old >&2; exit 2", command)
+    spare = script.spare()
+    write(project / "hooks/guard.sh", START + READ + "echo new >&2; exit 2")
+    decision = script.decide()
+    assert (decision.reason, decision.problems) == ("new", ())
+    assert not alive(spare)
+    assert len(script.noted("read")) == 2
+
+
+@pytest.mark.parametrize(
+    ("loads", "file"),
+    [
+        (". hooks/common.sh", "hooks/common.sh"),
+        (". hooks/lib/outer.sh", "hooks/lib/inner.sh"),
+        ('for file in hooks/rules.d/*; do . "$file"; done', "hooks/rules.d/a"),
+        (". ./.settings", ".settings"),
+    ],
+)
+@pytest.mark.parametrize("existed", [True, False])
+def test_a_file_that_the_script_loads_is_followed_too(wrap, project, loads, file, existed):
+    write(project / "hooks/lib/outer.sh", ". hooks/lib/inner.sh")
+    if existed:
+        write(project / file, "word=old")
+    loading = f'word=$({{ {loads}; }} 2>/dev/null; echo "$word")\n'
+    script = wrap(loading + START + READ + 'echo "$word" >&2; exit 2')
+    script.spare()
+    write(project / file, "word=new")
+    assert script.decide().reason == "new"
+
+
+def test_a_python_module_beside_the_script_is_followed(wrap, project):
+    write(project / "my hooks/words.py", "WORD = 'old'")
+    source = """
+        import os, sys, words
+        print(os.getpid(), file=open(os.environ["NOTES"] + "/started", "a"), flush=True)
+        sys.stdin.read()
+        print(words.WORD, file=sys.stderr)
+        sys.exit(2)
+    """
+    write(project / "my hooks/check.py", source)
+    script = wrap(command=f"'{sys.executable}' -S 'my hooks/check.py'")
+    script.spare()
+    write(project / "my hooks/words.py", "WORD = 'newer'")
+    assert script.decide().reason == "newer"
+
+
+def test_an_unrelated_file_does_not_cost_the_spare(wrap, project):
+    script = wrap()
+    spare = script.spare()
+    write(project / "other.txt", "")
+    write(project / "hooks/unrelated.sh", "")
+    assert script.decide().reason == str(spare)
+
+
+@pytest.mark.parametrize("change", ["folder", "session", "environment"])
+def test_a_spare_for_other_circumstances_is_not_used(wrap, project, monkeypatch, change):
+    source = START + READ + 'echo "$PWD $CLAUDE_CODE_SESSION_ID $WORD" >&2; exit 2'
+    script = wrap(source, ["sh", project / "hooks/guard.sh"])
+    spare = script.spare()
+    fields = {"folder": {"cwd": str(project / "hooks")}, "session": {"session_id": "hooks"}}
+    if change == "environment":
+        monkeypatch.setenv("WORD", "hooks")
+    assert "hooks" in script.decide(**fields.get(change, {})).reason
+    assert not alive(spare)
+    assert len(script.noted("read")) == 2
+
+
+@pytest.mark.parametrize(
+    ("early", "told"),
+    [
+        (START + "exit 0", "exited before its event"),
+        ("echo {}\n" + START + "cat > /dev/null; exit 0", "printed before its event"),
+        ("echo hm >&2\n" + START + "cat > /dev/null; exit 0", "printed before its event"),
+        (START + "sleep 1; exit 0", "without reading its event"),
+    ],
+)
+def test_a_spare_that_did_not_wait_is_no_answer(wrap, notes, early, told):
+    # Only the second process, which is the spare, misbehaves.
+    is_spare = '[ "$(cat "$NOTES/started" 2>/dev/null | wc -l)" -eq 1 ]'
+    script = wrap(f"if {is_spare}; then\n{early}\nfi\n{GUARD}")
+    spare = script.spare()
+    if "exited" in told:
+        eventually(lambda: not alive(spare))
+    first = script.decide()
+    time.sleep(0.2)
+    assert len(script.noted("started")) == 3
+    second = script.decide()
+    assert [first.verdict, second.verdict] == ["deny", "deny"]
+    assert told in first.user_message
+    assert second.user_message is None
+    write(script.project / "hooks/guard.sh", GUARD)
+    spare = script.spare()
+    assert script.decide().reason == str(spare)
+
+
+def test_a_spare_that_was_killed_is_replaced(wrap):
+    script = wrap(command=["sh", "hooks/guard.sh"])
+    spare = script.spare()
+    os.killpg(spare, signal.SIGKILL)
+    eventually(lambda: not alive(spare))
+    decision = script.decide()
+    assert decision.verdict == "deny"
+    assert "was killed" in decision.user_message
+    spare = eventually(lambda: script.noted("started")[3:])[0]
+    assert script.decide().reason == str(spare)
+
+
+def test_a_script_with_too_many_files_runs_cold_and_says_so(wrap, project, monkeypatch):
+    monkeypatch.setattr("hookport.policy.script_inputs.MOST_FILES", 5)
+    for number in range(6):
+        write(project / f"hooks/data/{number}", "")
+    script = wrap("# data\n" + GUARD)
+    script.rule.start_spare(bash("ls", cwd=str(project)), seconds=0)
+    decision = script.decide()
+    assert decision.verdict == "deny"
+    assert "over 5 files" in decision.user_message
+
+
+def test_a_background_script_answers_late_from_a_spare(wrap):
+    script = wrap(rewake=True)
+    spare = script.spare()
+    eventually(script.policy.late_answers)
+    script.decide()
+    assert eventually(script.policy.late_answers)[0].decision.context == (str(spare),)
+
+
+def test_a_spare_ends_with_its_policy(wrap):
+    script = wrap()
+    spare = script.spare()
+    del script.policy
+    gc.collect()
+    eventually(lambda: not alive(spare))
+    assert len(script.noted("read")) == 1
+
+
+HOST = """
+import os, sys, time
+from hookport import Policy
+
+policy = Policy()
+policy.wrap("Stop", sys.argv[1], prestart=True)
+policy.decide({"hook_event_name": "Stop", "cwd": os.getcwd()})
+sys.stdin.readline()
+if os.fork() == 0:  # A child that lives on must not keep the spare alive.
+    sys.stdin.read()
+    sys.exit()
+if sys.argv[2] == "killed":
+    os.kill(os.getpid(), 9)
+"""
+
+
+@pytest.mark.parametrize(
+    ("command", "ending"),
+    [
+        ("sh hooks/guard.sh", "exits"),
+        ("sh hooks/guard.sh", "killed"),
+        pytest.param(
+            "timeout 600 sh hooks/guard.sh; exit $?",
+            "killed",
+            marks=pytest.mark.skipif(sys.platform != "linux", reason="needs /proc"),
+        ),
+    ],
+)
+def test_no_spare_outlives_its_host_or_sees_an_empty_input(wrap, command, ending):
+    script = wrap("trap '' TERM\n" + GUARD)
+    argv = [sys.executable, "-c", HOST, command, ending]
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, bufsize=0) as host:
+        spare = eventually(lambda: script.noted("started")[1:])[0]
+        time.sleep(0.05)
+        host.stdin.write(b"\n")
+        eventually(lambda: not alive(spare))
+    assert len(script.noted("read")) == 1
