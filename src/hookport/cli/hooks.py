@@ -48,6 +48,7 @@ def declare(commands: Commands) -> None:
 
     does = "As a hook, save each payload as a fixture."
     command = commands.add("record", record, does, "< payload.json")
+    command.host()
     command.add("--dir", "where to save (default: .claude/fixtures)")
     command.switch("--dry-run", "save nothing")
     command.switch("--installed", SUPPRESS)
@@ -96,7 +97,7 @@ def record(arguments: Namespace) -> int:
         if arguments.dry_run:
             print(f"would save the payload in {folder}", file=sys.stderr)
         else:
-            recorder.record(stdin, folder)
+            recorder.record(stdin, folder, arguments.host)
     except (HookportError, OSError) as error:
         print(f"hookport: nothing was recorded: {error}", file=sys.stderr)
     return 0

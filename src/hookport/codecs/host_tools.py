@@ -101,6 +101,14 @@ class Tool:
                 shown[key] = absolute(shown[key])
         return ShownCall(self.name, shown, lambda new: self._restore(given, shown, new, merge))
 
+    def to_host(self, arguments: Arguments) -> Arguments:
+        """Claude Code's arguments under the host's names. One that the host lacks keeps its own."""
+        native = dict(arguments)
+        for key, renamed in self.renamed.items():
+            if renamed.name in arguments:
+                native[key] = renamed.back(native.pop(renamed.name))
+        return native
+
     def _restore(
         self, given: Arguments, shown: Arguments, new: Arguments, merge: bool
     ) -> Arguments:
@@ -160,3 +168,38 @@ def patch_calls(changes: Iterable[Change], absolute: Callable[[str], str]) -> li
     if not calls:
         raise HookportError("the patch names no file that a guard could be shown")
     return calls
+
+
+def with_line_range(
+    call: ShownCall, first: object, last: object, spell: Callable[[int, int | None], Arguments]
+) -> ShownCall:
+    """Add Claude Code's `offset` and `limit` to a Read whose host names a first and a last line.
+
+    Args:
+        call: The call, translated without its range.
+        first: The first line, counted from 1, if the host gave one.
+        last: The last line, if the host gave one.
+        spell: Gives the host's arguments for a first line and a last one, or None for the end.
+    """
+    shown = without(call.arguments, "offset", "limit")
+    if isinstance(first, int):
+        shown["offset"] = first
+    if isinstance(last, int) and last > 0:
+        shown["limit"] = last - shown.get("offset", 1) + 1
+
+    def restore(new: Arguments) -> Arguments:
+        assert call.restore
+        restored = call.restore(without(new, "offset", "limit"))
+        offset, limit = new.get("offset") or 1, new.get("limit")
+        if not (isinstance(offset, int) and isinstance(limit, int | None)):
+            raise HookportError("offset and limit must be whole numbers")
+        if offset == 1 and limit is None:
+            return restored
+        return restored | spell(offset, None if limit is None else offset + limit - 1)
+
+    return ShownCall(call.tool, shown, restore)
+
+
+def without(arguments: Arguments, *names: str) -> Arguments:
+    """A copy that lacks these arguments."""
+    return {name: value for name, value in arguments.items() if name not in names}

@@ -11,6 +11,11 @@ from hookport.codecs.shapes import trim
 from hookport.errors import LimitError
 from hookport.limits import PATCH_FILES
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
 _HEADER = re.compile(r"\*\*\* (Add File|Update File|Delete File|Move to):(.*)", re.S)
 
 
@@ -91,6 +96,33 @@ def envelope_changes(text: str) -> list[Change]:
         if not line.startswith(" ") or surely_editing is None:
             surely_editing = change
     return changes
+
+
+def unified_change(path: str, diff: str) -> Change:
+    """Read a diff of one file, as git writes it."""
+    heading, _, hunks = diff.partition("\n@@")
+    creates = "\ncreate file mode" in heading or "\nnew file mode" in heading
+    change = Change(path, creates, deletes="\ndeleted file mode" in heading)
+    for line in lines_of(hunks)[1:]:
+        change.take(line)
+    return change
+
+
+def patch_text(tool: str, arguments: Mapping[str, Any]) -> str:
+    """A call of Claude Code's Write or Edit as a patch for `apply_patch`."""
+    path = arguments["file_path"]
+    if tool == "Write":
+        lines = [f"*** Add File: {path}", *_marked("+", arguments["content"].removesuffix("\n"))]
+    elif arguments.get("deleted"):
+        lines = [f"*** Delete File: {path}"]
+    else:
+        lines = [f"*** Update File: {path}", "@@"]
+        lines += _marked("-", arguments["old_string"]) + _marked("+", arguments["new_string"])
+    return "\n".join(["*** Begin Patch", *lines, "*** End Patch", ""])
+
+
+def _marked(mark: str, text: str) -> list[str]:
+    return [mark + line for line in text.split("\n")] if text else []
 
 
 def _stripped(text: str) -> str:

@@ -1,7 +1,5 @@
 """For your own tests: events, fixtures, and real hosts that run offline."""
 
-import importlib
-import pkgutil
 from typing import TYPE_CHECKING
 
 from hookport import hosts
@@ -21,11 +19,10 @@ else:
 
     def __getattr__(name):
         """Find a driver by the name of its class, so that a new host's is exported by itself."""
-        for host in pkgutil.iter_modules(hosts.__path__):
-            if host.ispkg and name in __all__:
-                driver = importlib.import_module(f"hookport.hosts.{host.name}.driver")
-                if hasattr(driver, name):
-                    return getattr(driver, name)
+        for host in hosts.names() if name[:1].isupper() else ():
+            driver = hosts.get(host).driver
+            if driver and driver.__name__ == name:
+                return driver
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import os
+
 from hookport.protocol.host import Host
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
     from hookport.protocol.decision import Decision
     from hookport.protocol.table import EventLike, EventSpec
 
@@ -31,11 +36,21 @@ def _ignores(event: EventLike, decision: Decision) -> list[str]:
     return [] if isinstance(output, dict) and needed <= output.keys() else ["updated_output"]
 
 
+def _sender(payload: Mapping[str, Any]) -> str | None:
+    """Copilot CLI runs the hooks in a project's `.claude` too, and dates each payload.
+
+    One sign is not enough, since Claude Code would ignore a refusal in Copilot's format.
+    """
+    has_second_sign = "transcript_path" not in payload or "COPILOT_PROJECT_DIR" in os.environ
+    return "copilot" if "timestamp" in payload and has_second_sign else None
+
+
 HOST = Host(
     "claude",
     "Claude Code",
     effects=_effects,
     ignores=_ignores,
+    sender=_sender,
     exchanges={
         "command": "hookport.codecs.exchange:CommandExchange",
         "mod": "hookport.codecs.in_process:ModExchange",

@@ -1,1 +1,44 @@
-"""GitHub Copilot CLI."""
+"""GitHub Copilot CLI, which reaches a policy through command hooks."""
+
+from hookport.codecs.hook_codec import HookCodec
+from hookport.protocol.host import Host
+
+HOST = Host(
+    "copilot",
+    "Copilot CLI",
+    effects={
+        "SessionStart": "user_message context",
+        "SessionEnd": "user_message",
+        "UserPromptSubmit": "user_message deny halt context",
+        "PreToolUse": "user_message allow ask deny context updated_input",
+        "PermissionRequest": "user_message allow deny",
+        "PostToolUse": "user_message deny context updated_output updated_mcp_output",
+        "PostToolUseFailure": "user_message deny context",
+        "Stop": "user_message deny halt context",
+        "SubagentStart": "context",
+        "SubagentStop": "deny halt context",
+        "PreCompact": "",
+        "Notification": "",
+    },
+    exchanges={"command": "hookport.hosts.copilot.codec:CopilotHook"},
+    layout="hookport.hosts.copilot.files:LAYOUT",
+    installer="hookport.hosts.copilot.install:Installer",
+    driver="hookport.hosts.copilot.driver:Copilot",
+    wiring=(
+        "**/.github/hooks/**",
+        "**/.github/copilot/settings*.json",
+        "~/.copilot/hooks/**",
+        "~/.copilot/settings.json",
+        "~/.copilot/config.json",
+    ),
+    not_covered=(
+        "The tools `sql` and `session_store_sql` reach the session's databases under those names.",
+        "A hook that runs after ours may rewrite a call that the policy has already accepted.",
+    ),
+)
+
+_codec = HookCodec(HOST)
+from_command_input = _codec.from_command_input
+to_command_output = _codec.to_command_output
+to_command_input = _codec.to_command_input
+from_command_output = _codec.from_command_output

@@ -41,5 +41,5 @@ class Copilot(Driver):
         self.write(self.home / ".copilot/config.json", {"trustedFolders": [str(self.project)]})
 
     def run(self, prompt: str, *flags: Argument) -> subprocess.CompletedProcess[str]:
-        """Send one prompt. Stdout is JSON lines. The flag `--allow-all-tools` approves calls."""
-        return self.execute(self.binary, "-p", prompt, "--output-format", "json", *flags)
+        """Send one prompt. Without the flag `--allow-all-tools`, no call is approved."""
+        return self.execute(self.binary, "-p", prompt, *flags)

@@ -1,1 +1,42 @@
-"""Gemini CLI."""
+"""Gemini CLI, which reaches a policy through command hooks."""
+
+from hookport.codecs.hook_codec import HookCodec
+from hookport.protocol.host import Host
+
+HOST = Host(
+    "gemini",
+    "Gemini CLI",
+    effects={
+        "SessionStart": "user_message context",
+        "SessionEnd": "",
+        "UserPromptSubmit": "user_message deny halt context",
+        "PreToolUse": "user_message deny halt updated_input",
+        "PostToolUse": "user_message deny halt context updated_output updated_mcp_output",
+        "PostToolUseFailure": "user_message deny halt context updated_output",
+        "Stop": "user_message deny halt context",
+        "PreCompact": "",
+        "Notification": "",
+    },
+    exchanges={"command": "hookport.hosts.gemini.codec:GeminiHook"},
+    layout="hookport.hosts.gemini.files:LAYOUT",
+    installer="hookport.hosts.gemini.install:Installer",
+    driver="hookport.hosts.gemini.driver:Gemini",
+    wiring=(
+        "**/.gemini/settings.json",
+        "**/.gemini/hooks/**",
+        "~/.gemini/settings.json",
+        "~/.gemini/hooks/**",
+        "~/.gemini/trustedFolders.json",
+    ),
+    not_covered=(
+        "A file that a prompt names with `@` is read without a tool event.",
+        "A command that the user runs with `!` raises no event.",
+        "With an IDE attached, a relative path may start from the open file's repository.",
+    ),
+)
+
+_codec = HookCodec(HOST)
+from_command_input = _codec.from_command_input
+to_command_output = _codec.to_command_output
+to_command_input = _codec.to_command_input
+from_command_output = _codec.from_command_output

@@ -10,7 +10,6 @@ from hookport.codecs.host_tools import (
     Renamed,
     ShownCall,
     Tool,
-    absolute_path,
     as_it_is,
     mcp_name,
     patch_calls,
@@ -45,9 +44,9 @@ class OpenCodeExchange(BridgedExchange):
     def show(self, tool: str, given: Arguments) -> list[ShownCall]:
         """The calls that rules are shown for one call of OpenCode's."""
         if tool == "apply_patch":
-            return patch_calls(envelope_changes(str(given.get("patchText"))), self._absolute)
+            return patch_calls(envelope_changes(str(given.get("patchText"))), self.absolute)
         if tool in TOOLS:
-            return [TOOLS[tool].show(given, self._absolute, self.merges)]
+            return [TOOLS[tool].show(given, self.absolute, self.merges)]
         return [as_it_is(name, given, self.merges) for name in self._mcp_names(tool) or [tool]]
 
     def _mcp_names(self, tool: str) -> list[str]:
@@ -59,6 +58,3 @@ class OpenCodeExchange(BridgedExchange):
             if tool.startswith(prefix):
                 names.append(mcp_name(server, tool.removeprefix(prefix)))
         return list(dict.fromkeys(names))
-
-    def _absolute(self, path: str) -> str:
-        return absolute_path(self.cwd, path)

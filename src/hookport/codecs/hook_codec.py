@@ -1,0 +1,88 @@
+"""The four public functions that the package of a host with command hooks exports."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from hookport.codecs.command_writer import CommandRun
+    from hookport.codecs.translated_hook import TranslatedHook
+    from hookport.protocol.decision import Decision
+    from hookport.protocol.events import Event
+    from hookport.protocol.host import Host
+
+
+class HookCodec:
+    """A host's hook format in both directions. Nothing is read from disk or remembered.
+
+    Each method imports what it needs, so that the host's record stays cheap to import.
+
+    Args:
+        host: The record. Its folder has `native_hooks.py`, with `write_payload` and `read_answer`.
+    """
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+
+    def from_command_input(self, stdin: bytes | str) -> list[Event]:
+        """What the host sent to a hook, as Claude Code's events: one for each file of a patch.
+
+        Raises `HookportError`, naming the cause, if `stdin` cannot be read.
+        """
+        return self._exchange(stdin).events
+
+    def to_command_output(self, event: Event | bytes | str, *decisions: Decision) -> CommandRun:
+        """What a hook prints to give the host a decision. What has no effect is named to the user.
+
+        Args:
+            event: The hook's stdin, or an event that stands for it.
+            decisions: One for each event that `from_command_input` finds in it.
+        """
+        from hookport.errors import HookportError
+        from hookport.protocol.losses import with_losses
+
+        exchange = self._exchange(event)
+        if len(decisions) != len(exchange.events):
+            counts = f"{len(exchange.events)} events, but {len(decisions)} decisions were given"
+            raise HookportError(f"the payload holds {counts}")
+        decision = exchange.combine(list(decisions))
+        return exchange.answer(with_losses(self._host, "command", exchange.events[0], decision))
+
+    def to_command_input(self, event: Event) -> str:
+        """An event as the stdin of a hook that was written for this host.
+
+        Raises `HookportError` if the host has no such event.
+        """
+        from hookport.codecs.translated_hook import json_line
+        from hookport.errors import HookportError
+        from hookport.protocol.table import spec_of
+
+        if self._host.effects(spec_of(event)) is None:
+            raise HookportError(f"{self._host.title} has no event like {event.hook_event_name}")
+        payload = {key: value for key, value in event.raw.items() if key != "host_tool_name"}
+        return json_line(self._native_hooks().write_payload(payload)).rstrip()
+
+    def from_command_output(self, event: Event | bytes | str, run: CommandRun) -> Decision:
+        """What the host makes of a hook that was written for it. A failure is in `problems`.
+
+        Args:
+            event: The hook's stdin, or an event that stands for it.
+            run: How the hook ended.
+        """
+        decision: Decision = self._native_hooks().read_answer(self._exchange(event), run)
+        return decision
+
+    def _exchange(self, event: Event | bytes | str) -> TranslatedHook:
+        from hookport.codecs.payload import decode_object
+
+        stdin = event if isinstance(event, bytes | str) else self.to_command_input(event)
+        exchange: TranslatedHook = self._host.exchange("command")(
+            self._host, "", decode_object(stdin), exists=lambda path: False, remembers=False
+        )
+        return exchange
+
+    def _native_hooks(self) -> Any:
+        from importlib import import_module
+
+        return import_module(f"hookport.hosts.{self._host.name}.native_hooks")

@@ -1,0 +1,130 @@
+"""The other direction: the stdin of a hook written for Codex, and what its output means."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import msgspec
+
+from hookport.codecs.command_writer import CommandRun
+from hookport.codecs.host_tools import without
+from hookport.codecs.native_hooks import failed, native_call, result_text, shown_rewrite
+from hookport.codecs.patches import patch_text
+from hookport.errors import HookportError
+from hookport.hosts.codex.codec import TOOLS, CodexHook
+from hookport.protocol.decision import NOTHING, Decision
+
+
+def write_payload(payload: dict[str, Any]) -> dict[str, Any]:
+    """One of Claude Code's payloads as Codex would send it."""
+    if "tool_name" not in payload:
+        return payload
+    tool, arguments = payload["tool_name"], payload["tool_input"]
+    if tool in ("Write", "Edit"):
+        tool, arguments = "apply_patch", {"command": patch_text(tool, arguments)}
+    elif tool == "Bash":  # Codex tells a hook none of a command's other arguments.
+        arguments = without(arguments, "timeout", "run_in_background")
+    elif tool != "Read":  # Only an image is read with a tool.
+        tool, arguments = native_call(TOOLS, payload)
+    native = payload | {"tool_name": tool, "tool_input": arguments}
+    if "tool_response" in payload and tool.startswith("mcp__"):
+        native["tool_response"] = {"content": payload["tool_response"], "isError": False}
+    elif "tool_response" in payload:
+        native["tool_response"] = result_text(payload)
+    return native
+
+
+class _Strict(msgspec.Struct, rename="camel", forbid_unknown_fields=True): ...
+
+
+class _Permission(_Strict):
+    behavior: Literal["allow", "deny"]
+    message: str | None = None
+    interrupt: Literal[False] = False
+
+
+class _Own(_Strict):
+    hook_event_name: str
+    additional_context: str | None = None
+    permission_decision: Literal["allow", "deny"] | None = None
+    permission_decision_reason: str | None = None
+    updated_input: dict[str, Any] | None = None
+    decision: _Permission | None = None
+
+
+class _Answer(_Strict):
+    go_on: bool = msgspec.field(name="continue", default=True)
+    stop_reason: str | None = None
+    suppress_output: bool = False
+    system_message: str | None = None
+    decision: Literal["block"] | None = None
+    reason: str | None = None
+    hook_specific_output: _Own | None = None
+
+
+_BLOCKING = ("PreToolUse", "PostToolUse", "UserPromptSubmit", "Stop", "SubagentStop")
+_WITH_CONTEXT = ("PreToolUse", "PostToolUse", "UserPromptSubmit", "SessionStart", "SubagentStart")
+
+
+def read_answer(exchange: CodexHook, run: CommandRun) -> Decision:
+    """What Codex does after this run, unless the handler has `"onFailure": "block"`."""
+    name, text = exchange.spec.name, run.stdout.strip()
+    if run.exit_code == 2 and run.stderr.strip() and name in (*_BLOCKING, "PermissionRequest"):
+        return _blocked(name, run.stderr.strip())
+    if run.exit_code != 0:
+        return failed(f"the hook ended with exit code {run.exit_code}")
+    if text.startswith(("{", "[")) or (text and exchange.spec.stopping):
+        try:
+            answer = msgspec.json.decode(text.encode(errors="replace"), type=_Answer)
+            return _decision(exchange, answer)
+        except (msgspec.DecodeError, HookportError, RecursionError) as error:
+            return failed(f"Codex drops this answer to {name}: {error}")
+    takes_text = name in _WITH_CONTEXT and not exchange.spec.has_tool
+    return Decision(context=text) if takes_text else NOTHING
+
+
+def _decision(exchange: CodexHook, answer: _Answer) -> Decision:
+    name = exchange.spec.name
+    own = answer.hook_specific_output or _Own(name)
+    for refused, what in _rules(name, answer, own):
+        if refused:
+            raise HookportError(f"it has {what}")
+    decision = NOTHING
+    if not answer.go_on and name in ("PostToolUse", "PreCompact"):
+        decision = _blocked(name, answer.reason or answer.stop_reason or "Stopped by a hook")
+    elif not answer.go_on:
+        decision = Decision(halt=True, halt_reason=answer.stop_reason)
+    elif own.decision:
+        decision = Decision(verdict=own.decision.behavior, reason=own.decision.message)
+    elif own.permission_decision == "deny":
+        decision = _blocked(name, own.permission_decision_reason)
+    elif answer.decision:
+        decision = _blocked(name, answer.reason)
+    elif own.updated_input is not None:
+        decision = Decision(updated_input=shown_rewrite(exchange, own.updated_input))
+    return decision.replace(context=own.additional_context, user_message=answer.system_message)
+
+
+def _rules(name: str, answer: _Answer, own: _Own) -> list[tuple[object, str]]:
+    """Each reason for which Codex drops an answer, and whether it holds for this one."""
+    allows = own.permission_decision == "allow"
+    stops = not answer.go_on or answer.stop_reason is not None
+    return [
+        (answer.decision and name not in _BLOCKING, "a top-level decision"),
+        (answer.decision and allows, "both a block and an allow"),
+        (answer.hook_specific_output and name.endswith("Stop"), "hookSpecificOutput"),
+        (own.additional_context and name not in _WITH_CONTEXT, "additionalContext"),
+        (own.permission_decision and name != "PreToolUse", "a permissionDecision"),
+        (own.decision and name != "PermissionRequest", "a nested decision"),
+        (allows != (own.updated_input is not None), "only one of an allow and a rewrite"),
+        (stops and name in ("PreToolUse", "PermissionRequest"), "continue or stopReason"),
+        (answer.suppress_output and name.endswith(("ToolUse", "Request")), "suppressOutput"),
+    ]
+
+
+def _blocked(name: str, reason: str | None) -> Decision:
+    if not (reason and reason.strip()):
+        raise HookportError("it refuses without a reason")
+    if name == "PostToolUse":
+        return Decision(updated_output=reason)
+    return Decision(verdict="deny", reason=reason)

@@ -1,0 +1,224 @@
+"""Copilot CLI's hook format: Claude Code's names for events and tools, with other arguments."""
+
+from __future__ import annotations
+
+import re
+
+from hookport.codecs.host_tools import (
+    Renamed,
+    ShownCall,
+    Tool,
+    as_it_is,
+    mcp_name,
+    patch_calls,
+    with_line_range,
+    without,
+)
+from hookport.codecs.tool_results import text_blocks
+from hookport.codecs.translated_hook import TranslatedHook, json_line, present
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from hookport.codecs.host_tools import Arguments
+    from hookport.codecs.tool_results import Blocks
+    from hookport.protocol.decision import Decision
+
+_FILE = {"path": Renamed("file_path")}
+_SEARCHED = {"paths": Renamed("path")}
+_IN_BACKGROUND = Renamed(
+    "run_in_background", lambda mode: mode != "sync", lambda wanted: "async" if wanted else "sync"
+)
+TOOLS = {
+    "Bash": Tool(
+        "Bash",
+        {"mode": _IN_BACKGROUND},
+        same="command",
+        own="description detach shellId initial_wait",
+    ),
+    "Read": Tool("Read", _FILE, own="forceReadLargeFiles"),
+    "Write": Tool("Write", _FILE | {"file_text": Renamed("content")}),
+    "Edit": Tool(
+        "Edit", _FILE | {"old_str": Renamed("old_string"), "new_str": Renamed("new_string")}
+    ),
+    "Grep": Tool(
+        "Grep", _SEARCHED, same="pattern glob type output_mode head_limit multiline -i -n -A -B -C"
+    ),
+    "Glob": Tool("Glob", _SEARCHED, same="pattern"),
+    "Agent": Tool(
+        "Agent",
+        {"agent_type": Renamed("subagent_type")},
+        same="prompt description model",
+        own="name mode reasoning_effort context_tier",
+    ),
+}
+"""Keyed by the name that Copilot reports under Claude Code's spelling of an event."""
+_REPORTED_AS = {
+    "bash": "Bash",
+    "powershell": "Bash",
+    "view": "Read",
+    "create": "Write",
+    "edit": "Edit",
+    "apply_patch": "Edit",
+    "str_replace_editor": "Edit",
+    "grep": "Grep",
+    "rg": "Grep",
+    "glob": "Glob",
+    "task": "Agent",
+    "skill": "Skill",
+    "web_fetch": "WebFetch",
+    "web_search": "WebSearch",
+}
+VALUES = {
+    ("source", "new"): "startup",
+    ("reason", "complete"): "other",
+    ("reason", "user_exit"): "prompt_input_exit",
+}
+"""Claude Code's word for a field's value."""
+
+# A hook listed under a camelCase event is not told the event. The first of these fields tells it.
+_EVENT_BY_FIELD = {
+    "permission_suggestions": "PermissionRequest",
+    "tool_result": "PostToolUse",
+    "error_context": "ErrorOccurred",
+    "error": "PostToolUseFailure",
+    "tool_name": "PreToolUse",
+    "transformed_prompt": "UserPromptTransformed",
+    "prompt": "UserPromptSubmit",
+    "source": "SessionStart",
+    "reason": "SessionEnd",
+    "trigger": "PreCompact",
+    "response": "SubagentStop",
+    "agent_name": "SubagentStart",
+    "stop_reason": "Stop",
+}
+
+
+class CopilotHook(TranslatedHook):
+    """Reads both of Copilot's spellings, and answers at the top level, which both of them take."""
+
+    def fields(self) -> dict[str, Any]:
+        """The message under Claude Code's names."""
+        # The timestamp goes, or a script that is given this event would take it for Copilot's own.
+        fields = without(_snake_case(self.message), "timestamp")
+        if "tool_args" in fields:
+            fields["tool_input"] = fields.pop("tool_args")
+        if isinstance(fields.get("tool_input"), str):
+            fields["tool_input"] = {"patch": fields["tool_input"]}
+        implied = (event for field, event in _EVENT_BY_FIELD.items() if field in fields)
+        fields.setdefault("hook_event_name", next(implied, self.name))
+        if "response" in fields:
+            fields.setdefault("last_assistant_message", fields["response"])
+        for (key, native), value in VALUES.items():
+            if fields.get(key) == native:
+                fields[key] = value
+        return fields
+
+    @property
+    def is_extra(self) -> bool:
+        """A subagent raises these two besides SubagentStart and SubagentStop."""
+        is_subagent = bool(self.events[0].raw.get("agent_id"))
+        return is_subagent and self.spec.name in ("UserPromptSubmit", "Stop")
+
+    def show(self, tool: str, given: Arguments) -> list[ShownCall]:
+        """The calls that rules are shown for one of Copilot's."""
+        name = _REPORTED_AS.get(tool, tool)
+        if name == "Edit":
+            return self._edits(given)
+        if name == "Read":
+            return [self._read(given)]
+        if name in ("Grep", "Glob"):
+            return self._searches(TOOLS[name], given)
+        if name in TOOLS:
+            return [TOOLS[name].show(given, self.absolute)]
+        return [as_it_is(each, given) for each in _mcp_names(name) or [name]]
+
+    def _edits(self, given: Arguments) -> list[ShownCall]:
+        """Three tools, and the request for leave to change any file, are reported as Edit."""
+        if given.keys() == {"patch"}:
+            from hookport.codecs.patches import envelope_changes
+
+            return patch_calls(envelope_changes(str(given["patch"])), self.absolute)
+        if "diff" in given and "path" not in given:
+            from hookport.codecs.patches import unified_change
+
+            change = unified_change(str(given.get("file_path")), str(given["diff"]))
+            return patch_calls([change], self.absolute)
+        edit = TOOLS["Edit"].show(given, self.absolute)
+        if given.get("command") == "create":  # To `edit` this argument means nothing, so show both.
+            return [TOOLS["Write"].show(given, self.absolute), edit]
+        if given.get("command") == "view":
+            return [self._read(given), edit]
+        return [edit]
+
+    def _read(self, given: Arguments) -> ShownCall:
+        call = TOOLS["Read"].show(without(given, "view_range"), self.absolute)
+        match given.get("view_range"):
+            case [first, last]:
+                return with_line_range(call, first, last, view_range)
+        return with_line_range(call, None, None, view_range)
+
+    def _searches(self, tool: Tool, given: Arguments) -> list[ShownCall]:
+        """One call for each place that is searched. Copilot also takes `path` for `paths`."""
+        places = given.get("paths") or given.get("path")
+        others = without(given, "paths", "path")
+        if not places:
+            return [tool.show(others, self.absolute)]
+        listed = places if isinstance(places, list) else [places]
+        return [tool.show(others | {"paths": place}, self.absolute) for place in listed]
+
+    def result(self, fields: dict[str, Any]) -> tuple[Blocks, bool]:
+        """To Copilot a command succeeds whatever its exit code, which is only in the text."""
+        if fields["hook_event_name"] == "PostToolUseFailure":
+            return text_blocks(str(fields.get("error", ""))), True
+        text = str(_snake_case(fields.get("tool_result") or {}).get("text_result_for_llm", ""))
+        if str(fields.get("tool_name")).lower() not in ("bash", "powershell"):
+            return text_blocks(text), False
+        output, _, last = text.rpartition("\n")
+        ending = re.fullmatch(r"<shellId: .* completed with exit code (-?\d+)>", last)
+        if not ending:
+            return text_blocks(text), False
+        if ending[1] == "0":
+            return text_blocks(output), False
+        return text_blocks(f"Exit code {ending[1]}\n{output}".rstrip()), True
+
+    def encode(self, decision: Decision) -> str:
+        """A line of progress is the one way to show the user text, and comes before the answer."""
+        answer = present(
+            additionalContext="\n".join(decision.context) or None,
+            modifiedArgs=decision.updated_input,
+        )
+        reason = None if decision.verdict == "allow" else decision.reason
+        if self.spec.name == "PreToolUse":
+            answer |= present(permissionDecision=decision.verdict, permissionDecisionReason=reason)
+        elif self.spec.name == "PermissionRequest":
+            answer |= present(behavior=decision.verdict, message=reason)
+        elif decision.verdict:
+            answer |= {"decision": "block", "reason": reason}
+        if output := decision.updated_output:
+            answer["modifiedResult"] = {"resultType": "success", "textResultForLlm": output}
+        lines = [answer] if answer else []
+        if decision.user_message:
+            lines.insert(0, {"type": "progress", "message": decision.user_message})
+        return "".join(map(json_line, lines))
+
+
+def _snake_case(fields: dict[str, Any]) -> dict[str, Any]:
+    def renamed(key: str) -> str:
+        return key if key.islower() else re.sub("(?=[A-Z])", "_", key).lower()
+
+    return {renamed(key): value for key, value in fields.items()}
+
+
+def view_range(first: int, last: int | None) -> Arguments:
+    """The argument that makes `view` read these lines."""
+    return {"view_range": [first, -1 if last is None else last]}
+
+
+def _mcp_names(tool: str) -> list[str]:
+    """An MCP tool is `SERVER-TOOL`. Either part may hold a dash, so rules see every reading."""
+    if "/" in tool:  # A request for permission tells the parts apart.
+        return [mcp_name(*tool.split("/", 1))]
+    dashes = [index for index, character in enumerate(tool) if character == "-"]
+    return [mcp_name(tool[:index], tool[index + 1 :]) for index in dashes]
