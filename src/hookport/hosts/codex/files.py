@@ -1,0 +1,74 @@
+"""Codex's hook files, and the settings in `config.toml` that bear on them."""
+
+from __future__ import annotations
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from hookport import hosts
+from hookport.config.edits import handlers_in
+from hookport.config.layout import Documents, FileFormat, Layout, Source, Switch
+from hookport.config.problem import ConfigError, Problem
+from hookport.session.checkouts import git_root
+
+
+def read_config(folder: Path) -> dict[str, Any]:
+    """The `config.toml` in one of Codex's folders. Raises `ConfigError` if it does not parse."""
+    file = folder / "config.toml"
+    try:
+        return tomllib.loads(file.read_text("utf-8-sig"))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (OSError, ValueError) as error:
+        raise ConfigError(Problem(str(file), "", str(error), "correct it")) from None
+
+
+class CodexLayout(Layout):
+    """`hooks.json` in the user's folder, and in each `.codex` from the git root down."""
+
+    def user_folder(self) -> Path:
+        return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+
+    def switches(self, documents: Documents, project: Path | None) -> list[Switch]:
+        """The nearest `config.toml` that sets `features.hooks` decides for every hook."""
+        folders = []
+        if project:
+            root = git_root(str(project)) or project
+            above = [each for each in (project, *project.parents) if each.is_relative_to(root)]
+            folders = [self.folder("project", each) for each in above]
+        for folder in (*folders, self.user_folder()):
+            try:
+                config = read_config(folder)
+            except ConfigError as error:
+                return [Switch(error.problem)]
+            match config:
+                case {"features": {"hooks": True}}:
+                    break
+                case {"features": {"hooks": False}}:
+                    file, what = str(folder / "config.toml"), "this turns off every hook"
+                    return [Switch(Problem(file, "features.hooks", what, "remove it"))]
+        return []
+
+    def rejections(self, source: Source, document: dict[str, Any]) -> list[Problem]:
+        faults = [f"the key {key!r}" for key in document if key not in ("hooks", "description")]
+        for handler in handlers_in(document.get("hooks")):
+            match handler:
+                case {"type": "http"}:
+                    faults.append("an http handler")
+                case {"timeout": float() | str() as timeout}:
+                    faults.append(f"the timeout {timeout!r}, which is not a whole number")
+        return [
+            Problem(str(source.path), "", f"Codex drops the whole file over {fault}", "remove it")
+            for fault in faults
+        ]
+
+
+LAYOUT = CodexLayout(
+    project_folder=".codex",
+    file_names={"user": "hooks.json", "project": "hooks.json", "local": "hooks.json"},
+    format=FileFormat(byte_order_mark=False),
+    runs_hooks_of=hosts.DEFAULT,
+    unknowable=("Codex's flags, profiles and managed configuration can turn hooks off.",),
+)

@@ -1,0 +1,75 @@
+"""Install into Codex, which runs a hook only after the user has reviewed it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from hookport.config import json_file
+from hookport.config.problem import ConfigError, Problem
+from hookport.hosts.codex import trust
+from hookport.hosts.codex.files import read_config
+from hookport.install.entries import CONFIGURED, RECORDER, Entry, owner_of
+from hookport.install.installer import Installation
+from hookport.install.translated import TranslatedInstaller
+from hookport.session.checkouts import git_root
+
+_BRIEF_EVENTS = ("SessionEnd", "Interrupt")  # Codex gives these three seconds at most.
+_NOT_RUN = {
+    "untrusted": (
+        "Codex silently skips a hook until you have reviewed it, and these are not trusted",
+        "start `codex` here and trust them on the review screen, or under /hooks",
+    ),
+    "disabled": ("these hooks are disabled in Codex", "enable them under /hooks"),
+}
+
+
+class Installer(TranslatedInstaller):
+    """A changed entry needs a new review, so the entries never name a policy."""
+
+    one_entry_for_all = True
+    read_from_main_checkout = ("local", "project")
+
+    def host_arguments(self, seconds: int) -> list[str]:
+        # Codex itself refuses when a hook that gates runs out of time, so we need not watch that.
+        return ["--host", self.host.name]
+
+    def handler(self, entry: Entry) -> dict[str, Any]:
+        handler = super().handler(entry)
+        if entry.spec.name in _BRIEF_EVENTS:
+            handler["timeout"] = 3
+        if entry.blocks:  # Otherwise a hook that is killed, or times out, lets the action through.
+            handler["onFailure"] = "block"
+        return handler
+
+    def obstacles(self, installation: Installation, start: Path) -> Iterator[Problem]:
+        yield from super().obstacles(installation, start)
+        site = installation.site
+        try:
+            config = read_config(self.layout.user_folder())
+            document = json_file.read(self.hooks_file(site), False)
+        except ConfigError:
+            return  # That has been reported above.
+        if site.scope != "user":
+            if not trust.trusts_folder(config, site.project):
+                what = f"Codex loads no hooks from {site.project} until you trust that folder"
+                yield installation.problem(what, "start `codex` there and accept its question")
+            if start != site.project and git_root(str(start)) is None:
+                yield self.elsewhere_only(installation)
+        yield from self._unreviewed(installation, config, document)
+
+    def _unreviewed(
+        self, installation: Installation, config: dict[str, Any], document: dict[str, Any]
+    ) -> Iterator[Problem]:
+        site = installation.site
+        events: dict[str, list[str]] = {}
+        for event, handler, state in trust.reviews(config, self.hooks_file(site), document):
+            owner = owner_of(handler)
+            if owner is None or owner.scope != site.scope or owner.runs == RECORDER:
+                continue
+            if (owner.runs == CONFIGURED) == (installation.policy is None):
+                events.setdefault(state, []).append(event)
+        for state, (what, fix) in _NOT_RUN.items():
+            if state in events:
+                yield installation.problem(f"{what}: {', '.join(events[state])}", fix)

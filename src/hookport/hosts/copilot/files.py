@@ -1,0 +1,60 @@
+"""Copilot CLI's hook files."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from hookport import hosts
+from hookport.config.layout import Documents, FileFormat, Layout, Source, Switch
+from hookport.config.problem import Problem
+from hookport.session.checkouts import git_root
+
+_PROJECT_SETTINGS = (
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+    ".github/copilot/settings.json",
+    ".github/copilot/settings.local.json",
+)
+
+
+def project_at(start: Path) -> Path:
+    """The one folder whose hooks a session loads: the nearest with a `.git`, or else its own."""
+    return Path(git_root(str(start)) or start)
+
+
+class CopilotLayout(Layout):
+    """Copilot runs every JSON file in its `hooks` folders, so ours have names of their own."""
+
+    def user_folder(self) -> Path:
+        return Path(os.environ.get("COPILOT_HOME") or Path.home() / ".copilot")
+
+    def sources(self, project: Path | None) -> list[Source]:
+        root = project and project_at(project)
+        settings = [Source(self.user_folder() / "settings.json", "user", FileFormat(comments=True))]
+        if root:
+            settings += [Source(root / name, "project", project=root) for name in _PROJECT_SETTINGS]
+        return super().sources(root) + settings
+
+    def switches(self, documents: Documents, project: Path | None) -> list[Switch]:
+        switches = []
+        for source, document in documents.items():
+            if document.get("disableAllHooks") is True:
+                what = "this turns off Copilot CLI's hooks"
+                problem = Problem(str(source.path), "$.disableAllHooks", what, "remove it")
+                is_hooks_file = source.path.parent.name == "hooks"  # It silences only itself.
+                switches.append(Switch(problem, (source.scope,) if is_hooks_file else self.scopes))
+        return switches
+
+
+LAYOUT = CopilotLayout(
+    project_folder=".github",
+    file_names={
+        "user": "hooks/hookport.json",
+        "project": "hooks/hookport.json",
+        "local": "hooks/hookport.local.json",
+    },
+    format=FileFormat(byte_order_mark=False),
+    runs_hooks_of=hosts.DEFAULT,
+    unknowable=("An administrator's policy for Copilot CLI can turn hooks off.",),
+)
