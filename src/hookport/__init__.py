@@ -10,8 +10,7 @@ _HOMES = {
     "codecs.classic_writer": "to_classic",
     "codecs.command_reader": "from_command_output read_command_output",
     "codecs.command_writer": "CommandRun to_command_output",
-    "codecs.payload": "from_command_input to_command_input",
-    "codecs.tool_call": "from_tool_call to_tool_call",
+    "codecs.payload": "from_command_input to_command_input from_tool_call to_tool_call",
     "runtime.command_hook": "run_hook",
     "runtime.sdk": "sdk_hooks",
     "policy.call": "LateAnswer RuleOutcome",
@@ -36,9 +35,9 @@ if TYPE_CHECKING:
     from hookport.codecs.command_writer import CommandRun as CommandRun
     from hookport.codecs.command_writer import to_command_output as to_command_output
     from hookport.codecs.payload import from_command_input as from_command_input
+    from hookport.codecs.payload import from_tool_call as from_tool_call
     from hookport.codecs.payload import to_command_input as to_command_input
-    from hookport.codecs.tool_call import from_tool_call as from_tool_call
-    from hookport.codecs.tool_call import to_tool_call as to_tool_call
+    from hookport.codecs.payload import to_tool_call as to_tool_call
     from hookport.errors import HookportError as HookportError
     from hookport.errors import LimitError as LimitError
     from hookport.hosts import wiring_patterns as wiring_patterns
@@ -72,14 +71,17 @@ else:
         return ["Event", "ToolArgs", "ToolEvent", *_module("protocol.table").TABLE]
 
     def __getattr__(name):
+        """Import an exported name on its first use."""
         if name == "__all__":
             return sorted([*" ".join(_HOMES.values()).split(), *_event_names()])
         if name in ("config", "guards"):
             return _module(name)
-        home = next((home for home, names in _HOMES.items() if name in names.split()), None)
-        if home is None and not (name[:1].isupper() and name in _event_names()):
+        homes = [home for home, names in _HOMES.items() if name in names.split()]
+        if not homes and name[:1].isupper() and name in _event_names():
+            homes = ["protocol.events"]
+        if not homes:
             raise AttributeError(f"module 'hookport' has no attribute {name!r}")
-        value = globals()[name] = getattr(_module(home or "protocol.events"), name)
+        value = globals()[name] = getattr(_module(homes[0]), name)
         return value
 
     def __dir__():

@@ -43,4 +43,7 @@ def _run(policy: str, options: dict[str, str]) -> None:
 
 
 if __name__ == "__main__":
+    if not sys.flags.safe_path:
+        # `python -m` puts the current folder first, where a `json.py` would replace the real one.
+        sys.path.append(sys.path.pop(0))
     main()

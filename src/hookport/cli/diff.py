@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from hookport.cli.arguments import Commands
 from hookport.cli.output import Output, shown
-from hookport.protocol.effects import lets_through
+from hookport.codecs.effects import lets_through
 from hookport.tools.runs import Fixtures, Subject, Trial
 from hookport.tools.targets import Target
 from hookport.tools.text import counted, one_line

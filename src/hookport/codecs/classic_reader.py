@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
-from hookport.codecs.schemas import CLASSIC, classic_answer, first_error
 from hookport.codecs.shapes import from_behavior, from_wire
 from hookport.protocol.decision import NOTHING, Decision
 from hookport.protocol.dialects import DEFAULT_DIALECT
 from hookport.protocol.fold import fold_in
 from hookport.protocol.table import EventLike, spec_of
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
 
 def from_classic(event: EventLike, answer: Mapping[str, Any] | None) -> Decision:
     """Read a mod's answer. `block` and `deny` both refuse, whatever the event.
 
     `problems` names unknown keys, and the field that made an answer void.
+
+    Args:
+        event: The event that was answered, or its class or name.
+        answer: What the mod's handler returned.
     """
+    from hookport.codecs.schemas import CLASSIC, classic_answer, first_error
+
     if answer is None:
         return NOTHING
     known = {key: value for key, value in answer.items() if key in CLASSIC}

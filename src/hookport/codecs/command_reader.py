@@ -4,28 +4,38 @@ from __future__ import annotations
 
 import json
 import re
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from hookport.codecs.classic_writer import to_classic
 from hookport.codecs.command_writer import CommandRun
-from hookport.codecs.schemas import TOP_LEVEL, command_answer, first_error, own_fields, spec_named
 from hookport.codecs.shapes import from_behavior, from_wire, last_line, trim
 from hookport.errors import LimitError
 from hookport.protocol.decision import NOTHING, Decision
 from hookport.protocol.dialects import DEFAULT_DIALECT, RESULT_PARTS, Dialect
 from hookport.protocol.table import EventLike, EventSpec, name_of, spec_of
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from subprocess import CompletedProcess
+    from typing import Any, NoReturn
 
-_ANSWER_IN_NOISE = re.compile(r'"(?:hookSpecificOutput|decision|continue)"\s*:')
-_MISSING_SCRIPT = re.compile(r"no such file|can't open", re.IGNORECASE)
+# `schemas` brings msgspec with it, so it is imported only once a script has printed JSON.
+_ANSWER_IN_NOISE = r'"(?:hookSpecificOutput|decision|continue)"\s*:'
+_MISSING_SCRIPT = r"(?i)no such file|can't open"
 
 
-class Reading(NamedTuple):
-    decision: Decision
-    failed: bool  # in a way that `onFailure: "block"` turns into a refusal
-    limit: LimitError | None = None  # kept us from reading what may be a refusal
+class Reading:
+    """What a script's output means.
+
+    Attributes:
+        decision: Its answer.
+        failed: Whether it failed in a way that `onFailure: "block"` turns into a refusal.
+        limit: The limit that kept hookport from reading what may be a refusal.
+    """
+
+    def __init__(self, decision: Decision, failed: bool, limit: LimitError | None = None) -> None:
+        self.decision = decision
+        self.failed = failed
+        self.limit = limit
 
 
 class _VoidError(Exception):
@@ -33,23 +43,35 @@ class _VoidError(Exception):
 
 
 def read_command_output(event: EventLike, run: CommandRun | CompletedProcess[Any]) -> Decision:
-    """A finished script as a decision. `problems` says why output was void."""
+    """A finished script as a decision, whose `problems` say why any output was void.
+
+    Args:
+        event: The event that the script was given, or its class or name.
+        run: How it ended, as a `CommandRun` or as `subprocess.run` returns it.
+    """
     if not isinstance(run, CommandRun):
         run = finished(run.returncode, run.stdout or "", run.stderr or "")
-    decision, _, limit = read(event, finished(run.exit_code, run.stdout, run.stderr))
-    if limit and spec_of(event).gates:
-        return decision.replace(verdict="deny", reason=f"the script hit a limit: {limit}")
-    return decision
+    reading = read(event, finished(run.exit_code, run.stdout, run.stderr))
+    if reading.limit and spec_of(event).gates:
+        reason = f"the script hit a limit: {reading.limit}"
+        return reading.decision.replace(verdict="deny", reason=reason)
+    return reading.decision
 
 
 def from_command_output(
     event: EventLike, run: CommandRun | CompletedProcess[Any]
 ) -> dict[str, Any]:
-    """A finished script as a mod's answer; `{}` for nothing."""
+    """A finished script as a mod's answer, or `{}` if it said nothing.
+
+    Args:
+        event: The event that the script was given, or its class or name.
+        run: How it ended, as a `CommandRun` or as `subprocess.run` returns it.
+    """
     return to_classic(event, read_command_output(event, run)) or {}
 
 
 def finished(exit_code: int | None, stdout: bytearray | str, stderr: bytearray | str) -> CommandRun:
+    """A process's end as a `CommandRun`: its output as text, and no exit code after a signal."""
     out, err = (s if isinstance(s, str) else s.decode(errors="replace") for s in (stdout, stderr))
     return CommandRun(None if exit_code is None or exit_code < 0 else exit_code, out, err)
 
@@ -62,6 +84,7 @@ def goes_to_background(stdout: str) -> bool:
 
 
 def read(event: EventLike, run: CommandRun, dialect: Dialect = DEFAULT_DIALECT) -> Reading:
+    """What the host makes of a script's exit code and output."""
     if goes_to_background(run.stdout):
         return Reading(NOTHING, failed=False)
     spec, text = spec_of(event), trim(run.stdout)
@@ -69,14 +92,15 @@ def read(event: EventLike, run: CommandRun, dialect: Dialect = DEFAULT_DIALECT) 
     problems: list[str] = []
     failed = run.exit_code not in (0, 2)
     try:
-        answer = None if spec.style == "exit" else _parse(text)
+        # Stdout is a path for WorktreeCreate, so the host reads JSON only from a hook that failed.
+        answer = None if spec.style == "exit" and run.exit_code == 0 else _parse(text)
         if answer is not None:
             fields = _read_answer(spec, name_of(event), answer, problems)
             if dialect.results_merge and spec.name in ("PostToolUse", "PostToolUseFailure"):
                 fields |= _result_patch(answer)
         elif text:
             fields = _read_plain(spec, text, dialect) if run.exit_code == 0 else {}
-            if _ANSWER_IN_NOISE.search(text):
+            if re.search(_ANSWER_IN_NOISE, text):
                 problems.append("stdout has other text around its JSON, so the JSON is ignored")
     except (_VoidError, LimitError) as error:
         problems.append(f"output is void: {error}")
@@ -85,12 +109,9 @@ def read(event: EventLike, run: CommandRun, dialect: Dialect = DEFAULT_DIALECT) 
             return Reading(Decision(problems=problems), failed, error)
     stderr = trim(run.stderr)
     if run.exit_code == 2:
-        if (
-            spec.stopping
-            and spec.name != "TeammateIdle"
-            and not text
-            and _MISSING_SCRIPT.search(stderr)
-        ):
+        # An interpreter exits with 2 for a missing file, which on Stop would loop for ever.
+        could_loop = spec.stopping and spec.name != "TeammateIdle"
+        if could_loop and not text and re.search(_MISSING_SCRIPT, stderr):
             problems.append(
                 f"exit code 2 looks like a missing script, and does not block: {stderr}"
             )
@@ -137,6 +158,8 @@ def _parse(text: str) -> dict[str, Any] | None:
     except RecursionError:
         raise LimitError("stdout is nested too deeply") from None
     except ValueError as error:
+        from hookport.codecs.schemas import TOP_LEVEL
+
         lines = (_object_or_none(line) for line in text.split("\n") if trim(line))
         if all(line is not None and line.keys().isdisjoint(TOP_LEVEL) for line in lines):
             return None  # JSON lines that are no answers, such as a log
@@ -151,11 +174,9 @@ def _read_plain(spec: EventSpec, text: str, dialect: Dialect) -> dict[str, Any]:
         return {spec.plain: last_line(text) if spec.style == "exit" else text}
     if not dialect.plain_is_context:
         return {}
-    return {
-        "context"
-        if "context" in spec.effects and not spec.stopping
-        else "next_prompt_context": text
-    }
+    if "context" in spec.effects and not spec.stopping:
+        return {"context": text}
+    return {"next_prompt_context": text}
 
 
 def _read_answer(
@@ -195,6 +216,8 @@ def _result_patch(answer: dict[str, Any]) -> dict[str, Any]:
 
 def _validated_own_fields(name: str, answer: dict[str, Any], problems: list[str]) -> dict[str, Any]:
     """Validate the whole answer, and return the known part of its `hookSpecificOutput`."""
+    from hookport.codecs.schemas import command_answer, first_error, own_fields, spec_named
+
     own = answer.get("hookSpecificOutput")
     named = None
     if isinstance(own, dict):

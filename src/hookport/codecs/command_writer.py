@@ -25,7 +25,13 @@ _TOP_LEVEL_KEYS = {
 
 
 class CommandRun:
-    """How a script ended. `exit_code` is None if a signal killed it."""
+    """How a script ended.
+
+    Attributes:
+        exit_code: Its exit code, or None if a signal killed it.
+        stdout: What it printed there.
+        stderr: What it printed there.
+    """
 
     __slots__ = __match_args__ = ("exit_code", "stdout", "stderr")
 
@@ -42,7 +48,12 @@ class CommandRun:
 
 
 def to_command_output(event: EventLike, decision: Decision) -> CommandRun:
-    """What a command hook does to give this decision."""
+    """What a command hook does to give this decision.
+
+    Args:
+        event: The event that is answered, or its class or name.
+        decision: The answer.
+    """
     spec = spec_of(event)
     fields = fit_to_event(spec, event, decision)
     if spec.style == "exit":
@@ -62,16 +73,13 @@ def json_answer(
     spec: EventSpec, name: str, fields: dict[str, Any], refuses: bool
 ) -> dict[str, Any]:
     """The JSON object for fitted fields, which the Agent SDK takes too."""
-    answer: dict[str, Any] = {}
-    own: dict[str, Any] = {}
+    answer = {key: fields[field] for field, key in _TOP_LEVEL_KEYS.items() if field in fields}
+    own = to_wire(fields)
     verdict = fields["verdict"]
-    if len(fields) > 1 + ("reason" in fields):
-        answer = {key: fields[field] for field, key in _TOP_LEVEL_KEYS.items() if field in fields}
-        own = to_wire(fields)
-        if "halt" in fields:
-            answer["continue"] = False
-        if "context" in fields:
-            own["additionalContext"] = "\n".join(fields["context"])
+    if "halt" in fields:
+        answer["continue"] = False
+    if "context" in fields:
+        own["additionalContext"] = "\n".join(fields["context"])
     if spec.style == "behavior":
         behavior = to_behavior(fields, refuses)
         own = {"decision": behavior} if behavior else {}

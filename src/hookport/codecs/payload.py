@@ -1,4 +1,4 @@
-"""A script's stdin, both ways."""
+"""An event to and from a script's stdin, and a mod's flat tool call."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import json
 
 from hookport.errors import HookportError, LimitError
 from hookport.limits import MIB, PAYLOAD_BYTES, PAYLOAD_DEPTH
-from hookport.protocol.events import Event
+from hookport.protocol.events import Event, PreToolUse, ToolEvent
 from hookport.protocol.table import event_from, name_of
 
 TYPE_CHECKING = False
@@ -17,18 +17,29 @@ if TYPE_CHECKING:
     from hookport.protocol.table import EventLike
 
 _compact = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
+_RESERVED = ("tool", "tool_use_id", "consent", "agentId", "$shadowed")
 _TOO_DEEP = f"the payload is nested more than {PAYLOAD_DEPTH} levels deep"
 
 
 def from_command_input(stdin: bytes | str) -> Event:
-    """A script's stdin as a typed event. Raises `HookportError`, naming the cause."""
+    """A script's stdin as a typed event. Raises `HookportError`, naming the cause.
+
+    Args:
+        stdin: The JSON that the host sent.
+    """
     return event_from(decode_object(stdin))
 
 
 def to_command_input(
     event: EventLike, e: Event | Mapping[str, Any], base: Mapping[str, Any] | None = None
 ) -> str:
-    """A typed event or a mod's `e` as a script's stdin. `base` supplies what `e` lacks."""
+    """A typed event or a mod's `e` as a script's stdin.
+
+    Args:
+        event: The event's class or name.
+        e: A typed event, or the argument that a mod's handler was given.
+        base: Fields that `e` lacks, such as `session_id` and `cwd`.
+    """
     name = name_of(event)
     payload = e.raw if isinstance(e, Event) else e
     if name == "PreToolUse" and is_tool_call(payload):
@@ -39,12 +50,38 @@ def to_command_input(
     return _compact(payload).encode(errors="backslashreplace").decode() + "\n"
 
 
+def from_tool_call(call: Mapping[str, Any], base: Mapping[str, Any] | None = None) -> PreToolUse:
+    """A mod's flat tool call as an event.
+
+    Args:
+        call: `{tool, tool_use_id, ...arguments}`.
+        base: Fields that the call lacks, such as `session_id` and `cwd`.
+    """
+    return PreToolUse(unflatten(call, base))
+
+
+def to_tool_call(event: ToolEvent) -> dict[str, Any]:
+    """An event as a mod's flat tool call.
+
+    Args:
+        event: A tool event. Arguments whose names the call itself uses go under `$shadowed`.
+    """
+    arguments = event.raw["tool_input"]
+    call = {"tool": event.tool_name}
+    if "tool_use_id" in event.raw:
+        call["tool_use_id"] = event.raw["tool_use_id"]
+    shadowed = {key: value for key, value in arguments.items() if key in _RESERVED}
+    plain = {key: value for key, value in arguments.items() if key not in _RESERVED}
+    return call | plain | ({"$shadowed": shadowed} if shadowed else {})
+
+
 def is_tool_call(e: Mapping[str, Any]) -> bool:
     """Whether `e` is a mod's flat tool call, whose arguments may have any name."""
     return "tool" in e and not ("hook_event_name" in e and "tool_input" in e)
 
 
 def unflatten(call: Mapping[str, Any], base: Mapping[str, Any] | None) -> dict[str, Any]:
+    """A mod's flat tool call as a PreToolUse payload."""
     arguments = dict(call)
     tool = arguments.pop("tool", None)
     if not isinstance(tool, str):
@@ -60,6 +97,7 @@ def unflatten(call: Mapping[str, Any], base: Mapping[str, Any] | None) -> dict[s
 
 
 def decode_object(data: bytes | str) -> dict[str, Any]:
+    """JSON that must be an object within the limits. Raises `HookportError`, naming the cause."""
     if len(data) > PAYLOAD_BYTES:
         raise LimitError(f"the payload is over {PAYLOAD_BYTES // MIB} MiB")
     try:
@@ -78,6 +116,7 @@ def decode_object(data: bytes | str) -> dict[str, Any]:
 
 
 def check_depth(payload: dict[str, Any]) -> None:
+    """Raise `LimitError` for a payload that is nested too deeply for every reader to cope."""
     level: list[Any] = [payload]
     for _ in range(PAYLOAD_DEPTH):
         inner = []

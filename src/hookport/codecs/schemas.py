@@ -104,6 +104,7 @@ def command_answer(spec: EventSpec | None) -> Any:
 
 @cache
 def classic_answer() -> Any:
+    """A mod's answer to any event."""
     return _typed_dict("Classic", CLASSIC, total=False)
 
 
@@ -116,6 +117,7 @@ def spec_named(name: object, event_name: str) -> EventSpec | None:
 
 
 def first_error(answer: object, schema: Any) -> str | None:
+    """What is wrong with the answer, naming the field, or None if it is valid."""
     try:
         msgspec.convert(answer, schema)
     except (msgspec.ValidationError, UnicodeError) as error:

@@ -33,23 +33,24 @@ def last_line(text: str) -> str:
 
 
 def exit_reason(stderr: str) -> str:
+    """The reason of a refusal that is given by exit code."""
     return trim(stderr) or NO_REASON
 
 
 def to_wire(fields: dict[str, Any]) -> dict[str, Any]:
     """An event's own fields, under their wire keys."""
-    return {
-        WIRE_KEYS[name]: None
-        if value is JSON_NULL
-        else list(value)
-        if type(value) is tuple
-        else value
-        for name, value in fields.items()
-        if name in WIRE_KEYS
-    }
+    return {WIRE_KEYS[name]: as_json(value) for name, value in fields.items() if name in WIRE_KEYS}
+
+
+def as_json(value: object) -> object:
+    """The value of a decision's field as JSON has it."""
+    if value is JSON_NULL:
+        return None
+    return list(value) if type(value) is tuple else value
 
 
 def from_wire(answer: dict[str, Any]) -> dict[str, Any]:
+    """The reverse of `to_wire`."""
     return {
         FIELD_NAMES[key]: JSON_NULL if value is None else value
         for key, value in answer.items()
@@ -70,6 +71,7 @@ def to_behavior(fields: dict[str, Any], interrupt: bool) -> dict[str, Any] | Non
 
 
 def from_behavior(behavior: dict[str, Any]) -> dict[str, Any]:
+    """The reverse of `to_behavior`."""
     if behavior["behavior"] == "allow":
         return {"verdict": "allow", **from_wire(behavior)}
     fields = {"verdict": "deny", "reason": behavior.get("message")}

@@ -12,6 +12,8 @@ from hookport.protocol.table import spec_of
 
 
 class SessionMemory:
+    """Context that waits for a session's next prompt, and context that it was already given."""
+
     def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
         self._lock = threading.RLock()
@@ -30,6 +32,7 @@ class SessionMemory:
         return context
 
     def apply(self, event: Event, decision: Decision) -> Decision:
+        """The decision with the context that is due added, and what would be a repeat left out."""
         session = str(event.raw.get("session_id"))
         spec = spec_of(event)
         is_prompt = isinstance(event, UserPromptSubmit)

@@ -138,7 +138,8 @@ class ScriptRun:
         return end > 0 and goes_to_background(stdout[:end].decode(errors="replace"))
 
     def _decision(self, run: CommandRun) -> Decision:
-        decision, failed, limit = read(self._event, run, self._rule.dialect)
+        reading = read(self._event, run, self._rule.dialect)
+        decision, failed, limit = reading.decision, reading.failed, reading.limit
         if limit:
             return self._over_limit(limit)
         if not decision.problems:

@@ -15,6 +15,8 @@ T = TypeVar("T")
 
 
 class Task(Generic[T]):
+    """Starts `work` at once, in a copy of the caller's context."""
+
     def __init__(self, work: Callable[[], T]) -> None:
         self._error: BaseException | None = None
         self._thread = threading.Thread(
@@ -29,10 +31,12 @@ class Task(Generic[T]):
             self._error = error
 
     def wait(self, timeout: float | None = None) -> bool:
+        """Whether the work has ended, after waiting for at most that long."""
         self._thread.join(timeout)
         return not self._thread.is_alive()
 
     def result(self) -> T:
+        """Wait for the work, and return or raise what it did."""
         self.wait()
         if self._error is not None:
             raise self._error

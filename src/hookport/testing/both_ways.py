@@ -10,12 +10,12 @@ from collections.abc import Iterable
 
 from hookport.codecs.command_reader import read_command_output
 from hookport.codecs.command_writer import to_command_output
+from hookport.codecs.effects import effect_of
 from hookport.codecs.payload import to_command_input
 from hookport.policy.answers import losses
 from hookport.policy.loading import load_policy
 from hookport.policy.policy import Policy
 from hookport.protocol.decision import Decision
-from hookport.protocol.effects import effect_of
 from hookport.protocol.events import Event
 from hookport.protocol.table import name_of, spec_of
 from hookport.runtime.wiring import time_allowed

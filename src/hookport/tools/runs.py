@@ -16,6 +16,7 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 from hookport.cli.output import Output, shown
+from hookport.codecs.effects import Effect, effect_of
 from hookport.config import ConfiguredPolicy
 from hookport.errors import HookportError
 from hookport.install.entries import RECORDER, installed_by
@@ -23,10 +24,10 @@ from hookport.install.plan import installations
 from hookport.install.site import Site
 from hookport.policy.call import Call, LateAnswer
 from hookport.policy.dispatch import select
-from hookport.policy.loading import load_policy, modules_beside, split_reference
+from hookport.policy.loading import load_policy, split_reference
+from hookport.policy.neighbours import modules_beside
 from hookport.policy.rule import Rule
 from hookport.policy.script import ScriptRule
-from hookport.protocol.effects import Effect, effect_of
 from hookport.protocol.events import Event
 from hookport.protocol.table import name_of
 from hookport.runtime.pipeline import enter_session

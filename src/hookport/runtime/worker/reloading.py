@@ -15,10 +15,10 @@ from hookport.policy.failure import failure
 from hookport.policy.loading import (
     LoadError,
     load_policy,
-    modules_beside,
     refusing,
     split_reference,
 )
+from hookport.policy.neighbours import modules_beside
 from hookport.policy.policy import Policy
 from hookport.policy.threads import Task
 from hookport.policy.watching import WatchedFile

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from hookport.codecs.shapes import trim
-from hookport.protocol.decision import JSON_NULL, Decision
+from hookport.codecs.shapes import as_json, trim
+from hookport.protocol.decision import Decision
 from hookport.protocol.events import Event
 from hookport.protocol.fit import NO_REASON, fit_to_event
 from hookport.protocol.table import spec_of
@@ -24,9 +24,7 @@ def effect_of(event: Event, decision: Decision) -> Effect:
             effect["reason"] = trim(fields.get("reason", "")) or NO_REASON
     for name, value in fields.items():
         if name in spec.effects or (name == "halt_reason" and "halt" in spec.effects):
-            effect[name] = (
-                None if value is JSON_NULL else list(value) if type(value) is tuple else value
-            )
+            effect[name] = as_json(value)
     if "context" in effect:
         effect["context"] = trim("\n".join(effect["context"]))
     if "updated_input" in effect and effect["updated_input"] == event.raw.get("tool_input"):

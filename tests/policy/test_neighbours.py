@@ -1,0 +1,83 @@
+"""Each policy imports the modules beside it, whatever else has the same name."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from support import bash, hookport, policy_file, write
+
+from hookport import CommandRun, read_command_output
+
+IMPORTS = {
+    "at the top": "import rules\npolicy.on(PreToolUse)(lambda e: deny(rules.WHO))",
+    "in the rule": """
+        @policy.on(PreToolUse)
+        def rule(event):
+            from rules import WHO
+            return deny(WHO)
+    """,
+    "through importlib": """
+        import importlib
+        rules = importlib.import_module("rules")
+        policy.on(PreToolUse)(lambda e: deny(rules.WHO))
+    """,
+    "from a package, late": """
+        import team
+        @policy.on(PreToolUse)
+        def rule(event):
+            import team.late
+            return deny(team.late.WHO + team.who()[:0])
+    """,
+    "back from the policy's own file": "import registers",
+}
+BOTH = """
+import json, sys
+from hookport.policy.loading import load_policy
+from hookport.testing import make_event
+policies = [load_policy(file) for file in sys.argv[1:]]
+print(json.dumps([policy.decide(make_event("PreToolUse")).reason for policy in policies]))
+"""
+
+
+def test_policies_in_one_process_each_get_their_own_modules(project):
+    files, expected = [], []
+    for number, source in enumerate(IMPORTS.values()):
+        for team in ("red", "blue"):
+            who = f"{team}{number}"
+            write(project / who / "rules.py", f"WHO = {who!r}")
+            write(
+                project / who / "team/__init__.py",
+                "def who():\n from . import late\n return late.WHO",
+            )
+            write(project / who / "team/late.py", "from rules import WHO")
+            registers = f"""
+                from guard import policy
+                policy.on("PreToolUse")(lambda e: {{"deny": {who!r}}})
+            """
+            write(project / who / "registers.py", registers)
+            files.append(policy_file(project / who / "guard.py", source))
+            expected.append(who)
+    files.append(files[0])
+    run = subprocess.run([sys.executable, "-c", BOTH, *files], capture_output=True, text=True)
+    assert json.loads(run.stdout or "null") == [*expected, "red0"], run.stderr
+
+
+@pytest.mark.parametrize("file", ["guard.py", "msgspec.py", "my-guard.py", "json.py"])
+def test_a_module_named_like_a_library_hides_nothing(project, file):
+    write(project / "regress.py", "WHO = 'mine'")
+    rules = """
+        import regress
+        policy.on(PreToolUse, matcher="^Ba.h$")(lambda e: {"deny": regress.WHO})
+    """
+    policy_file(project / file, rules)
+    run = hookport("run", file, stdin=bash("ls"))
+    decision = read_command_output("PreToolUse", CommandRun(run.returncode, run.stdout, run.stderr))
+    assert decision.reason == "mine"
+
+
+def test_a_missing_module_names_the_interpreter_and_the_fix(project):
+    policy_file(project / "guard.py", "import only_in_the_projects_venv")
+    message = json.loads(hookport("run", "guard.py", stdin=bash("ls")).stdout)["systemMessage"]
+    assert sys.executable in message
+    assert "hookport install --python" in message
