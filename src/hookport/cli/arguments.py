@@ -78,7 +78,12 @@ class Command:
 
     def fixtures(self, count: str) -> None:
         """The fixtures to run on, as many as argparse's `nargs` says, and how to run them."""
-        self.add("fixtures", "payload files, or folders of them", nargs=count, metavar="FIXTURE")
+        self.add(
+            "fixtures",
+            "payload files, JSON Lines, transcripts, or folders of them",
+            nargs=count,
+            metavar="FIXTURE",
+        )
         self.add("--jobs", "fixtures to run at once (default: 1)", type=_jobs, default=1)
         self.add("--cwd", "use this folder for the one they were recorded in", metavar="DIR")
         self.switch("--json", "print JSON")

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from hookport.cli.arguments import Commands
 from hookport.cli.output import Output, shown
+from hookport.cli.targets import fixtures_of, one_target
 from hookport.config import ConfiguredPolicy, Problem
 from hookport.install.plan import installations
 from hookport.policy.loading import LoadError
 from hookport.policy.script import ScriptRule
 from hookport.tools.check import answers, entries, installed, matchers, scripts
-from hookport.tools.runs import Fixtures, Subject
-from hookport.tools.targets import one_target
+from hookport.tools.runs import Runner
 from hookport.tools.text import counted, one_line
 
 
@@ -29,9 +29,9 @@ def declare(commands: Commands) -> None:
 
 def main(arguments: Namespace) -> int:
     target, output = one_target(arguments), Output(arguments.json)
-    fixtures = Fixtures(arguments) if arguments.fixtures else None
+    fixtures = fixtures_of(arguments) if arguments.fixtures else None
     try:
-        subject = Subject(target, arguments.host, output)
+        subject = Runner(target, arguments.host, output.note)
         findings = list(_without_running(subject))
         if fixtures:
             subject.prepare()
@@ -44,16 +44,18 @@ def main(arguments: Namespace) -> int:
                 output.note(f"for its wrapped scripts: hookport check --policy {shown(name)}")
     if fixtures:
         first: dict[tuple[str, str], Problem] = {}
-        with subject.active():
-            tried = fixtures.each(lambda path: [*answers.findings(subject, fixtures, path, output)])
-            for found in output.progress(tried, len(fixtures.paths)):
+        with subject:
+            tried = subject.each(
+                lambda one: [*answers.findings(subject, one)], fixtures, arguments.jobs
+            )
+            for found in output.progress(tried):
                 for problem in found:  # one fixture is enough to show each
                     first.setdefault((problem.place, problem.fix), problem)
         findings += first.values()
     return _report(list(dict.fromkeys(findings)), output)
 
 
-def _without_running(subject: Subject) -> Iterator[Problem]:
+def _without_running(subject: Runner) -> Iterator[Problem]:
     if isinstance(subject.policy, ConfiguredPolicy):
         yield from entries.findings(subject.policy)
     rules = subject.policy.rules()[: 1 if subject.target.kind == "command" else None]

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from hookport.cli.arguments import POLICY_HELP, Commands
+from hookport.cli.targets import one_target
 from hookport.codecs.payload import decode_object
 from hookport.errors import HookportError
 from hookport.policy.loading import LoadError
@@ -19,7 +20,6 @@ from hookport.runtime.command_hook import run_file
 from hookport.runtime.dispatching import Dispatcher
 from hookport.runtime.streams import read_stdin
 from hookport.session.project import project_of
-from hookport.tools.targets import one_target
 
 _DISPATCHING = "HOOKPORT_DISPATCHING"
 

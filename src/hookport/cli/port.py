@@ -11,6 +11,7 @@ from pathlib import Path
 
 from hookport.cli.arguments import Commands
 from hookport.cli.output import Output, shown
+from hookport.cli.targets import one_target
 from hookport.config import ConfiguredPolicy
 from hookport.config.edits import Edits, remove_handlers
 from hookport.config.hook_file import Entry
@@ -22,7 +23,7 @@ from hookport.policy.loading import load_policy
 from hookport.policy.rule import known_spec
 from hookport.policy.script import ScriptRule
 from hookport.tools.policy_source import is_secret, options_of, source_of
-from hookport.tools.targets import Target, one_target
+from hookport.tools.targets import Target
 from hookport.tools.text import counted
 
 

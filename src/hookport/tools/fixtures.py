@@ -1,66 +1,280 @@
-"""Payloads saved as files: one JSON object each."""
+"""Fixtures: saved payloads to try hooks on.
+
+A `.json` file holds one payload. A `.jsonl` file holds one payload a line, or is a host's own
+transcript of a session, from which the payloads are rebuilt.
+"""
 
 from __future__ import annotations
 
+import hashlib
+import json
 import os
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from pathlib import Path, PurePath
+from typing import Any, NamedTuple, NoReturn, Protocol
 
-from hookport.codecs.payload import from_command_input
+from hookport import hosts
+from hookport.codecs.payload import decode_object, from_command_input
 from hookport.errors import HookportError
 from hookport.limits import PAYLOAD_BYTES
 from hookport.protocol.events import Event
 from hookport.protocol.table import event_from
 
 StrPath = str | os.PathLike[str]
+
+_LINES_SUFFIXES = (".jsonl", ".ndjson")
 _PATH_FIELDS = ("cwd", "path", "directory")
+# `hookport record` starts each file's name with the time.
+_RECORDED_NAME = re.compile(r"\d{8}T\d{6}-\d{6}-")
 
 
-def fixture_paths(*places: StrPath) -> list[str]:
-    """Each file, and every `.json` file under each folder. Finding none is an error."""
-    names = [os.fspath(place) for place in places]
-    paths: list[str] = []
-    for place in names:
-        if os.path.isdir(place):
-            paths += sorted(map(str, Path(place).rglob("*.json")))
-        elif os.path.exists(place):
-            paths.append(place)
-        else:
-            raise HookportError(f"{place}: there is no such fixture or folder")
-    if not paths:
-        raise HookportError(f"no .json fixtures in {', '.join(names)}")
-    return paths
+class TranscriptReader(Protocol):
+    """What a host's `transcript` class does. One instance reads one file's records, in order."""
+
+    def __init__(self, path: str) -> None: ...
+
+    @staticmethod
+    def recognizes(record: dict[str, Any]) -> bool:
+        """Whether a file that starts with this record is one of the host's transcripts."""
+
+    @staticmethod
+    def is_side_file(path: PurePath) -> bool:
+        """Whether this is a file that the host keeps beside its transcripts, and no fixture."""
+
+    def read(self, record: dict[str, Any]) -> Iterable[dict[str, Any]]:
+        """The payloads that are complete once this record is known."""
+
+    def finish(self) -> Iterable[dict[str, Any]]:
+        """The payloads that are left when the file ends."""
+
+
+@dataclass(frozen=True)
+class Fixture:
+    """One payload. It is read when it is needed, so that a large corpus is never held whole."""
+
+    place: str
+    """Where it comes from: a file, or `file:line`."""
+    read: Callable[[], bytes]
+    """Returns its JSON."""
+    cwd: str | None = None
+    """The folder that stands in for the one it was recorded in."""
+    recorded_in: str | None = None
+    """The folder that it was recorded in, where that is not the payload's own `cwd`."""
+
+    def load(self) -> Event:
+        """A fresh copy of the event. Raises `HookportError`, naming the place and the cause."""
+        try:
+            event = from_command_input(self.read())
+        except OSError as error:
+            raise HookportError(f"{self.place}: {error.strerror}") from None
+        except HookportError as error:
+            raise HookportError(f"{self.place}: {error}") from None
+        if self.cwd is None:
+            return event
+        old = str(self.recorded_in or event.raw.get("cwd")).rstrip("/")
+        payload = moved(event.raw, old, self.cwd)
+        if not f"{payload.get('cwd')}/".startswith(f"{self.cwd}/"):
+            payload["cwd"] = self.cwd
+        if isinstance(payload.get("tool_input"), dict):
+            payload["tool_input"] = moved(payload["tool_input"], old, self.cwd)
+        return event_from(payload)
 
 
 def load_fixture(path: StrPath, cwd: StrPath | None = None) -> Event:
-    """`cwd` replaces the folder it was recorded in, in the paths under that folder too."""
-    try:
-        with open(path, "rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            event = from_command_input(file.read(PAYLOAD_BYTES + 1 if size > PAYLOAD_BYTES else -1))
-    except OSError as error:
-        raise HookportError(f"{path}: {error.strerror}") from None
-    except HookportError as error:
-        raise HookportError(f"{path}: {error}") from None
-    if cwd is None:
-        return event
-    old, new = str(event.raw.get("cwd")).rstrip("/"), os.path.abspath(cwd)
-    payload: dict[str, Any] = moved(event.raw, old, new) | {"cwd": new}
-    if isinstance(payload.get("tool_input"), dict):
-        payload["tool_input"] = moved(payload["tool_input"], old, new)
-    return event_from(payload)
+    """Read the event in a file that holds one payload.
+
+    Args:
+        path: The file.
+        cwd: A folder to stand in for the one that the payload was recorded in. Paths under the
+            old folder are moved to it too.
+    """
+    return _whole_file(os.fspath(path), _absolute(cwd)).load()
 
 
 def load_fixtures(*places: StrPath, cwd: StrPath | None = None) -> Iterator[Event]:
-    """The events in these files and folders, read one at a time."""
-    return (load_fixture(path, cwd) for path in fixture_paths(*places))
+    """Read the events in some files and folders, one at a time.
+
+    Args:
+        places: Files, and folders to search for them. A `.json` file holds one payload. A
+            `.jsonl` file holds one a line, or is an agent's transcript of a session.
+        cwd: A folder to stand in for the one that the payloads were recorded in. Paths under the
+            old folder are moved to it too.
+    """
+    return (fixture.load() for fixture in read_fixtures(*places, cwd=cwd))
+
+
+def read_fixtures(*places: StrPath, cwd: StrPath | None = None) -> Iterator[Fixture]:
+    """The fixtures in these files and folders.
+
+    A place that is missing or has no fixture files raises `HookportError` at once. A file or
+    a line that cannot be read is a fixture too, whose `load` says why.
+    """
+    files = [file for place in places for file in _files_at(os.fspath(place))]
+    if places and not files:
+        raise HookportError(f"no .json or .jsonl fixtures in {', '.join(map(str, places))}")
+    return chain.from_iterable(map(partial(_fixtures_in, cwd=_absolute(cwd)), files))
+
+
+def shell_call(line: str, cwd: StrPath) -> Fixture:
+    """The payload that hooks get when the agent is about to run `line` in the folder `cwd`."""
+    payload = {
+        "session_id": "hookport-replay",
+        "transcript_path": "",
+        "cwd": os.path.abspath(cwd),
+        "permission_mode": "default",
+        "hook_event_name": "PreToolUse",
+        "tool_name": "Bash",
+        "tool_input": {"command": line},
+        "tool_use_id": "toolu_replay",
+    }
+    return Fixture(line, json.dumps(payload).encode)
+
+
+def save_fixture(fixture: Fixture, folder: Path) -> Path:
+    """Write a fixture as a file that is named after its contents, so that saving can be repeated.
+
+    Only the user can read it, because a payload can hold a prompt or a file's contents.
+    """
+    data = json.dumps(fixture.load().raw, indent=1).encode() + b"\n"
+    path = folder / f"case-{hashlib.sha256(data).hexdigest()[:12]}.json"
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    draft = path.with_suffix(f".{os.getpid()}.part")
+    draft.touch(mode=0o600)
+    draft.write_bytes(data)
+    return draft.replace(path)
 
 
 def moved(fields: dict[str, Any], old: str, new: str) -> dict[str, Any]:
-    """The fields, with each path under `old` put under `new`."""
-    return fields | {
-        name: new + value[len(old) :]
-        for name, value in fields.items()
-        if name.endswith(_PATH_FIELDS) and f"{value}/".startswith(f"{old}/") and old
-    }
+    """A copy of the fields, with each path under the folder `old` put under `new`."""
+    result = dict(fields)
+    for name, value in fields.items():
+        if old and name.endswith(_PATH_FIELDS) and f"{value}/".startswith(f"{old}/"):
+            result[name] = new + value.removeprefix(old)
+    return result
+
+
+def _absolute(folder: StrPath | None) -> str | None:
+    return None if folder is None else os.path.abspath(folder)
+
+
+def _transcript_readers() -> list[type[TranscriptReader]]:
+    readers = (hosts.get(name).transcript for name in hosts.names())
+    return [reader for reader in readers if reader]
+
+
+def _files_at(place: str) -> list[str]:
+    """The paths are absolute, because each fixture is run in a folder of its own."""
+    if not os.path.exists(place):
+        raise HookportError(f"{place}: there is no such fixture or folder")
+    if not os.path.isdir(place):
+        return [os.path.abspath(place)]
+    readers = _transcript_readers()
+    files = [
+        path
+        for path in Path(os.path.abspath(place)).rglob("*")
+        if path.suffix in (".json", *_LINES_SUFFIXES)
+        and not any(reader.is_side_file(path) for reader in readers)
+    ]
+    return [str(path) for path in sorted(files, key=_order_of_events)]
+
+
+def _order_of_events(path: Path) -> tuple[str, str]:
+    """Recordings are filed by event, but a rule with memory needs them as they happened."""
+    return path.name if _RECORDED_NAME.match(path.name) else "", str(path)
+
+
+def _whole_file(path: str, cwd: str | None) -> Fixture:
+    def read() -> bytes:
+        with open(path, "rb") as file:
+            is_too_large = os.fstat(file.fileno()).st_size > PAYLOAD_BYTES
+            return file.read(PAYLOAD_BYTES + 1 if is_too_large else -1)
+
+    return Fixture(path, read, cwd)
+
+
+def _unreadable(place: str, why: str) -> Fixture:
+    def read() -> NoReturn:
+        raise HookportError(why)
+
+    return Fixture(place, read)
+
+
+class _Line(NamedTuple):
+    number: int
+    offset: int
+    data: bytes
+
+
+def _fixtures_in(path: str, cwd: str | None) -> Iterator[Fixture]:
+    if not path.endswith(_LINES_SUFFIXES):
+        yield _whole_file(path, cwd)
+        return
+    try:
+        reader = _transcript_reader_for(path)
+        if reader:
+            yield from _transcript_fixtures(reader(path), path, cwd)
+        else:
+            for line in _lines(path):
+                read = partial(_read_part, path, line.offset, len(line.data))
+                yield Fixture(f"{path}:{line.number}", read, cwd)
+    except OSError as error:
+        yield _unreadable(path, str(error.strerror))
+    except HookportError as error:
+        yield _unreadable(path, str(error))
+
+
+def _lines(path: str) -> Iterator[_Line]:
+    """The lines that are not blank."""
+    with open(path, "rb") as file:
+        offset = 0
+        for number, data in enumerate(iter(partial(file.readline, PAYLOAD_BYTES + 1), b""), 1):
+            if len(data) > PAYLOAD_BYTES:
+                raise HookportError(f"line {number} is over the limit for one payload")
+            if b"\0" in data and number == 1:
+                raise HookportError("JSON Lines must be saved as UTF-8")
+            if data.strip():
+                yield _Line(number, offset, data)
+            offset += len(data)
+
+
+def _read_part(path: str, offset: int, size: int) -> bytes:
+    with open(path, "rb") as file:
+        file.seek(offset)
+        return file.read(size)
+
+
+def _transcript_reader_for(path: str) -> type[TranscriptReader] | None:
+    """The first line that can be read shows what kind of file this is."""
+    for line in _lines(path):
+        try:
+            record = decode_object(line.data)
+        except HookportError:
+            continue
+        return next((reader for reader in _transcript_readers() if reader.recognizes(record)), None)
+    return None
+
+
+def _transcript_fixtures(reader: TranscriptReader, path: str, cwd: str | None) -> Iterator[Fixture]:
+    # The agent may change folder as it works, so `cwd` stands in for the one it started in.
+    first_folder: str | None = None
+
+    def fixtures(payloads: Iterable[dict[str, Any]], place: str) -> Iterator[Fixture]:
+        nonlocal first_folder
+        for payload in payloads:
+            first_folder = first_folder or payload.get("cwd")
+            yield Fixture(place, json.dumps(payload).encode, cwd, first_folder)
+
+    place = path
+    for line in _lines(path):
+        place = f"{path}:{line.number}"
+        try:
+            yield from fixtures(reader.read(decode_object(line.data)), place)
+        except HookportError as error:
+            yield _unreadable(place, str(error))
+        except (KeyError, TypeError, AttributeError) as error:
+            yield _unreadable(place, f"the transcript's record has an unknown shape: {error!r}")
+    yield from fixtures(reader.finish(), place)

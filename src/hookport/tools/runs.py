@@ -1,183 +1,189 @@
-"""Run a target on fixtures, for `replay`, `diff` and `check`."""
+"""A target that is loaded and ready to be tried on fixtures, by `replay`, `diff` and `check`."""
 
 from __future__ import annotations
 
 import os
+import shutil
 import sys
-import time
-from argparse import Namespace
-from collections.abc import Callable, Iterable, Iterator
+import tempfile
+import weakref
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Self, TypeVar
 
-from hookport.cli.output import Output, shown
-from hookport.codecs.effects import Effect, effect_of
+from hookport import hosts
 from hookport.config import ConfiguredPolicy
 from hookport.errors import HookportError
 from hookport.install.entries import RECORDER, installed_by
 from hookport.install.plan import installations
 from hookport.install.site import Site
-from hookport.policy.call import Call, LateAnswer
 from hookport.policy.dispatch import select
-from hookport.policy.loading import load_policy, split_reference
-from hookport.policy.neighbours import modules_beside
+from hookport.policy.loading import load_policy, modules_beside, split_reference
 from hookport.policy.rule import Rule
 from hookport.policy.script import ScriptRule
 from hookport.protocol.events import Event
 from hookport.protocol.table import name_of
 from hookport.runtime.pipeline import enter_session
-from hookport.tools.fixtures import fixture_paths, load_fixture
+from hookport.session.state import sandbox
+from hookport.tools.fixtures import Fixture
 from hookport.tools.targets import Target
 from hookport.tools.text import one_line
 
 T = TypeVar("T")
-_BATCH = 256
+_BATCH_SIZE = 256
 
 
-class Fixtures:
-    """The fixtures named on the command line. Each is read when its turn comes."""
+class Runner:
+    """Loads a target for the project in the current folder.
 
-    def __init__(self, arguments: Namespace) -> None:
-        self.paths = [os.path.abspath(path) for path in fixture_paths(*arguments.fixtures)]
-        self._jobs: int = arguments.jobs
-        self._project = os.getcwd()
-        self._cwd = arguments.cwd and os.path.abspath(arguments.cwd)
-        if self._cwd and not os.path.isdir(self._cwd):
-            raise HookportError(f"--cwd {arguments.cwd}: there is no such folder")
-        self._warned = False
+    Its rules get session state and a log of their own, which the end of a `with` block removes.
 
-    def load(self, path: str) -> Event:
-        return load_fixture(path, self._cwd)
+    Args:
+        target: The hooks.
+        host: The name of the agent whose hooks they are.
+        note: Is given what the user should know before or while they run.
+    """
 
-    def open(self, path: str, output: Output) -> Event:
-        """Load it, and go to its folder."""
-        event = self.load(path)
-        if not os.path.isdir(folder := str(event.raw.get("cwd", self._project))):
-            os.chdir(self._project)
-            if not self._warned:
-                output.note(f"{one_line(folder)} is not on this machine; --cwd names its stand-in")
-            self._warned = True
-        enter_session(event)
-        return event
-
-    def batches(self) -> Iterator[list[str]]:
-        return (self.paths[at : at + _BATCH] for at in range(0, len(self.paths), _BATCH))
-
-    def map(self, work: Callable[[str], T], paths: Iterable[str]) -> Iterator[T]:
-        if self._jobs == 1:
-            yield from map(work, paths)
-        else:
-            with ThreadPoolExecutor(self._jobs) as pool:
-                for _, together in groupby(paths, self._folder_of):  # threads share one folder
-                    yield from pool.map(work, together)
-
-    def _folder_of(self, path: str) -> object:
-        try:
-            return self._cwd or self.load(path).raw.get("cwd")
-        except HookportError:
-            return None
-
-    def each(self, work: Callable[[str], T]) -> Iterator[T]:
-        return (result for batch in self.batches() for result in self.map(work, batch))
-
-
-@dataclass
-class Trial:
-    path: str
-    event: str
-    effect: Effect
-    problems: list[str]
-    seconds: float
-
-    @property
-    def verdict(self) -> str:
-        return "halt" if "halt" in self.effect else self.effect.get("verdict", "-")
-
-
-class Subject:
-    """A loaded target. Two policies may each have a module of the same name beside them."""
-
-    def __init__(self, target: Target, host: str, output: Output) -> None:
+    def __init__(
+        self,
+        target: Target,
+        host: str = hosts.DEFAULT,
+        note: Callable[[str], object] = lambda text: None,
+    ) -> None:
         self.target = target
-        self._output = output
-        self._file = split_reference(target.value)[0] if target.kind == "policy" else None
+        self.host = hosts.get(host)
+        self._note = note
+        self._project = Path.cwd()
+        self._told_of_missing_folder = False
         self._modules: dict[str, ModuleType] = {}
-        self._path = list(sys.path)
-        self.reached: set[Any] = set()
-        os.environ["CLAUDE_PROJECT_DIR"] = os.getcwd()
-        with self.active():
-            self.policy = target.load(host, Path.cwd())
+        self._import_path = list(sys.path)
+        self._sandbox = tempfile.mkdtemp(prefix="hookport-")
+        self._remove_sandbox = weakref.finalize(self, shutil.rmtree, self._sandbox, True)
+        try:
+            with self.active():
+                self.policy = target.load(host, self._project)
+        except BaseException:
+            self._remove_sandbox()
+            raise
         self.rules = list(self.policy.rules())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._remove_sandbox()
 
     @contextmanager
     def active(self) -> Iterator[None]:
-        usual, sys.path = sys.path, self._path
+        """Give the process over to this target: its state, its log and its Python modules.
+
+        Two policies may each have a module of the same name beside them.
+        """
+        usual_path, sys.path = sys.path, self._import_path
+        usual_folder = os.getcwd()
         sys.modules.update(self._modules)
+        os.environ["CLAUDE_PROJECT_DIR"] = str(self._project)
         try:
-            yield
+            with sandbox(self._sandbox):
+                yield
         finally:
-            self._modules = modules_beside(self._file) if self._file else {}
+            if self.target.kind == "policy":
+                os.chdir(self._project)  # The policy's path may be relative.
+                self._modules = modules_beside(split_reference(self.target.value)[0])
             for name in self._modules:
                 del sys.modules[name]
-            sys.path = usual
+            sys.path = usual_path
+            os.chdir(usual_folder)
 
     def prepare(self, other: Target | None = None) -> None:
-        """Settle which rules will run, and say so. `other` is what they are compared with."""
-        host, project = self.policy.host.name, Path.cwd()
-        site = Site(host, "local", project)
-        compared = site.policy_at(other.value) if other and other.kind == "policy" else None
+        """Choose the rules that will run, and tell the user which scripts those start.
+
+        Args:
+            other: The target that this one is compared with, if any.
+        """
         if isinstance(self.policy, ConfiguredPolicy):
-            owners = {rule: installed_by(e.raw) for e, rule in self.policy.entries().items()}
-            for owner in dict.fromkeys(filter(None, owners.values())):
-                if owner == RECORDER or site.policy_at(owner) == compared:
-                    self.rules = [rule for rule in self.rules if owners.get(rule) != owner]
-                    self._output.note(f"{self.target}: leaving out the entries for {owner}")
-        for one in () if self.target.value else installations(host, project):
-            if one.reference and not one.has_entries:
-                with self.active():
-                    self.rules += load_policy(one.reference).rules()
-        scripts = dict.fromkeys(rule.name for rule in self.rules if isinstance(rule, ScriptRule))
+            self._leave_out_own_entries(self.policy, other)
+        if self.target == Target():
+            self._add_resident_policies()
+        scripts = dict.fromkeys(rule.name for rule in self.scripts())
         if scripts:
-            self._output.note(f"{self.target}: about to run these scripts, side effects included:")
+            self._note(f"{self.target}: about to run these scripts, side effects included:")
         for script in scripts:
-            self._output.note(f"  {one_line(script)}")
+            self._note(f"  {one_line(script)}")
+
+    def _leave_out_own_entries(self, policy: ConfiguredPolicy, other: Target | None) -> None:
+        """The recorder would save each fixture again, and the other side would hide differences."""
+        site = Site(self.host.name, "local", self._project)
+        compared = site.policy_at(other.value) if other and other.kind == "policy" else None
+        owners = {rule: installed_by(entry.raw) for entry, rule in policy.entries().items()}
+        for owner in dict.fromkeys(filter(None, owners.values())):
+            if owner == RECORDER or site.policy_at(owner) == compared:
+                self.rules = [rule for rule in self.rules if owners.get(rule) != owner]
+                self._note(f"{self.target}: leaving out the entries for {owner}")
+
+    def _add_resident_policies(self) -> None:
+        """A policy that is installed as a mod has no entry in the hook files."""
+        for installation in installations(self.host.name, self._project):
+            if installation.reference and not installation.has_entries:
+                with self.active():
+                    self.rules += load_policy(installation.reference).rules()
+
+    def scripts(self) -> list[ScriptRule]:
+        """The rules that start a process."""
+        return [rule for rule in self.rules if isinstance(rule, ScriptRule)]
 
     def rules_for(self, event: Event) -> list[Rule]:
+        """The rules that apply to an event."""
         name = name_of(event)
         return select((rule for rule in self.rules if rule.spec.name == name), event)
 
-    def try_on(self, fixtures: Fixtures, path: str) -> Trial:
-        try:
-            event = fixtures.open(path, self._output)
-        except HookportError as error:
-            return Trial(path, "?", {}, [shown(error)], 0)
-        late: list[LateAnswer] = []
-        call = Call(late.append)
-        started = time.perf_counter()
-        rules = self.rules_for(event)
-        decision = self.policy.decide_call(event, call, rules)
-        seconds = time.perf_counter() - started
-        call.wait_for_background()
-        self.reached.update(map(self._key, rules))
-        effect = effect_of(event, decision)
-        if decision.problems:
-            effect.pop("user_message", None)  # it repeats them
-        for answer in sorted(late, key=repr):
-            name = "rewake" if answer.rewake else "late_context"
-            effect |= {name: [*effect.get(name, ()), *answer.decision.context]}
-        problems = [*decision.problems, *(p for answer in late for p in answer.decision.problems)]
-        return Trial(path, name_of(event), effect, problems, seconds)
-
-    def unreached(self) -> list[Rule]:
-        rules = {self._key(rule): rule for rule in reversed(self.rules)}
-        return [rule for key, rule in reversed(rules.items()) if key not in self.reached]
-
-    def _key(self, rule: Rule) -> object:
+    def key_of(self, rule: Rule) -> Hashable:
+        """Equal for rules that the user thinks of as one, such as a script that is listed twice."""
         if self.target.kind == "command":
             return rule.name
-        return rule.spec.name, rule.matcher, rule.identity or rule
+        return rule.spec.name, rule.matcher, rule.observe, rule.identity or rule
+
+    def open(self, fixture: Fixture) -> Event:
+        """Load a fixture and go to its folder. Raises `HookportError` if it cannot be read."""
+        event = fixture.load()
+        folder = event.raw.get("cwd")
+        if not os.path.isdir(str(folder)):
+            os.chdir(self._project)
+            if folder and not self._told_of_missing_folder:
+                self._told_of_missing_folder = True
+                missing = one_line(str(folder))
+                self._note(f"{missing} is not on this machine; --cwd names its stand-in")
+        enter_session(event)
+        return event
+
+    def each(
+        self, work: Callable[[Fixture], T], fixtures: Iterable[Fixture], jobs: int = 1
+    ) -> Iterator[T]:
+        """What `work` returns for each fixture, in order, working on `jobs` of them at once."""
+        with self.active():
+            if jobs == 1:
+                yield from map(work, fixtures)
+                return
+            with ThreadPoolExecutor(jobs) as pool:
+                # Threads share the current folder, so only fixtures that do too can run together.
+                for _, neighbours in groupby(fixtures, _folder_of):
+                    for batch in batches(neighbours):
+                        yield from pool.map(work, batch)
+
+
+def batches(items: Iterable[T]) -> Iterator[list[T]]:
+    """The items in lists that are short enough to hold."""
+    remaining = iter(items)
+    while batch := list(islice(remaining, _BATCH_SIZE)):
+        yield batch
+
+
+def _folder_of(fixture: Fixture) -> object:
+    try:
+        return fixture.load().raw.get("cwd")
+    except HookportError:
+        return None

@@ -1,41 +1,51 @@
-"""A TARGET: hooks in one of four forms, as a policy."""
+"""A target: hooks in one of several forms, which a command loads as a policy."""
 
 from __future__ import annotations
 
 import os
-from argparse import Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from hookport.errors import HookportError
-from hookport.lazy import LazyModule
 from hookport.policy.loading import load_policy
 from hookport.policy.policy import Policy
 from hookport.policy.script import ScriptRule
 from hookport.protocol.table import TABLE
 
-if TYPE_CHECKING:
-    from hookport import config
-else:
-    config = LazyModule("hookport.config")  # pydantic, which `dispatch --policy` has no use for
+# `hookport.config` is imported only where it is used. It brings pydantic, which a
+# `dispatch --policy` would otherwise pay for on every event.
+
+# How many folders above a hooks file its plugin's root is looked for.
+_PLUGIN_DEPTH = 3
 
 
 class Target(NamedTuple):
+    """Hooks that the user named. The default is all that are configured for the host."""
+
     kind: str = "configured"
+    """Or `policy`, `command`, `settings` or `plugin`."""
     value: str = ""
+    """The policy's reference, the shell line, the settings file or the plugin's folder."""
+
+    @classmethod
+    def of(cls, kind: str, value: str) -> Target:
+        """The target that the user means. A plugin's hooks file stands for its plugin."""
+        if kind == "settings" and (root := _plugin_that_reads(Path(os.path.abspath(value)))):
+            return cls("plugin", str(root) if os.path.isabs(value) else os.path.relpath(root))
+        return cls(kind, value)
 
     def __str__(self) -> str:
         return self.value or "the configured hooks"
 
     def load(self, host: str, project: Path) -> Policy:
+        """The hooks as a policy, for the agent named `host` and the project in that folder."""
         if self.kind == "policy":
             return load_policy(self.value)
         if self.kind == "command":
-            policy = Policy(host=host)
-            for spec in TABLE.values():
-                options = {"dialect": policy.dialect, "project": str(project)}
-                policy.add(ScriptRule(spec, self.value, "--command", **options))  # type: ignore[arg-type]
-            return policy
+            return _on_every_event(self.value, host, project)
+
+        from hookport import config
+
         if self.kind == "settings":
             if not os.path.isfile(self.value):
                 raise HookportError(f"{self.value}: there is no such settings file")
@@ -47,8 +57,22 @@ class Target(NamedTuple):
         return config.load(host, project)
 
 
-def one_target(arguments: Namespace) -> Target:
-    """The one given, or else the configured hooks."""
-    if len(arguments.targets) > 1:
-        arguments.parser.error("give at most one target")
-    return Target(*arguments.targets[0]) if arguments.targets else Target()
+def _on_every_event(line: str, host: str, project: Path) -> Policy:
+    policy = Policy(host=host)
+    for spec in TABLE.values():
+        rule = ScriptRule(spec, line, "--command", dialect=policy.dialect, project=str(project))
+        policy.add(rule)
+    return policy
+
+
+def _plugin_that_reads(file: Path) -> Path | None:
+    """The root of the plugin whose hooks are in this file, if there is one."""
+    from hookport import config
+
+    for root in file.parents[:_PLUGIN_DEPTH] if file.is_file() else ():
+        # An agent's own folder may hold a `hooks/hooks.json` too, and is no plugin.
+        if root.name.startswith(".") and b"PLUGIN_ROOT" not in file.read_bytes():
+            continue
+        if any(entry.source.path == file for entry in config.load_plugin(root).entries()):
+            return root
+    return None

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from hookport.cli.output import Output, shown
+from hookport.cli.output import shown
 from hookport.codecs.command_writer import CommandRun
 from hookport.codecs.schemas import TOP_LEVEL, own_fields
 from hookport.codecs.shapes import trim
@@ -22,7 +22,8 @@ from hookport.protocol.decision import NOTHING, Decision
 from hookport.protocol.events import Event
 from hookport.protocol.table import WIRE_KEYS, event_from
 from hookport.tools.check.entries import Finding
-from hookport.tools.runs import Fixtures, Subject
+from hookport.tools.fixtures import Fixture
+from hookport.tools.runs import Runner
 
 _REQUIRED = (
     "command",
@@ -49,9 +50,10 @@ _FIXES = {
 }
 
 
-def findings(subject: Subject, fixtures: Fixtures, path: str, output: Output) -> Iterator[Problem]:
+def findings(subject: Runner, fixture: Fixture) -> Iterator[Problem]:
+    path = fixture.place
     try:
-        event = fixtures.open(path, output)
+        event = subject.open(fixture)
     except HookportError as error:
         yield Problem(path, "", str(error).removeprefix(f"{path}: "), "record it again")
         return

@@ -1,0 +1,256 @@
+"""Find where two targets, an old one and a new one, decide differently."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
+
+from hookport.codecs.effects import Effect, lets_through
+from hookport.errors import HookportError
+from hookport.tools.fixtures import Fixture
+from hookport.tools.replay import REFUSALS, Result, replay, verdict_of
+from hookport.tools.rule_counts import RuleCount, RuleCounter
+from hookport.tools.runs import Runner, batches
+from hookport.tools.vary import CallSample, Case, Rank, Vary
+
+# The parts of an effect that are only text for someone to read.
+_WORDING = frozenset(
+    ("reason", "halt_reason", "user_message", "context", "late_context", "next_prompt_context")
+)
+# How many shorter commands are tried for one difference, and how many spellings of each.
+_SHORTER_COMMANDS = 30
+_SPELLINGS_OF_EACH = 6
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What the two sides did with one payload."""
+
+    old: Result
+    new: Result
+    differing: tuple[str, ...]
+    """The names of the effects that differ."""
+    differs_in_wording: bool
+    """Whether wording differs that was to be ignored."""
+    case: Case | None = None
+    """How the payload was derived, if it is not a fixture itself."""
+    alike: int = 0
+    """How many other derived cases differed in the same way."""
+
+    @property
+    def fixture(self) -> Fixture:
+        """The payload that both sides were given."""
+        return self.old.fixture
+
+    @property
+    def lets_through(self) -> bool:
+        """Whether the new side goes ahead with what the old one refused or asked about."""
+        return lets_through(self.old.effect, self.new.effect)
+
+    @property
+    def failed(self) -> bool:
+        """Whether a hook broke on either side, or the fixture could not be read."""
+        return bool(self.old.problems or self.new.problems)
+
+    @property
+    def reached_a_rule(self) -> bool:
+        """Whether a rule ran on either side."""
+        return bool(self.old.parts or self.new.parts)
+
+    @property
+    def symptom(self) -> Hashable:
+        """What went differently and through which rules, whatever the payload was."""
+        return self.old.event, self.differing, _behaviour(self.old), _behaviour(self.new)
+
+
+class Failure(NamedTuple):
+    """A hook that broke, or a fixture that could not be read."""
+
+    side: str
+    problem: str
+    comparison: Comparison
+
+
+@dataclass
+class Report:
+    """All that `diff` found."""
+
+    fixtures: int = 0
+    variations: int = 0
+    """How many derived cases were tried."""
+    calls_not_varied: int = 0
+    """How many different calls were left out because of `Vary.calls`."""
+    wording_only: int = 0
+    """How many fixtures differed only in wording, when that was to be ignored."""
+    differences: list[Comparison] = field(default_factory=list)
+    """What the new side lets through comes first."""
+    failures: list[Failure] = field(default_factory=list)
+    rules: list[RuleCount] = field(default_factory=list)
+    """What each rule saw and refused, the old side's first."""
+
+    @property
+    def result(self) -> Literal["same", "different", "inconclusive"]:
+        """A comparison proves nothing if a hook broke, or if none ran."""
+        if self.failures or not any(rule.fixtures.seen for rule in self.rules):
+            return "inconclusive"
+        return "different" if self.differences else "same"
+
+    def add(self, comparison: Comparison) -> None:
+        """Keep the comparison if something differed or broke."""
+        if comparison.differing:
+            self.differences.append(comparison)
+        for side, result in (("old", comparison.old), ("new", comparison.new)):
+            self.failures += [Failure(side, problem, comparison) for problem in result.problems]
+
+
+def diff(
+    old: Runner,
+    new: Runner,
+    fixtures: Iterable[Fixture],
+    *,
+    jobs: int = 1,
+    verdicts: bool = False,
+    vary: Vary | None = None,
+    prestart: bool = False,
+    progress: Callable[[Iterator[Comparison]], Iterable[Comparison]] = iter,
+) -> Report:
+    """Give both sides every fixture, and keep only what differs.
+
+    Args:
+        old: The hooks that are trusted, loaded and prepared.
+        new: The hooks that are meant to replace them.
+        fixtures: The payloads. They are read a batch at a time.
+        jobs: How many payloads a side works on at once.
+        verdicts: Ignore the wording of reasons, messages and context.
+        vary: Also try other spellings and near misses of the fixtures' commands and paths.
+        prestart: Start all of the old side's scripts cold, and all of the new side's ahead.
+            Otherwise each starts as its rule says.
+        progress: Wraps each stream of comparisons, so that a caller can count them.
+    """
+    if prestart:
+        _mark_for_prestart(old, new)
+    sides = _Sides(old, new, jobs, _WORDING if verdicts else frozenset())
+    old_counter, new_counter = RuleCounter("old", old), RuleCounter("new", new)
+    report = Report(rules=[*old_counter.counts(), *new_counter.counts()])
+
+    def counted(comparisons: Iterator[Comparison]) -> Iterator[Comparison]:
+        for comparison in progress(comparisons):
+            old_counter.count(comparison.old, derived=comparison.case is not None)
+            new_counter.count(comparison.new, derived=comparison.case is not None)
+            yield comparison
+
+    sample = CallSample(vary) if vary else None
+    for comparison in counted(sides.compare(fixtures)):
+        report.fixtures += 1
+        report.add(comparison)
+        if comparison.differs_in_wording and not comparison.differing:
+            report.wording_only += 1
+        if sample and comparison.reached_a_rule and not comparison.failed:
+            sample.offer(comparison.fixture, _rank(comparison))
+    # Derived cases come last, so that they cannot change what a rule remembers for a fixture.
+    if sample:
+        report.calls_not_varied = sample.left_out
+        for example in _examples(counted(sides.compare_cases(sample.cases())), report):
+            report.add(replace(_shortened(example, sides), alike=example.alike))
+    report.differences.sort(key=lambda found: (not found.lets_through, found.old.verdict == "-"))
+    return report
+
+
+def _mark_for_prestart(old: Runner, new: Runner) -> None:
+    if not new.scripts():
+        raise HookportError(f"--prestart: there is no script to start ahead in {new.target}")
+    for script in old.scripts():
+        script.prestart = False
+    for script in new.scripts():
+        script.prestart = True
+
+
+class _Sides(NamedTuple):
+    old: Runner
+    new: Runner
+    jobs: int
+    ignored: frozenset[str]
+
+    def compare(self, fixtures: Iterable[Fixture]) -> Iterator[Comparison]:
+        # Only one side can be active in the process at a time, so each takes a whole batch.
+        for batch in batches(fixtures):
+            before = list(replay(self.old, batch, jobs=self.jobs, spares=True))
+            after = replay(self.new, batch, jobs=self.jobs, spares=True)
+            for old, new in zip(before, after, strict=True):
+                names = _differing(old.effect, new.effect)
+                differing = tuple(sorted(names - self.ignored))
+                yield Comparison(old, new, differing, bool(names & self.ignored))
+
+    def compare_cases(self, cases: Iterable[Case]) -> Iterator[Comparison]:
+        for batch in batches(cases):
+            comparisons = self.compare(case.as_fixture() for case in batch)
+            for case, comparison in zip(batch, comparisons, strict=True):
+                yield replace(comparison, case=case)
+
+
+def _differing(old: Effect, new: Effect) -> set[str]:
+    # Values are compared as JSON, because in Python 1 equals True.
+    before, after = (
+        {(name, json.dumps(value, sort_keys=True)) for name, value in effect.items()}
+        for effect in (old, new)
+    )
+    return {name for name, _ in before ^ after}
+
+
+def _behaviour(result: Result) -> Hashable:
+    """The verdict, and which rules answered or broke."""
+    parts = [part for part in result.parts if part.effect or part.problems]
+    answers = ((part.rule, verdict_of(part.effect), bool(part.problems)) for part in parts)
+    return result.verdict, *answers
+
+
+def _rank(comparison: Comparison) -> Rank:
+    verdicts = {comparison.old.verdict, comparison.new.verdict}
+    if verdicts & {*REFUSALS, "ask"}:
+        return Rank.REFUSED
+    return Rank.ANSWERED if comparison.old.effect or comparison.new.effect else Rank.IGNORED
+
+
+def _examples(tried: Iterable[Comparison], report: Report) -> list[Comparison]:
+    """The smallest derived case for each kind of change and symptom."""
+    # A fixture that differs passes that on to most cases derived from it, which is no news.
+    known = {(found.fixture, found.symptom) for found in report.differences}
+    examples: dict[Hashable, Comparison] = {}
+    for comparison in tried:
+        report.variations += 1
+        case, symptom = _case_of(comparison), comparison.symptom
+        if not (comparison.differing or comparison.failed) or (case.fixture, symptom) in known:
+            continue
+        # Two changes are news only if neither of them has been enough alone.
+        enough_alone = [change for change in case.changes if ((change,), symptom) in examples]
+        kind = tuple(enough_alone[:1] or sorted(case.changes))
+        if earlier := examples.get((kind, symptom)):
+            smaller = min(earlier, comparison, key=lambda found: _case_of(found).size)
+            comparison = replace(smaller, alike=earlier.alike + 1)
+        examples[kind, symptom] = comparison
+    return list(examples.values())
+
+
+def _shortened(example: Comparison, sides: _Sides) -> Comparison:
+    """Leave words out of the fixture's command, as long as the same change shows the symptom."""
+    pending = _case_of(example).unchanged().shorter()
+    for _ in range(_SHORTER_COMMANDS):
+        if not pending:
+            break
+        call = pending.pop(0)
+        case = _case_of(example)
+        candidates = [one for one in call.changed_like(case) if one.size < case.size]
+        unchanged, *changed = sides.compare_cases([call, *candidates[:_SPELLINGS_OF_EACH]])
+        showing = [found for found in changed if found.symptom == example.symptom]
+        # If the shorter command shows it even unchanged, that is another difference.
+        if showing and unchanged.symptom != example.symptom:
+            example = showing[0]
+            pending = call.shorter()
+    return example
+
+
+def _case_of(comparison: Comparison) -> Case:
+    assert comparison.case is not None
+    return comparison.case
