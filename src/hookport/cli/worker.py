@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from argparse import Namespace
@@ -31,16 +32,20 @@ def declare(commands: Commands) -> None:
 
 
 def serve(arguments: Namespace) -> NoReturn:
-    stdin, stdout = os.fdopen(claim_stdin(), "rb", 1 << 16), claim_stdout()
-    sys.stdout = sys.stderr  # so that a rule's prints are not held back in a buffer
+    """Be the worker, until the bridge closes stdin."""
+    stdin = os.fdopen(claim_stdin(), "rb", buffering=1 << 16)
+    stdout = claim_stdout()
+    sys.stdout = sys.stderr  # A rule's prints would otherwise be held back in a buffer.
     project = os.environ.setdefault("CLAUDE_PROJECT_DIR", os.getcwd())
     named = TABLE if arguments.closed is None else arguments.closed.split(",")
     options = Options(
-        arguments.host,
-        arguments.policy and os.path.join(project, arguments.policy),
-        arguments.configured,
-        [name for name, spec in TABLE.items() if spec.gates and name in named],
-        arguments.guard,
-        way_out(arguments.scope, arguments.host),
+        host=arguments.host,
+        policy=arguments.policy and os.path.join(project, arguments.policy),
+        configured=arguments.configured,
+        fail_closed=[name for name, spec in TABLE.items() if spec.gates and name in named],
+        guard_files=arguments.guard,
+        way_out=way_out(arguments.scope, arguments.host),
     )
+    # What has been imported is never garbage, and each reload would look through it again.
+    gc.freeze()
     Server(Decider(options), stdout).serve(stdin, arguments.drain)

@@ -16,6 +16,8 @@ _HEAD = re.compile(rb'"id":\s*(\d{1,18})')
 
 
 class Request(msgspec.Struct):
+    """One line from a bridge: an event to answer, or the cancellation of an earlier one."""
+
     v: Literal[1]
     id: int
     event: str = ""
@@ -26,13 +28,16 @@ class Request(msgspec.Struct):
 
 
 class BadRequestError(HookportError):
+    """A line that is no request. Its `id` is the one that the line starts with, if any."""
+
     def __init__(self, cause: str, line: bytes) -> None:
         super().__init__(cause)
-        found = _HEAD.search(line, 0, 64)  # the id comes early, so that even this has an answer
+        found = _HEAD.search(line, 0, 64)  # The id comes early, so that even this has a reply.
         self.id = int(found[1]) if found else None
 
 
 def read_request(line: bytes) -> Request:
+    """The request in one line. Raises `BadRequestError`."""
     try:
         request = msgspec.convert(decode_object(line), Request)
     except HookportError as error:
@@ -45,6 +50,6 @@ def read_request(line: bytes) -> Request:
 
 
 def write_message(**fields: object) -> str:
-    """ASCII only, so that a bridge may read it in pieces cut anywhere."""
-    said = {name: value for name, value in fields.items() if value is not None}
-    return json.dumps({"v": VERSION, **said}, separators=(",", ":"), allow_nan=False) + "\n"
+    """A line with the fields that are not None. It is ASCII, so a bridge may cut it anywhere."""
+    given = {name: value for name, value in fields.items() if value is not None}
+    return json.dumps({"v": VERSION, **given}, separators=(",", ":"), allow_nan=False) + "\n"

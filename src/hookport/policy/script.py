@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from hookport import hosts
 from hookport.errors import HookportError
 from hookport.policy.rule import Rule
 from hookport.session.project import project_of
@@ -33,6 +34,7 @@ class ScriptRule(Rule):
     """Runs a command for each event, as a host runs a hook. `Policy.wrap` explains the options."""
 
     waits = True
+    fails_as_in_host = True
 
     def __init__(
         self,
@@ -50,7 +52,7 @@ class ScriptRule(Rule):
         prestart: bool = False,
         **options: Any,
     ) -> None:
-        self.command = command if isinstance(command, str) else tuple(map(os.fspath, command))
+        self.command = command if isinstance(command, str) else tuple(map(os.fsdecode, command))
         name = self.command if isinstance(self.command, str) else " ".join(self.command)
         if not name.strip():
             raise HookportError("the command is empty")
@@ -75,18 +77,13 @@ class ScriptRule(Rule):
         started = (self.command, self.shell, project, self.plugin_root, *self.env.items())
         self.identity = (self.when, *started)
 
-    @property
-    def blocks_on_failure(self) -> bool:
-        """As in the host, a script that breaks lets the action go ahead, unless asked not to."""
-        return self.on_failure == "block" and not (self.spec.stopping or self.background)
-
     def variables(self, event: Event | None = None) -> dict[str, str]:
         """What the script's environment has beyond this process's own."""
         project = self.project or project_of(event)
         variables = {**self.env, "CLAUDE_PROJECT_DIR": project}
         if self.plugin_root:
             root = _absolute(self.plugin_root, variables)
-            data = self.plugin_data or plugin_data_folder(f"{os.path.basename(root)}@inline")
+            data = self.plugin_data or _usual_data_folder(root)
             variables["CLAUDE_PLUGIN_ROOT"] = root
             variables["CLAUDE_PLUGIN_DATA"] = _absolute(data, variables)
         return variables
@@ -110,7 +107,6 @@ class ScriptRule(Rule):
             call,
             spares=self._spare_keeper() if self.prestart and call.resident else None,
             rewake_message=self.rewake_message,
-            on_run=lambda output: call.on_run and call.on_run(self, output),
         )
         return run.answer(lambda: self._launch(event))
 
@@ -181,10 +177,7 @@ def _absolute(path: str, variables: Mapping[str, str]) -> str:
     return os.path.abspath(substitute(os.path.expanduser(path), variables))
 
 
-def claude_folder() -> str:
-    return os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
-
-
-def plugin_data_folder(plugin_id: str) -> str:
-    name = "".join(c if c.isalnum() or c in "_-" else "-" for c in plugin_id)
-    return os.path.join(claude_folder(), "plugins", "data", name)
+def _usual_data_folder(plugin_root: str) -> str:
+    """Where the host keeps the data of a plugin that is loaded from a folder."""
+    plugin_id = f"{os.path.basename(plugin_root)}@inline"
+    return str(hosts.get(hosts.DEFAULT).layout.plugin_data_folder(plugin_id))

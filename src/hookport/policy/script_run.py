@@ -34,7 +34,7 @@ class ScriptRun:
     """Answers one event with one script. The script's timeout counts from now.
 
     `spares` may hold the script already started. `rewake_message` goes before the text with which
-    a background script wakes the model. `on_run` is given the script's exit code and output.
+    a background script wakes the model.
     """
 
     def __init__(
@@ -45,14 +45,12 @@ class ScriptRun:
         *,
         spares: SpareKeeper | None,
         rewake_message: str | None,
-        on_run: Callable[[CommandRun], object],
     ) -> None:
         self._rule = rule
         self._event = event
         self._call = call
         self._spares = spares
         self._rewake_message = rewake_message
-        self._on_run = on_run
         self._seconds = rule.timeout or rule.spec.timeout
         self._deadline = time.monotonic() + self._seconds
         self._spare: Spare | None = None
@@ -119,7 +117,8 @@ class ScriptRun:
         if self._spares:
             self._spares.refill_soon(self._launch)
         run = finished(process.exit_code, process.stdout, process.stderr)
-        self._on_run(run)
+        if self._call.on_run:
+            self._call.on_run(self._rule, run)
         return run
 
     def _run_cold(self, in_background: bool) -> CommandRun | Decision | None:
@@ -199,6 +198,4 @@ class ScriptRun:
 
     def _over_limit(self, error: LimitError) -> Decision:
         # The limit is hookport's, not the host's, and the script might have refused.
-        rule = self._rule
-        gates = rule.spec.gates and rule.on_failure is None and not rule.background
-        return failure(gates or rule.blocks_on_failure, f"{self._label()} hit a limit: {error}")
+        return failure(self._rule.blocks_if_cut_short, f"{self._label()} hit a limit: {error}")

@@ -129,7 +129,8 @@ class SpareKeeper:
 
     def __init__(self) -> None:
         self.answers = 0
-        self._lock = threading.Lock()
+        # The garbage collector may call `discard` on a thread that holds the lock already.
+        self._lock = threading.RLock()
         self._spare: Spare | None = None
         self._refill: threading.Timer | None = None
         self._unfit: ScriptInputs | None = None  # the version of the script that did not wait
@@ -237,7 +238,7 @@ def _forget_spares() -> None:
         spare._lifeline.close()
     for keeper in _keepers:
         keeper._spare = None
-        keeper._lock = threading.Lock()
+        keeper._lock = threading.RLock()
 
 
 os.register_at_fork(after_in_child=_forget_spares)

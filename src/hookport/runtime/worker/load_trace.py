@@ -1,4 +1,8 @@
-"""The files that a policy reads or looks for as it loads, which `sys.modules` does not show."""
+"""What a policy reads, lists or looks for as it loads, which `sys.modules` does not show.
+
+A command hook loads its policy for every event. To answer as that would, the worker has to load
+it again whenever one of these paths changes. Python's audit events name them.
+"""
 
 from __future__ import annotations
 
@@ -9,35 +13,86 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-_traces: dict[int, set[str]] = {}  # by thread
-_INSTALLED = ("-packages/", "/lib/python", "/__pycache__/")
+import hookport
+
+_NEVER_EDITED = ("-packages/", "/lib/python", "/__pycache__/")
+_NOT_THE_USERS = ("/proc/", "/sys/", "/dev/", os.path.join(*hookport.__path__, ""))
+
+
+class LoadTrace:
+    """The paths that one load depended on, whether or not they exist."""
+
+    def __init__(self) -> None:
+        self.files: set[str] = set()
+        self.folders: set[str] = set()
+        self._imports: set[str] = set()
+
+    @contextmanager
+    def recording(self, folder: str) -> Iterator[None]:
+        """Record what this thread does. A module that is not found is expected in `folder`."""
+        _traces[threading.get_ident()] = self
+        try:
+            yield
+        finally:
+            del _traces[threading.get_ident()]
+            for name in self._imports.difference(sys.modules):
+                stem = os.path.join(folder, *name.split("."))
+                self.files |= {f"{stem}.py", os.path.join(stem, "__init__.py")}
+
+    def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+        """Note the path in one audit event, if it has one."""
+        if event == "open":
+            path, _, flags = arguments
+            if flags & os.O_ACCMODE == os.O_RDONLY:
+                _add(self.files, path)
+        elif event == "exec":
+            # A module that is loaded by its path may come from bytecode, with no `open`.
+            path = getattr(arguments[0], "co_filename", "")
+            if os.path.isabs(path):
+                _add(self.files, path)
+        elif event == "import":
+            self._imports.add(arguments[0])
+        elif event in ("os.listdir", "os.scandir", "pathlib.Path.glob", "pathlib.Path.rglob"):
+            # `import` lists the policy's folder too, where most new files mean nothing.
+            caller = sys._getframe(2).f_code.co_filename
+            if not caller.startswith("<frozen importlib"):
+                _add(self.folders, "." if arguments[0] is None else arguments[0])
+
+
+class WatchedFolder:
+    """A folder whose names are followed, as a `WatchedFile` follows a file's content."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._names = self._list()
+
+    def changed(self) -> bool:
+        """Look again, and say whether the names differ from the last look."""
+        before, self._names = self._names, self._list()
+        return before != self._names
+
+    def _list(self) -> set[str] | None:
+        try:
+            return set(os.listdir(self._path)) - {"__pycache__"}
+        except OSError:
+            return None
+
+
+_traces: dict[int, LoadTrace] = {}  # by thread
+
+
+def _add(paths: set[str], path: object) -> None:
+    if isinstance(path, str | bytes | os.PathLike):  # It may be a descriptor.
+        whole = os.path.abspath(os.fsdecode(path))
+        inside = os.path.join(whole, "")
+        is_installed = any(part in inside for part in _NEVER_EDITED)
+        if not (is_installed or inside.startswith(_NOT_THE_USERS) or "\0" in whole):
+            paths.add(whole)
 
 
 def _hear(event: str, arguments: tuple[Any, ...]) -> None:
-    if not _traces or (paths := _traces.get(threading.get_ident())) is None:
-        return
-    if event == "open" and isinstance(arguments[0], str) and not arguments[2] & os.O_ACCMODE:
-        paths.add(os.path.abspath(arguments[0]))
-    elif event == "exec":  # a module loaded by its path may come from bytecode
-        paths.add(getattr(arguments[0], "co_filename", ""))
-    elif event == "import":
-        paths.add(arguments[0].replace(".", "/") + ".py")
+    if _traces and (trace := _traces.get(threading.get_ident())):
+        trace.hear(event, arguments)
 
 
 sys.addaudithook(_hear)
-
-
-@contextmanager
-def tracing(folder: str, found: set[str]) -> Iterator[None]:
-    """Adds to `found` the paths under `folder`, whether or not they exist."""
-    paths = _traces[threading.get_ident()] = set()
-    try:
-        yield
-    finally:
-        del _traces[threading.get_ident()]
-        for path in paths:
-            imported = path.removesuffix(".py").replace("/", ".") in sys.modules
-            whole = os.path.join(folder, path)
-            is_beside = whole.startswith(os.path.join(folder, "")) and "<" not in path
-            if is_beside and not imported and not any(part in whole for part in _INSTALLED):
-                found.add(whole)

@@ -27,6 +27,8 @@ _GRACE_SECONDS = 1.0  # for an answer once the scripts of an overdue request are
 
 
 class Server:
+    """Reads requests, and writes each reply to the descriptor `stdout` when it is ready."""
+
     def __init__(self, decider: Decider, stdout: int) -> None:
         self._decider = decider
         self._stdout = stdout
@@ -37,9 +39,10 @@ class Server:
         self._retired = False
 
     def serve(self, stdin: BinaryIO, drain: bool) -> NoReturn:
-        """Until the input ends, which it does when the host is gone. `drain` answers it first."""
+        """Serve until the host closes `stdin`. With `drain`, first answer what is pending."""
         signal.signal(signal.SIGTERM, lambda *_: exit_now(1))
         signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is the host's to act on
+        os.register_at_fork(after_in_child=lambda: _leave_the_host(stdin.fileno(), self._stdout))
         threading.Thread(target=self._watch, daemon=True).start()
         for line in _lines(stdin):
             self._accept(line)
@@ -55,8 +58,8 @@ class Server:
             self._send(id=error.id, error=f"hookport: {error}")
             return
         if not request.cancel:
-            job = self._jobs[request.id] = Job(request, self._push)
-            if not self._idle.acquire(blocking=False):  # no request ever waits for another
+            job = self._jobs[request.id] = Job(request, self._push, self._announce_refusal)
+            if not self._idle.acquire(blocking=False):  # No request ever waits for another.
                 threading.Thread(target=self._work, daemon=True).start()
             self._queue.put(job)
         elif cancelled := self._jobs.get(request.id):
@@ -70,23 +73,41 @@ class Server:
     def _answer(self, job: Job) -> None:
         try:
             fields = self._decider.reply(job)
-            line = write_message(id=job.request.id, retire=job.abandoned_a_rule or None, **fields)
+            self._finish(job, fields, retire=job.abandoned_a_rule)
         except HookportError as error:
-            line = write_message(id=job.request.id, error=f"hookport: {error}")
+            self._finish(job, {"error": f"hookport: {error}"}, retire=job.abandoned_a_rule)
         except BaseException as error:
             broken = crash(True, "the worker", error, __file__)
-            line = write_message(id=job.request.id, error=broken.reason, say=broken.user_message)
-        self._finish(job, line, job.abandoned_a_rule)
+            fields = {"error": broken.reason, "say": broken.user_message}
+            self._finish(job, fields, retire=job.abandoned_a_rule)
 
-    def _finish(self, job: Job, line: str, retire: bool) -> None:
+    def _finish(self, job: Job, fields: dict[str, object], retire: bool) -> None:
+        """Write the job's reply, unless it has had one."""
+        number = job.request.id
+        with self._writing:
+            if self._jobs.get(number) is not job:
+                return
+            if "answer" in fields:
+                # This is done under the lock, so that old news never arrives after newer.
+                others = [other for other in tuple(self._jobs.values()) if other is not job]
+                fields |= self._decider.news(job, others)
+            line = write_message(id=number, **fields, retire=retire or None)
+            del self._jobs[number]  # This is first, since the id may come again at once.
+            self._write(line)
+            self._retired |= retire
+
+    def _announce_refusal(self, job: Job) -> None:
+        """Tell the bridge of a refusal now, since a later rule may end this process."""
         with self._writing:
             if self._jobs.get(job.request.id) is job:
-                del self._jobs[job.request.id]  # first, since the id may come again at once
-                self._write(line)
-                self._retired |= retire
+                closed = self._decider.announce_fail_closed(tuple(self._jobs.values()))
+                self._write(
+                    write_message(refused=job.request.id, reason=job.refusal, closed=closed)
+                )
 
     def _push(self, late: LateAnswer) -> None:
-        self._send(**self._decider.late(late))
+        with self._writing:
+            self._write(write_message(**self._decider.late(late)))
 
     def _send(self, **fields: object) -> None:
         with self._writing:
@@ -96,7 +117,7 @@ class Server:
         try:
             write_all(self._stdout, line)
         except OSError:
-            exit_now(0)  # the host is gone
+            exit_now(0)  # The host is gone.
 
     def _watch(self) -> None:
         """Time is counted in ticks, so that a suspended machine makes nothing overdue."""
@@ -113,22 +134,32 @@ class Server:
         exit_now(0)
 
     def _beat(self) -> None:
-        if self._writing.acquire(blocking=False):  # a reply being written says as much
+        """Show the bridge that the worker is alive."""
+        if self._writing.acquire(blocking=False):  # A reply being written says as much.
             try:
                 self._write(write_message())
             finally:
                 self._writing.release()
 
     def _check(self, job: Job) -> None:
+        """End an overdue job's scripts, and give up on the job if that brings no answer."""
         job.waited += _TICK_SECONDS
         seconds = min(job.seconds, job.request.seconds or job.seconds)
         if job.waited > seconds + _GRACE_SECONDS:
             error = f"hookport: a rule for {job.request.event} gave no answer in {seconds:.0f} s"
-            line = write_message(id=job.request.id, error=f"{error} (TimeoutError)", retire=True)
-            self._finish(job, line, retire=True)
+            self._finish(job, {"error": f"{error} (TimeoutError)"}, retire=True)
         elif job.waited > seconds:
             job.overdue = True
             job.cancel()
+
+
+def _leave_the_host(*descriptors: int) -> None:
+    """In the child of a rule that forks: it must not read requests, reply, or hold the pipes."""
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in descriptors:
+        os.dup2(nowhere, descriptor, inheritable=False)
+    os.close(nowhere)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def _scripts_are_running() -> bool:

@@ -1,0 +1,336 @@
+"""The worker, spoken to as a bridge does."""
+
+import json
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import HOOKPORT, alive, eventually, hook, pid_in, policy_file, says, settings, write
+
+from hookport.limits import PAYLOAD_BYTES
+
+RULES = """
+    import os, sys, time
+
+    @policy.on(PreToolUse)
+    def rule(event):
+        print("noise")
+        sys.stdin.read()
+        while event.args.command == "waits" and not os.path.exists("go"):
+            time.sleep(0.01)
+        return deny(event.args.command)
+"""
+
+
+class Bridge:
+    def __init__(self, *flags):
+        pipe = subprocess.PIPE
+        argv = [*HOOKPORT, "worker", "--policy", "guard.py", *flags]
+        self.process = subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+
+    def write(self, line):
+        self.process.stdin.write(line + b"\n")
+        self.process.stdin.flush()
+
+    def send(self, id, command="ls", **fields):
+        call = {"event": "PreToolUse", "input": {"tool": "Bash", "command": command}}
+        self.write(json.dumps({"v": 1, "id": id, **call, **fields}).encode())
+
+    def read(self):
+        return next(m for m in map(json.loads, self.process.stdout) if m != {"v": 1})
+
+    def ask(self, command="ls", **fields):
+        self.send(1, command, **fields)
+        return self.read()
+
+
+@pytest.fixture
+def start(project):
+    started = []
+
+    def start(rules=RULES, *flags):
+        policy_file(project / "guard.py", rules)
+        started.append(Bridge(*flags))
+        return started[-1]
+
+    yield start
+    for bridge in started:
+        with bridge.process:
+            bridge.process.terminate()
+
+
+def test_a_slow_rule_does_not_hold_up_others(start, project):
+    bridge = start()
+    bridge.send(1, "waits")
+    bridge.send(2, "quick \ud83d")
+    first = bridge.read()
+    write(project / "go", "")
+    replies = [(reply["id"], reply["answer"]) for reply in (first, bridge.read())]
+    assert replies == [(2, {"deny": "quick \ud83d"}), (1, {"deny": "waits"})]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (b'{"v":2,"id":5,"event":"Stop"}', "version 1"),
+        (b'{"v":1,"id":5,"event":"Stop","input":[]}', "input"),
+        (b'{"v":1,"id":5,"event":', "not JSON"),
+        (b'{"v":1,"id":5,"event":"PreToolUse"}', "no `tool`"),
+        (b'{"v":1,"id":5,"input":' + b"[" * 9999 + b"]" * 9999 + b"}", "nested"),
+        (None, "128 MiB"),
+    ],
+    ids=range(6),
+)
+def test_a_bad_request_costs_only_itself(start, line, cause):
+    bridge = start()
+    bridge.write(line or b'{"v":1,"id":5,"event":"' + b"x" * PAYLOAD_BYTES)
+    reply = bridge.read()
+    assert reply["id"] == 5
+    assert cause in reply["error"]
+    assert bridge.ask()["answer"] == {"deny": "ls"}
+
+
+def test_a_request_past_its_time_fails_and_retires_the_worker(start):
+    bridge = start()
+    reply = bridge.ask("waits", seconds=0.2)
+    assert "TimeoutError" in reply["error"]
+    assert reply["retire"] is True
+    assert bridge.process.wait(20) == 0
+
+
+@pytest.mark.parametrize("how", ["cancel", "end of input"])
+def test_scripts_are_ended(start, project, how):
+    bridge = start("policy.wrap(PreToolUse, 'sleep 600 & echo $! > pid; wait')")
+    bridge.send(1)
+    sleeper = pid_in(project / "pid")
+    if how == "cancel":
+        bridge.write(b'{"v":1,"id":1,"cancel":true}')
+    else:
+        bridge.process.stdin.close()
+    eventually(lambda: not alive(sleeper))
+
+
+def test_a_policy_that_never_loaded_denies_the_closed_events_until_it_is_fixed(start, project):
+    bridge = start("import absent", "--closed", "PreToolUse")
+    assert "ModuleNotFoundError" in bridge.ask()["answer"]["deny"]
+    assert bridge.ask(event="UserPromptSubmit")["answer"] == {}
+    write(project / "absent.py", "")
+    assert bridge.ask()["answer"] == {}
+
+
+def test_reloading(start, project):
+    words = write(project / "lib/words.py", "WORD = 'one'")
+    rules = "def rule(e):\n    from lib import words\n    return deny(words.WORD)\n"
+    bridge = start(rules + "policy.on(PreToolUse)(rule)\n")
+    assert bridge.ask()["answer"] == {"deny": "one"}
+    before = words.stat()
+    words.write_text("WORD = 'two'")
+    os.utime(words, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert bridge.ask()["answer"] == {"deny": "two"}
+    (project / "guard.py").write_text("def (")
+    told, again = bridge.ask(), bridge.ask()
+    assert told["answer"] == again["answer"] == {"deny": "two"}
+    assert "SyntaxError" in told["say"]
+    assert "say" not in again
+    policy_file(project / "guard.py", "policy.on(UserPromptSubmit)(lambda e: deny('new'))")
+    reply = bridge.ask(event="UserPromptSubmit")
+    assert reply["answer"] == {"block": "new"}
+    assert "UserPromptSubmit" in reply["closed"]
+
+
+def test_what_the_policy_read_or_missed_is_followed_too(start, project):
+    write(project / "words.txt", "one")
+    rules = """
+        word = open("words.txt").read()
+        try:
+            from extra import word
+        except ImportError:
+            pass
+        policy.on(PreToolUse)(lambda e: deny(word))
+    """
+    bridge = start(rules)
+    assert bridge.ask()["answer"] == {"deny": "one"}
+    write(project / "words.txt", "two")
+    assert bridge.ask()["answer"] == {"deny": "two"}
+    write(project / "extra.py", "word = 'three'")
+    assert bridge.ask()["answer"] == {"deny": "three"}
+
+
+def test_a_new_file_in_a_folder_that_the_policy_listed_is_followed(start, project, home):
+    rules = """
+        import glob, os, pathlib
+        names = os.listdir("listed")
+        names += glob.glob("globbed/**/*.txt", recursive=True)
+        names += pathlib.Path.home().joinpath("absent").glob("*")
+        loads = []
+        policy.on(PreToolUse)(lambda e: loads.append(1) or deny(f"{len(names)} {len(loads)}"))
+    """
+    write(project / "listed/a", "")
+    write(project / "globbed/deep/a.txt", "")
+    bridge = start(rules)
+    assert bridge.ask()["answer"] == {"deny": "2 1"}
+    write(project / "unrelated.py", "")
+    assert bridge.ask()["answer"] == {"deny": "2 2"}
+    files = [project / "listed/b", project / "globbed/deep/b.txt", home / "absent/a"]
+    for count, file in enumerate(files, start=3):
+        write(file, "")
+        assert bridge.ask()["answer"] == {"deny": f"{count} 1"}
+
+
+def test_a_rule_written_since_the_install_fails_closed_too(start):
+    prompt = {"event": "UserPromptSubmit", "input": {}}
+    rule = "policy.on(UserPromptSubmit)(lambda e: None)\n"
+    half_loaded = start(rule + "import absent", "--closed=PreToolUse").ask(**prompt)
+    assert "ModuleNotFoundError" in half_loaded["answer"]["block"]
+    assert half_loaded["closed"] == ["PreToolUse", "UserPromptSubmit"]
+    assert start(rule, "--closed=PreToolUse").ask(**prompt)["answer"] == {}
+    loaded_before = start('def ("continue"', "--closed=PreToolUse").ask(**prompt)
+    assert "SyntaxError" in loaded_before["answer"]["block"]
+
+
+def test_the_text_of_a_broken_policy_decides_nothing_and_each_unchecked_event_is_told(start):
+    bridge = start("# UserPromptSubmit\ndef (", "--closed=PreToolUse")
+    for _ in range(2):
+        reply = bridge.ask(event="UserPromptSubmit", input={})
+        assert reply["answer"] == {}
+        assert "SyntaxError" in reply["say"]
+
+
+def test_the_child_of_a_fork_neither_answers_nor_keeps_the_worker_s_output_open(start, project):
+    rules = """
+        import os, time
+        if os.fork():
+            os.wait()
+
+        @policy.on(PreToolUse)
+        def rule(event):
+            if child := os.fork():
+                if event.args.command == "lingers":
+                    return deny(str(child))
+                os.waitpid(child, 0)
+                return deny("the parent")
+            if event.args.command == "lingers":
+                time.sleep(600)
+            return allow()
+    """
+    bridge = start(rules)
+    assert [bridge.ask()["answer"] for _ in range(2)] == [{"deny": "the parent"}] * 2
+    child = int(bridge.ask("lingers")["answer"]["deny"])
+    bridge.process.kill()
+    assert b"answer" not in bridge.process.stdout.read()
+    os.kill(child, signal.SIGKILL)
+
+
+@pytest.mark.parametrize("when_opened", ["connection()", ""], ids=["at load", "on first use"])
+def test_a_module_level_sqlite_connection_works_for_events_at_once(start, when_opened):
+    rules = f"""
+        import functools, sqlite3, time
+        connection = functools.cache(lambda: sqlite3.connect(":memory:"))
+        {when_opened}
+
+        @policy.on(PreToolUse)
+        def rule(event):
+            time.sleep(0.02)
+            return deny(connection().execute("select ?", [event.args.command]).fetchone()[0])
+    """
+    bridge = start(rules)
+    for number in range(4):
+        bridge.send(number, str(number))
+    answers = {reply["id"]: reply["answer"] for reply in (bridge.read() for _ in range(4))}
+    assert answers == {number: {"deny": str(number)} for number in range(4)}
+
+
+def test_a_refusal_is_sent_before_another_rule_can_end_the_worker(start):
+    rules = """
+        import os
+        policy.on_failure = "continue"
+        policy.on(PreToolUse)(lambda e: deny("no") if "forbidden" in e.args.command else None)
+        policy.on(PreToolUse)(lambda e: os._exit(7) if "dies" in e.args.command else None)
+    """
+    bridge = start(rules, "--closed=")
+    refusal = {"v": 1, "refused": 1, "reason": "no", "closed": ["PreToolUse"]}
+    assert bridge.ask()["closed"] == []
+    assert bridge.ask("forbidden") == refusal
+    assert bridge.read() == {"v": 1, "id": 1, "answer": {"deny": "no"}, "closed": []}
+    assert bridge.ask("forbidden dies") == refusal
+    assert bridge.process.wait(20) == 7
+
+
+def test_the_bridge_is_told_what_it_may_skip(start, project):
+    def skips(tool, **arguments):
+        return bridge.ask(input={"tool": tool, **arguments}).get("skip", False)
+
+    rules = """
+        policy.on(PreToolUse, matcher="Bash", when="Bash(git push*)")(lambda e: None)
+        policy.on(PreToolUse, when="Write(src/**)")(lambda e: None)
+        policy.on(PreToolUse, matcher="mcp__notes__.*")(lambda e: None)
+    """
+    bridge = start(rules)
+    assert bridge.ask()["watch"] == [str(project / "guard.py")]
+    tools = ["Bash", "Monitor", "Write", "mcp__notes__save", "Read", "mcp__other__save"]
+    assert [tool for tool in tools if skips(tool, file_path="/a")] == ["Read", "mcp__other__save"]
+    assert bridge.ask(event="Stop", input={})["skip"] is True
+    write(project / "guard.py", "def (")
+    broken = bridge.ask(input={"tool": "Read"})
+    assert broken["stale"] is True
+    assert "skip" not in broken
+    policy_file(project / "guard.py", rules + "    policy.log = True")
+    logging = bridge.ask(input={"tool": "Read"})
+    assert "watch" in logging
+    assert "skip" not in logging
+
+
+def test_nothing_is_skipped_while_context_waits_for_an_event(start):
+    late = says("PreToolUse", additionalContext="late")
+    command = f"sleep 0.2; {late}"
+    bridge = start(f"policy.wrap(PreToolUse, {command!r}, matcher='Bash', background=True)")
+    messages = [bridge.ask(), bridge.read()]
+    assert {"v": 1, "stale": True} in messages
+    reply = bridge.ask(input={"tool": "Read"})
+    assert reply["answer"] == {"additionalContext": ["late"]}
+    assert "skip" not in reply
+
+
+def test_a_reload_frees_old_versions_and_ends_their_spares(start, project):
+    rules = """
+        import builtins, weakref
+        versions = vars(builtins).setdefault("versions", weakref.WeakSet())
+        versions.add(policy)
+        policy.wrap(PreToolUse, "echo $$ >> ~/started; cat > /dev/null", prestart=True)
+        policy.on(Stop)(lambda e: deny(str(len(versions))))
+    """
+    bridge = start(rules)
+    bridge.ask()
+    started = Path.home() / "started"
+    spare = int(eventually(lambda: started.read_text().split()[1:])[0])
+    for version in range(6):
+        policy_file(project / "guard.py", f"{rules}    # {version}")
+        versions = int(bridge.ask(event="Stop", input={})["answer"]["block"])
+        assert not alive(spare)
+    assert versions <= 2
+
+
+def test_a_new_worker_does_not_forget_a_guard_whose_file_is_broken(start, project):
+    flags = ["--host", "omp", "--configured"]
+    call = {"input": {"tool": "bash", "args": {}}}
+    file = write(project / ".omp/settings.json", settings("PreToolUse", hook("true")))
+    assert start("", *flags).ask(**call)["guards"] == [str(file)]
+    file.write_text("{")
+    assert start("", *flags).ask(**call)["answer"] == {}
+    bridge = start("", *flags, "--guard", str(file))
+    assert "line 1" in bridge.ask(**call)["answer"]["deny"]
+    file.write_text("{}")
+    assert bridge.ask(**call)["answer"] == {}
+
+
+def test_globals_last_between_events(start):
+    rules = "seen = []\npolicy.on(PreToolUse)(lambda e: seen.append(1) or deny(str(len(seen))))"
+    bridge = start(rules)
+    assert [bridge.ask()["answer"]["deny"] for _ in range(3)] == ["1", "2", "3"]
+
+
+def test_declining_an_elicitation_becomes_a_block(start):
+    bridge = start("policy.on(Elicitation)(lambda e: Decision(action='decline'))")
+    assert "block" in bridge.ask(event="Elicitation")["answer"]
