@@ -22,7 +22,8 @@ from hookport.install.entries import RECORDER, installed_by
 from hookport.install.plan import installations
 from hookport.install.site import Site
 from hookport.policy.dispatch import select
-from hookport.policy.loading import load_policy, modules_beside, split_reference
+from hookport.policy.loading import load_policy, split_reference
+from hookport.policy.neighbours import modules_beside
 from hookport.policy.rule import Rule
 from hookport.policy.script import ScriptRule
 from hookport.protocol.events import Event
