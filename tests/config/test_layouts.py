@@ -2,11 +2,12 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from support import bash, git, hook, says, settings, write
 
-from hookport import HookportError, config
+from hookport import HookportError, config, hosts
 from hookport.config import sources
 from hookport.config.layout import FileFormat, Layout
 from hookport.config.obstacles import obstacles
@@ -62,9 +63,8 @@ def toy(monkeypatch):
         format=FileFormat(comments=True, byte_order_mark=False, timeout_units_per_second=1000),
         runs_hooks_of="claude",
     )
-    real = sources.layout_of
-    for module in (sources, config.configured, config.obstacles):
-        monkeypatch.setattr(module, "layout_of", lambda h: layout if h == "toy" else real(h))
+    real, host = hosts.get, SimpleNamespace(layout=layout)
+    monkeypatch.setattr(hosts, "get", lambda name: host if name == "toy" else real(name))
     return layout
 
 
@@ -106,6 +106,8 @@ def test_a_hosts_format_says_which_files_it_reads(toy, project):
     ],
 )
 def test_omps_profiles(home, monkeypatch, variables, folder):
+    for name in ("PI_CODING_AGENT_DIR", "PI_CONFIG_DIR", "PI_PROFILE"):
+        monkeypatch.delenv(name, raising=False)
     for name, value in variables.items():
         monkeypatch.setenv(name, value.format(home=home))
     assert sources.user_folder("omp") == home / folder

@@ -45,6 +45,7 @@ def verdict_of_allow(when, call):
         ("migrations/**", "sub", "migrations/a.sql", False),
         ("/migrations/**", "sub", "migrations/a.sql", True),
         ("/migrations/**", "sub", "sub/migrations/a.sql", False),
+        ("[!b].sql", ".", "b.sql", True),
         ("a.sql", "sub", "a.sql", False),
         ("*.sql", "sub", "../a.sql", True),
     ],
@@ -89,6 +90,8 @@ def test_an_invalid_pattern_is_refused_at_registration():
     [
         ("*.md", ".", "docs/a.md", "allow"),
         ("~/notes/**", ".", "../home/notes/a", "allow"),
+        ("[!b].md", ".", "a.md", "allow"),
+        ("[!b].md", ".", "b.md", None),
         ("*.md", ".", "../a.md", None),
         ("*.md", "..", "../a.md", None),
         ("docs/**", ".", "docs/secret.md", None),

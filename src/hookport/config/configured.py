@@ -7,12 +7,13 @@ import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from hookport import hosts
 from hookport.config.entry_rules import NotRun, RuleMaker
 from hookport.config.followed import FileReader
 from hookport.config.hook_file import Entry, HookFile
 from hookport.config.layout import Source
 from hookport.config.problem import Problem
-from hookport.config.sources import DEFAULT_HOST, layout_of, sources
+from hookport.config.sources import layout_of, sources
 from hookport.policy.failure import failure
 from hookport.policy.policy import Policy
 from hookport.policy.rule import Rule
@@ -125,7 +126,7 @@ class ConfiguredPolicy(Policy):
         if self._settings_enable_plugins:
             plugins = layout.plugin_files(reader, documents, plugin_folders, self.project)
         else:
-            read_plugin = layout_of(DEFAULT_HOST).read_plugin
+            read_plugin = layout_of(hosts.DEFAULT).read_plugin
             plugins = [file for folder in plugin_folders for file in read_plugin(reader, folder)]
         switches = layout.switches(documents, self.project)
         return [
@@ -156,7 +157,7 @@ def _whose_hooks(host: str) -> str:
     return layout_of(host).runs_hooks_of or host
 
 
-def load(host: str = DEFAULT_HOST, project: StrPath | None = None) -> ConfiguredPolicy:
+def load(host: str = hosts.DEFAULT, project: StrPath | None = None) -> ConfiguredPolicy:
     """The hooks that are configured for a host, as a policy that follows their files.
 
     Args:
@@ -174,7 +175,7 @@ def load(host: str = DEFAULT_HOST, project: StrPath | None = None) -> Configured
 
 
 def load_settings(
-    file: StrPath, host: str = DEFAULT_HOST, project: StrPath | None = None
+    file: StrPath, host: str = hosts.DEFAULT, project: StrPath | None = None
 ) -> ConfiguredPolicy:
     """The hooks of one settings file, as a policy that follows it.
 
@@ -189,7 +190,7 @@ def load_settings(
 
 
 def load_plugin(
-    folder: StrPath, host: str = DEFAULT_HOST, project: StrPath | None = None
+    folder: StrPath, host: str = hosts.DEFAULT, project: StrPath | None = None
 ) -> ConfiguredPolicy:
     """The hooks of one Claude Code plugin, as a policy that follows its files.
 

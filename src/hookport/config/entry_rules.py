@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
+from hookport import hosts
 from hookport.config.hook_file import Entry, HookFile
 from hookport.config.models import CommandHandler, HttpHandler
-from hookport.config.sources import DEFAULT_HOST, layout_of
+from hookport.config.sources import layout_of
 from hookport.policy.call import Call
 from hookport.policy.failure import failure
 from hookport.policy.http import HttpRule
@@ -27,11 +28,8 @@ _EVENTS_WITHOUT_HTTP = ("SessionStart", "Setup")
 class NotRun(Rule):
     """Stands where a hook cannot run, so that this is said, and counts as its failure."""
 
+    fails_as_in_host = True
     why = ""
-
-    @property
-    def blocks_on_failure(self) -> bool:
-        return self.on_failure == "block" and not self.spec.stopping
 
     def answer(self, event: Event, call: Call) -> Decision:
         cause = f"{self.name} at {self.place} was not run"
@@ -92,7 +90,7 @@ class RuleMaker:
             words = [_PLUGIN_OPTION.sub(lambda found: options[found[1]], word) for word in words]
         plugin_data = None
         if source.plugin_id:
-            plugin_data = layout_of(DEFAULT_HOST).plugin_data_folder(source.plugin_id)
+            plugin_data = layout_of(hosts.DEFAULT).plugin_data_folder(source.plugin_id)
         return ScriptRule(
             entry.spec,
             handler.command if handler.args is None else words,

@@ -78,8 +78,7 @@ class HookFile:
         """Take in the whole file. Raises ConfigError if, as a whole, it makes no sense."""
         if self.source.retired:
             if document.get("hooks"):
-                fix = f"move them with `hookport import --host {self.dialect.name}`"
-                self._note(("hooks",), "hooks in this file do not run", f"{fix}, then delete them")
+                self._note(("hooks",), "hooks in this file do not run", self.source.retired)
             return self
         self.document = document
         if self.source.format.has_settings:

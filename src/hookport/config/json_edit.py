@@ -79,7 +79,7 @@ class _Editor:
         # What stands before the closing bracket: comments on the last member, then white space.
         closing = text[members[-1].end if members else start + 1 : end - 1]
         steps = _object_steps(members, new) if isinstance(new, dict) else _list_steps(members, new)
-        parts = []
+        parts: list[str] = []
         carried = ""  # comments that wait for a member to stand before
         for member, key, value in steps:
             if member is None:

@@ -51,7 +51,7 @@ class Source:
     path: Path
     scope: str  # one of SCOPES, "managed", or "file" for a file that was named by itself
     format: FileFormat = field(default_factory=FileFormat)
-    retired: bool = False  # hooks here do not run, and draw a warning
+    retired: str = ""  # if hooks here do not run, what the user should do with them
     project: Path | None = None  # the project that its scripts see, if not the policy's
     plugin_root: Path | None = None  # a plugin has the scope of the file that enables it
     plugin_id: str | None = None

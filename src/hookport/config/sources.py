@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from importlib import import_module
 from pathlib import Path
 
 from hookport import hosts
@@ -10,13 +9,10 @@ from hookport.config.layout import SCOPES, Layout, Source
 
 __all__ = ["SCOPES", "Source", "folder", "hooks_file", "layout_of", "sources", "user_folder"]
 
-DEFAULT_HOST = "claude"
-
 
 def layout_of(host: str) -> Layout:
     """The layout of the host with this name."""
-    hosts.get(host)
-    layout: Layout = import_module(f"hookport.hosts.{host}.files").LAYOUT
+    layout: Layout = hosts.get(host).layout
     return layout
 
 

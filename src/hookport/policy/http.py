@@ -35,6 +35,7 @@ class HttpRule(Rule):
     """
 
     waits = True
+    fails_as_in_host = True
 
     def __init__(
         self,
@@ -51,14 +52,10 @@ class HttpRule(Rule):
         # The URL is left out of the name, which a model may read, since it often holds a secret.
         super().__init__(spec, "the http hook", place, **options)
         self.url = url
-        self.identity = ("http", url, self.when, plugin_root)
+        self.identity = ("http", url, self.when, str(plugin_root))
         self._headers = headers
         self._allowed_variables = allowed_variables
         self._env = env
-
-    @property
-    def blocks_on_failure(self) -> bool:
-        return self.on_failure == "block" and not self.spec.stopping
 
     def answer(self, event: Event, call: Call) -> Decision:
         seconds = self.timeout or self.spec.timeout
@@ -132,7 +129,11 @@ class HttpRule(Rule):
             raise HookportError("the reply is not a JSON object")
         if self.spec.style == "exit":
             # A script answers this event with a path on stdout, and a server with it in JSON.
-            return Decision(worktree_path=answer["hookSpecificOutput"]["worktreePath"])
+            own = answer.get("hookSpecificOutput")
+            path = own.get("worktreePath") if isinstance(own, dict) else None
+            if not isinstance(path, str):
+                raise HookportError("the reply has no hookSpecificOutput.worktreePath")
+            return Decision(worktree_path=path)
         decision, failed, limit = read(event, finished(0, body, ""), self.dialect)
         if limit:
             raise limit
@@ -148,5 +149,5 @@ class HttpRule(Rule):
 
     def _over_limit(self, error: LimitError) -> Decision:
         # The limit is hookport's, not the host's, and the reply might have been a refusal.
-        blocks = self.blocks_on_failure or (self.spec.gates and self.on_failure is None)
-        return failure(blocks, f"{self.name} at {self.place} hit a limit: {error}")
+        cause = f"{self.name} at {self.place} hit a limit: {error}"
+        return failure(self.blocks_if_cut_short, cause)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 from hookport.session.checkouts import git_root, main_checkout
 from hookport.shell.gitignore import Glob, split_root
@@ -45,8 +46,11 @@ class PathPattern:
     def __init__(self, text: str) -> None:
         self._text = text
         _, rest = split_root(text, "", "")
-        self._in_any_case = Glob(rest)
-        self._in_this_case = Glob(rest, ignore_case=False)
+        self._strict = Glob(rest, ignore_case=False)
+        # To git `[!b]` is anything but b, and to Claude Code it is ! or b. Both readings fire.
+        if "[!" in rest or "[^" in rest:
+            rest = re.sub(r"(?<!\\)\[[!^].[^\]]*\]", "?", rest)
+        self._loose = Glob(rest)
 
     def fires(self, path: str, folders: Folders, also_from_project: bool = False) -> bool:
         """Whether some spelling of the path matches, as in the host. What is unclear fires.
@@ -59,7 +63,7 @@ class PathPattern:
         if self._text.startswith("*"):
             roots.append("/")  # Such a pattern matches outside the project too.
         return any(
-            self._in_any_case.matches(relative)
+            self._loose.matches(relative)
             for spelling in folders.spellings(path)
             for relative in _from_roots(spelling.lower(), [root.lower() for root in roots])
         )
@@ -76,7 +80,7 @@ class PathPattern:
             inside = _with_links_resolved(folders.checkouts())
             roots = [root for root in roots if _from_roots(os.path.realpath(root) + "/", inside)]
         return all(
-            any(map(self._in_this_case.matches, _from_roots(spelling, roots)))
+            any(map(self._strict.matches, _from_roots(spelling, roots)))
             for spelling in folders.spellings(path)
         )
 

@@ -95,7 +95,7 @@ _KEYS_BY_KIND = {
     _or_null(_LIST): "blockedMarketplaces strictKnownMarketplaces",
     _TEXTS: """
         allowedHttpHookUrls availableModels claudeMdExcludes companyAnnouncements
-        disabledMcpjsonServers enabledMcpjsonServers fallbackModel httpHookAllowedEnvVars
+        fallbackModel httpHookAllowedEnvVars
         permissions.additionalDirectories pluginSuggestionMarketplaces sandbox.excludedCommands
         spinnerVerbs.verbs worktree.sparsePaths worktree.symlinkDirectories
     """,
@@ -107,7 +107,9 @@ _KEYS_BY_KIND = {
     Kind("a number from 0 to 1", lambda v: _is_number(v) and 0 <= v <= 1): "feedbackSurveyRate",
     Kind("true, false or an object", lambda v: isinstance(v, bool | dict)): "attribution",
     Kind("true or false", lambda v: isinstance(v, bool | list)): "enabledPlugins.*",
-    Kind("a string or a list", lambda v: isinstance(v, str | list)): "forceLoginOrgUUID",
+    Kind("a string or a list", lambda v: isinstance(v, str | list)): """
+        disabledMcpjsonServers enabledMcpjsonServers forceLoginOrgUUID
+    """,
     _one_of(*_PERMISSION_MODES): "permissions.defaultMode",
     _one_of("append", "replace"): "spinnerVerbs.mode",
     _one_of("bash", "powershell"): "defaultShell",
@@ -120,7 +122,8 @@ _KEYS_BY_KIND = {
     _one_of("latest", "stable", "rc"): "autoUpdatesChannel",
     _one_of("transient", "ask"): "daemonColdStart",
     _one_of("unrestricted", "small", "medium", "large"): "workflowSizeGuideline",
-    _or_null(_one_of("disable")): "disableAutoMode disableDeepLinkRegistration",
+    _or_null(_one_of("disable")): "disableAutoMode",
+    Kind('"disable"', lambda v: v in (None, True, False, "disable")): "disableDeepLinkRegistration",
     _or_null(_one_of("notify", "quiet", "off")): "feedbackDrafts",
 }
 KINDS = {

@@ -20,8 +20,9 @@ class OpenCodeLayout(Layout):
         for root in self._folders_above(project) if project else ():
             found += [self.source("project", root), self.source("local", root)]
         # A fork of OpenCode once kept hooks in settings.json.
+        advice = "move them with `hookport import --host opencode`, then delete them"
         retired = [
-            Source(source.path.with_name("settings.json"), source.scope, retired=True)
+            Source(source.path.with_name("settings.json"), source.scope, retired=advice)
             for source in found
             if source.scope != "local"
         ]
