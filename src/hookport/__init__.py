@@ -20,6 +20,7 @@ _HOMES = {
     "policy.answers": "fold losses",
     "hosts": "wiring_patterns",
     "shell.command": "Redirect ShellCommand",
+    "shell.patterns": "PathPatterns",
     "shell.touched": "TouchedPath",
     "shell.wrappers": "add_wrapper",
     "errors": "HookportError LimitError",
@@ -59,6 +60,7 @@ if TYPE_CHECKING:
     from hookport.runtime.sdk import sdk_hooks as sdk_hooks
     from hookport.shell.command import Redirect as Redirect
     from hookport.shell.command import ShellCommand as ShellCommand
+    from hookport.shell.patterns import PathPatterns as PathPatterns
     from hookport.shell.touched import TouchedPath as TouchedPath
     from hookport.shell.wrappers import add_wrapper as add_wrapper
 else:

@@ -39,7 +39,8 @@ def no_force_push() -> Policy:
 
 
 def _pushes(command: ShellCommand) -> bool:
-    return command.runs("git", "push") or command.runs("git", "send-pack")
+    is_git = command.runs("git", "push") or command.runs("git", "send-pack")
+    return is_git or command.name == "git-push"
 
 
 def _forces(command: ShellCommand) -> bool:
@@ -57,9 +58,10 @@ def _forces(command: ShellCommand) -> bool:
 
 def _may_force(command: ShellCommand) -> bool:
     if command.unknown:
-        # `$PYTHON -m pytest` is no push, but `$GIT push` and a bare `$CMD` may be.
-        return "push" in command or set(command.operands) <= set(command.unknown_arguments)
-    unknown = [word for word in command.unknown_arguments if word not in _CURRENT_BRANCH]
+        return True
     if _pushes(command):
-        return any(word in command.operands or word.startswith("-") for word in unknown)
-    return command.name == "git" and any(word in unknown for word in command.operands[:1])
+        operands = {operand for operand in command.operands if operand not in _CURRENT_BRANCH}
+        has_unknown_flag = any(sign in flag for flag in command.flags for sign in "$`")
+        return has_unknown_flag or any(command.may_start_with(each, "-", "+") for each in operands)
+    subcommands = command.operands[:1] if command.name == "git" else []
+    return any(command.may_start_with(each, "push") for each in subcommands)

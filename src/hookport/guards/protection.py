@@ -108,4 +108,6 @@ def _code_of(callers: list[str]) -> list[str]:
 
 def _exactly(path: str) -> str:
     """A pattern for just this absolute path."""
-    return "/" + "".join(f"\\{each}" if each in "*?[\\" else each for each in os.path.normpath(path))
+    return "/" + "".join(
+        f"\\{each}" if each in "*?[\\" else each for each in os.path.normpath(path)
+    )

@@ -60,6 +60,16 @@ class Argument:
         self.is_known = only is not None and only.found_names is None
         self.text = only.text if only and self.is_known else written
 
+    def may_start_with(self, prefix: str) -> bool:
+        """Whether any word that this becomes may start with the prefix."""
+        if self.values is not None:
+            return any(value.text.startswith(prefix) for value in self.values)
+        expansions = [p for p in self.word.parts if isinstance(p, Expansion)] if self.word else []
+        if not expansions or any(not each.quoted or "@" in each.text for each in expansions):
+            return True
+        start = self.written.partition(expansions[0].text)[0]
+        return start.startswith(prefix) or prefix.startswith(start)
+
     def without(self, prefix: str) -> Argument:
         """What follows a prefix, such as the file in `--output=file`."""
         written = self.written.removeprefix(prefix)

@@ -51,6 +51,7 @@ class Command(list[str]):
         redirects: Its redirections, after those of the groups and loops around it.
         piped_from: The command whose output it reads through a pipe, or `None`.
         started_by: The `sh -c`, `find`, `uv run` or the like that runs it, or `None`.
+        is_wrapper: Whether it only starts the next command, as `sudo` does. See `peel`.
         inner_lines: The text that it has a shell run, as `sh -c` and `eval` do.
         assignments: The `NAME=value` words before it.
         unknown: Whether the text does not tell what it runs, as in `$CMD` or `curl x | sh`.
@@ -70,6 +71,7 @@ class Command(list[str]):
         self.redirects: Sequence[Redirect] = []
         self.piped_from: Command | None = None
         self.started_by: Command | None = None
+        self.is_wrapper = False
         self.inner_lines: list[str] = []
         self.assignments: list[str] = []
         self._options: Options | None = None
@@ -112,10 +114,13 @@ class Command(list[str]):
         """
         return [operand.written for operand in self.options.operands]
 
-    @property
-    def unknown_arguments(self) -> list[str]:
-        """The arguments whose value is known only when the line runs, such as `$FLAGS`."""
-        return [argument.written for argument in self.arguments[1:] if not argument.is_known]
+    def may_start_with(self, operand: str, *prefixes: str) -> bool:
+        """Whether `operand`, one of `operands`, may start with any of `prefixes` when it runs.
+
+        `$X` may start with anything, and so may `a$X`, which can become two words. `"a$X"` cannot.
+        """
+        arguments = [each for each in self.options.operands if each.written == operand]
+        return any(each.may_start_with(prefix) for each in arguments for prefix in prefixes)
 
     def has(self, *flags: str) -> bool:
         """Whether any of `flags` is given: alone, bundled as in `-rf`, or as in `--flag=value`.

@@ -54,6 +54,7 @@ class Parser(WordReader):
         super().__init__(text, budget, offset)
         self._awaiting_body: list[Redirection] = []
         self._in_substitution = False
+        self._has_here_document = False  # This is true after one in the current substitution.
 
     # Lists and pipelines
 
@@ -65,24 +66,29 @@ class Parser(WordReader):
         return commands
 
     def read_substituted_commands(self) -> Node:
-        outer = self._awaiting_body, self._in_substitution
-        self._awaiting_body, self._in_substitution = [], True
+        outer = self._awaiting_body, self._in_substitution, self._has_here_document
+        self._awaiting_body, self._in_substitution, self._has_here_document = [], True, False
         commands = self._read_list(may_be_empty=True)
         if self._awaiting_body:
             raise self.unexpected("a here-document")
         self.expect(")")
-        self._awaiting_body, self._in_substitution = outer
+        self._awaiting_body, self._in_substitution, self._has_here_document = outer
         return commands
 
     def _read_list(self, may_be_empty: bool = False) -> Compound:
         commands: list[Node] = []
         with self.budget:
             self._skip_lines()
+            after_semicolon = False
             while self.peek() not in ("", ")", ";") and self._keyword() not in _CLOSERS:
+                if after_semicolon and self._has_here_document:
+                    # Bash 5.2 loses such a `;`, and runs the two commands as one.
+                    raise unreadable("a `;` follows a here-document inside `$(...)`")
                 command = self._read_and_or()
                 in_background = self._take_ampersand()
                 commands.append(Compound("background", [command]) if in_background else command)
-                if not (in_background or self._take_semicolon() or self.sees("\n")):
+                after_semicolon = not in_background and self._take_semicolon()
+                if not (in_background or after_semicolon or self.sees("\n")):
                     break
                 self._skip_lines()
         if not commands and not may_be_empty:
@@ -253,6 +259,7 @@ class Parser(WordReader):
         redirection = Redirection(descriptor.text if descriptor else "", operator, target)
         if operator in ("<<", "<<-"):
             self._awaiting_body.append(redirection)
+            self._has_here_document = self._in_substitution
         return redirection
 
     def _read_here_documents(self) -> None:

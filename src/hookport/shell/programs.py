@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 
 from hookport.shell.arguments import Argument, Value, literal
-from hookport.shell.inner import SHELLS, found_by
+from hookport.shell.inner import SHELLS
+from hookport.shell.supplied import found_by
 from hookport.shell.touched import IGNORED
 
 TYPE_CHECKING = False
@@ -247,7 +248,7 @@ def _curl(command: Command) -> list[Use]:
     uses = []
     for value in command.options.values(*data):
         before, at_sign, _ = value.text.partition("@")
-        if at_sign and (not before or before.removesuffix("=").isidentifier()):
+        if at_sign and (not before or before.endswith("=")):
             uses.append(Use(value.without(before + at_sign), "read"))
     urls = [each for each in command.options.operands if each.text.startswith("file://")]
     return uses + _each([url.without("file://") for url in urls], "read")

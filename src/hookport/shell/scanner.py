@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 WORD_ENDS = " \t\n;&|()<>"
 CONTINUATION = "\\\n"
 ADVICE = "Simplify it, or split it into several calls."
+_STEPS_BETWEEN_CHECKS = 64
 
 
 def unreadable(why: str) -> HookportError:
@@ -37,11 +38,14 @@ class Budget:
         self._depth = 0
         self._steps = 0
 
-    def step(self) -> None:
-        """Count a small piece of work, and raise `LimitError` once the time is up."""
-        self._steps += 1
+    def step(self, size: int = 1) -> None:
+        """Count `size` small pieces of work, and raise `LimitError` once the time is up."""
+        self._steps += size
         # Asking for the thread's time is a system call, so it is not done on every step.
-        if self._steps % 64 == 0 and time.thread_time() > self._deadline:
+        if self._steps < _STEPS_BETWEEN_CHECKS:
+            return
+        self._steps = 0
+        if time.thread_time() > self._deadline:
             seconds = f"{SHELL_PARSE_SECONDS:g} s"
             raise LimitError(f"the shell line takes over {seconds} to read. {ADVICE}")
 

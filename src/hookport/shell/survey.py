@@ -46,13 +46,8 @@ def _words_never_split(node: Node) -> list[Word]:
     return []
 
 
-def bash_only(tree: Node) -> list[str]:
-    """The constructs that a plain `sh` does not have, each named once as a user would know it."""
-    names = (_bash_only_name(node) for node in tree.walk())
-    return list(dict.fromkeys(name for name in names if name))
-
-
-def _bash_only_name(node: Node) -> str | None:
+def bash_only_name(node: Node) -> str | None:
+    """How a user would know this construct, if a plain `sh` does not have it."""
     match node:
         case Simple(words=[first, *_]) if first.bare in _BASH_COMMANDS:
             return first.bare

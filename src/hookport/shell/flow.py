@@ -1,0 +1,175 @@
+"""Follow a line's control flow, to learn what state each of its commands starts in."""
+
+from __future__ import annotations
+
+from hookport.shell.arguments import either
+from hookport.shell.printed import UNKNOWN_TEXT, printed_by
+from hookport.shell.scanner import Budget
+from hookport.shell.state import ShellState, merged
+from hookport.shell.syntax import Chain, Compound, Node, Redirection, Simple, Word
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from hookport.shell.arguments import Argument, Values
+    from hookport.shell.command import Command, Redirect
+    from hookport.shell.supplied import Supplied
+
+_LOOPS = ("while", "for", "select", "repeat", "arithmetic for")
+
+
+class Context:
+    """What a command takes from the commands around it."""
+
+    redirects: tuple[Redirect, ...] = ()
+    piped_from: Command | None = None
+    started_by: Command | None = None
+    stdin: Argument | None = None  # The text that it is fed, if that is not a file or a terminal.
+    supplied: Supplied | None = None
+    # In `sh -c "rm '$x'"` the outer shell has filled in what looks like quoted text.
+    is_filled_in = False
+
+    def but(self, **changes: object) -> Context:
+        """A copy with these attributes changed."""
+        context = Context()
+        vars(context).update(vars(self), **changes)
+        return context
+
+
+class Flow:
+    """Goes through lists, pipes, branches and loops. `commands.Reading` adds the simple commands.
+
+    Every branch is gone through, since the text does not tell which will run.
+    """
+
+    def __init__(self) -> None:
+        self.commands: list[Command] = []
+        self.redirects: list[Redirect] = []
+        self.budget = Budget()
+        self._functions: dict[str, bool] = {}  # Whether each one may change the folder.
+        self._jumps: list[ShellState] = []  # The state at each `break` and `continue`.
+        self._last: Command | None = None  # The command whose output a following pipe takes.
+        self._last_stdin: Argument | None = None
+
+    def _run_simple(self, node: Simple, state: ShellState, context: Context) -> ShellState:
+        raise NotImplementedError
+
+    def _run_expansions(
+        self, nodes: Iterable[Node], state: ShellState, context: Context
+    ) -> ShellState:
+        raise NotImplementedError
+
+    def _arguments(
+        self, words: Iterable[Word], state: ShellState, context: Context
+    ) -> list[Argument]:
+        raise NotImplementedError
+
+    def _redirected(self, nodes: list[Redirection], state: ShellState, context: Context) -> Context:
+        raise NotImplementedError
+
+    def _run(self, node: Node, state: ShellState, context: Context) -> ShellState:
+        """Note the commands in a node, and return the state that they leave."""
+        self.budget.step()
+        if isinstance(node, Simple):
+            return self._run_simple(node, state, context)
+        if isinstance(node, Chain):
+            run = self._run_pipeline if node.is_pipeline else self._run_and_or
+            return run(node, state, context)
+        assert isinstance(node, Compound)
+        state = self._run_expansions([*node.words, *node.redirections], state, context)
+        return self._run_compound(node, state, self._redirected(node.redirections, state, context))
+
+    def _run_compound(self, node: Compound, state: ShellState, context: Context) -> ShellState:
+        if node.kind in ("list", "group"):
+            for body in node.bodies:
+                before, state = state, self._run(body, state, context)
+                if _is_cd(body):
+                    state = state.failing_cd(before)
+        elif node.kind in ("subshell", "background", "coproc"):
+            self._run(node.bodies[0], state, context)
+        elif node.kind == "function":
+            self._define(node, state, context)
+        elif node.kind == "if":
+            state = self._run_if(node, state, context)
+        elif node.kind in _LOOPS:
+            state = self._run_loop(node, state, context)
+        else:
+            # Each of these bodies may or may not have its effect.
+            for body in node.bodies:
+                state = merged([state, self._run(body, state, context)])
+        return state
+
+    def _run_pipeline(self, chain: Chain, state: ShellState, context: Context) -> ShellState:
+        for stage in chain.commands:
+            self._last = None
+            after = self._run(stage, state, context)
+            stdin = UNKNOWN_TEXT
+            if self._last is not None and isinstance(stage, Simple):
+                stdin = printed_by(self._last, self._last_stdin)
+            context = context.but(piped_from=self._last, stdin=stdin)
+        # In zsh the last stage runs in the shell itself, so `a | read x` sets `x`.
+        return state if after is state else state.without_variables()
+
+    def _run_and_or(self, chain: Chain, state: ShellState, context: Context) -> ShellState:
+        succeeded: list[ShellState] = [state]
+        failed: list[ShellState] = []
+        # A `cd` is taken to succeed, unless the line says with `||` what happens if it does not.
+        failed_cd: list[ShellState] = []
+        for operator, command in zip(["&&", *chain.operators], chain.commands, strict=True):
+            if operator == "&&":
+                before, succeeded = merged(succeeded), []
+            else:
+                before, failed, failed_cd = merged(failed + failed_cd), [], []
+            after = self._run(command, before, context)
+            succeeded.append(after)
+            if _is_cd(command):
+                failed_cd.append(before)
+            else:
+                failed.append(after)
+        state = merged(succeeded + failed)
+        return state.failing_cd(merged(failed_cd)) if failed_cd else state
+
+    def _run_if(self, node: Compound, state: ShellState, context: Context) -> ShellState:
+        ends = []
+        bodies = list(node.bodies)
+        for condition, branch in zip(bodies[::2], bodies[1::2], strict=False):
+            tested = self._run(condition, state, context)
+            ends.append(self._run(branch, tested, context))
+            state = merged([state, tested])
+        has_else = len(bodies) % 2 == 1
+        ends.append(self._run(bodies[-1], state, context) if has_else else state)
+        return merged(ends)
+
+    def _run_loop(self, node: Compound, state: ShellState, context: Context) -> ShellState:
+        """Read the body until it changes nothing that is still taken to be known."""
+        variable: dict[str, Values] = {}
+        if node.name:
+            arguments = self._arguments(node.words, state, context)
+            variable = {node.name: either([argument.values for argument in arguments])}
+        commands, redirects, jumps = len(self.commands), len(self.redirects), len(self._jumps)
+        while True:
+            start = end = state.setting(variable)
+            for body in node.bodies:
+                end = self._run(body, end, context)
+            ends = [end, *self._jumps[jumps:]]
+            changed = {name for each in ends for name in start.differences(each)}
+            outdated = [name for name in changed - variable.keys() if state.variables.get(name)]
+            if not outdated:
+                return state.forgetting([*changed, *variable])
+            state = state.forgetting(outdated)
+            del self.commands[commands:], self.redirects[redirects:], self._jumps[jumps:]
+
+    def _define(self, function: Compound, state: ShellState, context: Context) -> None:
+        """List a function's commands where it is defined. It may be called from any folder."""
+        self._run(function.bodies[0], state.without_variables().in_folders(None), context)
+        words = [node.text for node in function.walk() if isinstance(node, Word)]
+        moves = any(word in ("cd", "pushd", "popd", "eval") or self._moves(word) for word in words)
+        self._functions[function.name] = moves
+
+    def _moves(self, function_name: str) -> bool:
+        return self._functions.get(function_name, False)
+
+
+def _is_cd(node: Node) -> bool:
+    return isinstance(node, Simple) and bool(node.words) and node.words[0].text in ("cd", "pushd")
