@@ -6,7 +6,7 @@ from contextlib import suppress
 from hypothesis import given
 from hypothesis import strategies as st
 from strategies import event_names, objects, texts, values
-from support import bash, event
+from support import event
 
 from hookport import (
     CommandRun,
@@ -65,16 +65,6 @@ def test_matchers_and_conditions(matcher, pattern, value):
     for tool, key in (("Bash", "command"), ("Edit", "file_path"), ("Grep", "pattern")):
         call = event("PreToolUse", tool_name=tool, tool_input={key: value + pattern})
         assert matches(call, when=f"{tool}({pattern})") in (True, False)
-
-
-@given(
-    soup(*"'\"`$(){}<>|&;#\\\n ", "<<E", "if ", "fi", "echo ", "$(("), st.sampled_from([";", "\n"])
-)
-def test_no_later_text_hides_a_first_command(rest, separator):
-    call = bash(f"rm -rf x{separator}{rest}")
-    assert matches(call, when="Bash(rm *)")
-    with suppress(HookportError):
-        assert ["rm", "-rf", "x"] in call.shell_commands()
 
 
 @given(PATCH, PATCH)

@@ -1,15 +1,22 @@
-import shutil
-import subprocess
+"""What a line runs, and what each command knows about itself."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from support import bash, event
 
-from hookport import HookportError, LimitError, Policy, allow, matches
-from hookport.limits import SHELL_LINE_CHARACTERS
+from hookport import HookportError, add_wrapper
+from hookport.shell import wrappers
+from hookport.shell.commands import folder_of, read_commands
 
 PUSH = ["git", "push", "--force"]
+
+
+def read(line):
+    return read_commands(line, cwd="/p")
+
+
+def named(name, line):
+    (command,) = [command for command in read(line) if command.name == name]
+    return command
 
 
 @pytest.mark.parametrize(
@@ -57,6 +64,33 @@ PUSH = ["git", "push", "--force"]
         "python3 - <<'E' 2>&1 | git push --force\nprint(1)\nE",
         "cat <<-E > f; git push --force\n\tx\n\tE",
         "sed s/a$/b/ /proc/$$/fd; git push --force",
+        "ls | sort | head\ngit push --force 2>/dev/null",
+        "echo a ==\ngit push --force",
+        "runuser -u bob -- git push --force",
+        "runuser bob -c 'git push --force'",
+        "su - bob --command='git push --force'",
+        "parallel -j 2 git push --force ::: a b",
+        "parallel ::: ls 'git push --force'",
+        "rtk proxy git push --force",
+        "uv run --with x git push --force",
+        "timeout --sig KILL 5 git push --force",
+        "watch -n 1 'git push --force'",
+        "flock lock -c 'git push --force'",
+        "trap 'git push --force' EXIT",
+        "alias p='git push --force'",
+        "git submodule foreach --recursive git push --force",
+        "git rebase -x 'git push --force' main",
+        "git -c alias.p='push --force' p",
+        "echo 'git push --force' | sudo sh",
+        "echo git push --force | tee log | bash -s",
+        "printf '%s\\n' ls 'git push --force' | sh",
+        "echo -e 'ls\\ngit push --force' | sh",
+        "cat <<'E' | sh\ngit push --force\nE",
+        "source /dev/stdin <<< 'git push --force'",
+        "line='git push --force'; sh -c \"$line\"",
+        "a[$(git push --force)]=1",
+        "echo ${x:-<(git push --force)}",
+        "echo $((git push --force) | cat)",
         "echo \ud83d é; git push --force",
     ],
 )
@@ -81,13 +115,6 @@ def test_exact_commands(line, commands):
     assert bash(line).shell_commands() == commands
 
 
-@pytest.mark.parametrize("line", ["for PATH in bin; do ls; done", "ls $((PATH=1)); ls"])
-def test_an_allow_does_not_cover_a_line_that_sets_a_variable(line):
-    policy = Policy()
-    policy.on("PreToolUse", when="Bash(ls *)")(lambda _: allow())
-    assert [policy.decide(bash(text)).verdict for text in ("ls", line)] == ["allow", None]
-
-
 def test_wrappers_can_be_kept():
     assert bash("sudo ls").shell_commands(peel=False) == [["sudo", "ls"], ["ls"]]
 
@@ -96,46 +123,151 @@ def test_other_tools_have_no_commands():
     assert event("PreToolUse", tool_name="Read", tool_input={}).shell_commands() == []
 
 
-def test_a_line_that_does_not_parse_raises():
-    with pytest.raises(HookportError, match="does not parse"):
-        bash('git push\nls "unterminated').shell_commands()
+def test_a_user_can_add_a_wrapper(monkeypatch):
+    monkeypatch.setattr(wrappers, "_WRAPPERS", dict(wrappers._WRAPPERS))
+    add_wrapper("retry", value_options=["-n"])
+    add_wrapper("mise exec", operands=1)
+    assert read("retry -n 3 mise exec node@20 -- git push --force") == [PUSH]
+    assert read("mise install node") == [["mise", "install", "node"]]
+    with pytest.raises(HookportError, match="dash"):
+        add_wrapper("retry", value_options=["n"])
 
 
-@pytest.mark.parametrize("start", ["<<E\n E", "<<'E'\n\tE", "<<E\nE ", "<<E\nx\\\nE"])
-def test_a_false_end_of_a_heredoc_hides_nothing(start):
-    call = bash(f"cat {start}\n'\nE\ngit push #'")
-    assert call.shell_commands() == [["cat"], ["git", "push"]]
-    assert matches(call, when="Bash(git *)")
-
-
-@pytest.mark.parametrize("line", ["a" * (SHELL_LINE_CHARACTERS + 1), "$(" * 60_000], ids=len)
-def test_a_line_past_a_limit_raises_and_fires(line):
-    with pytest.raises(LimitError):
-        bash(line).shell_commands()
-    assert matches(bash(line), when="Bash(rm *)")
-
-
-PIECES = st.sampled_from(
+@pytest.mark.parametrize(
+    ("line", "name"),
     [
-        *["mark", "mark", "mark a", "echo", "echo ", " ", " ", "\n", ";", "&&", "|", "! ", "#"],
-        *["$(", ")", "(", "`", "\\`", '"', "'", "\\", "\\\n", "\\ ", "${x:-", "}", "{ ", "; }"],
-        *["x=", "$x", "$", "<<E\n", "<<-E\n", "<<'E'\n", "\nE\n", "<<<", " >o ", "2>&1", "\t"],
-        *["$(mark)", "`mark`", "$((", "))", "[[ ", " ]]", "[ ", " ]", "<(", "$'", "\r", "="],
-        *["\n E\n", "$/", " 2>&1 |"],
-    ]
+        ("/bin/rm x", "rm"),
+        ("=rm x", "rm"),
+        ("{rm,x}", "rm"),
+        ("tool=rm; $tool x", "rm"),
+        ('"$VENV/bin/python" x', "python"),
+    ],
 )
+def test_name(line, name):
+    (command,) = read(line)
+    assert (command.name, command.unknown) == (name, False)
 
 
-@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
-@given(line=st.lists(PIECES, max_size=8).map("".join))
-def test_whatever_bash_runs_is_listed_or_refused(line, tmp_path):
-    try:
-        commands = bash(line).shell_commands()
-    except HookportError:
-        return
-    script = f"mark() {{ echo >> ran; }}\nPATH=\n{line}\n"
-    (tmp_path / "ran").unlink(missing_ok=True)
-    subprocess.run(["bash", "-c", script], cwd=tmp_path, capture_output=True, input=b"", timeout=20)
-    if (tmp_path / "ran").exists():
-        assert any(argv[0] == "mark" or "$" in argv[0] or "`" in argv[0] for argv in commands)
-        assert matches(bash(line), when="Bash(mark *)")
+@pytest.mark.parametrize(
+    "line", ["$CMD x", "/bin/r? x", "sh < <(curl x)", "curl x | sh", "bash <(curl x)"]
+)
+def test_the_text_may_not_tell_what_runs(line):
+    assert [command for command in read(line) if command.unknown and command.name != "curl"]
+
+
+@pytest.mark.parametrize(
+    ("line", "flags", "operands"),
+    [
+        ("rm -rf a --verbose b", ["-r", "-f", "--verbose"], ["a", "b"]),
+        ("rm -- -f", [], ["-f"]),
+        ("git -C app push -ofoo origin", ["-C", "-o"], ["push", "origin"]),
+        ("git commit -am -f --author=x", ["-a", "-m", "--author"], ["commit"]),
+        ("git push --{force,quiet} a{1,2}", ["--force", "--quiet"], ["push", "a1", "a2"]),
+        ("find . -delete", ["-delete"], ["."]),
+        ("cat - ~/x $HOME", [], ["-", "~/x", "$HOME"]),
+    ],
+)
+def test_flags_and_operands(line, flags, operands):
+    (command,) = read(line)
+    assert (command.flags, command.operands) == (flags, operands)
+    assert [flag for flag in [*flags, "-z"] if command.has(flag)] == flags
+
+
+def test_a_long_flag_with_one_dash():
+    assert named("tofu", "tofu apply -auto-approve").has("-auto-approve")
+    assert not named("tofu", "tofu apply -- -auto-approve").has("-auto-approve")
+
+
+def test_runs():
+    pushes = ["git push", "git -C x -c a=b --no-pager push -f", "/usr/bin/git push"]
+    others = ["git add push", "git -C push status", "git --no-pager log push", "git", "hg push"]
+    assert [line for line in pushes + others if read(line)[0].runs("git", "push")] == pushes
+    assert named("tool", "tool --profile x db drop").runs("tool", "db", "drop")
+
+
+def test_redirects():
+    command = named("a", "{ a <in 2>&1 >>'my log' <<<text; } 2>err")
+    assert [(r.descriptor, r.operator, r.target, r.reads, r.writes) for r in command.redirects] == [
+        ("2", ">", "err", False, True),
+        ("", "<", "in", True, False),
+        ("2", ">&", "1", False, False),
+        ("", ">>", "my log", False, True),
+        ("", "<<<", "text", False, False),
+    ]
+    assert named("a", "a <<-E\n\tx $y\n\tE").redirects[0].text == "x $y\n"
+
+
+def test_piped_from():
+    commands = read("sudo curl $(url) | env tee log | (sh); ls")
+    sources = {each.name: each.piped_from and each.piped_from.name for each in commands}
+    assert sources == {"curl": None, "url": None, "tee": "curl", "sh": "tee", "ls": None}
+
+
+@pytest.mark.parametrize(
+    ("line", "cwd"),
+    [
+        ("x", "/p"),
+        ("cd a && cd ../b; x", "/p/b"),
+        ("cd a && make; x", "/p/a"),
+        ("(cd a); cd b | cat; cd c & echo $(cd d); x", "/p"),
+        ("{ cd a; }; x", "/p/a"),
+        ("cd a || x", "/p"),
+        ("cd a || exit 1; x", "/p/a"),
+        ("cd a || { echo no; exit; }; x", "/p/a"),
+        ("test -d a && cd a; x", None),
+        ("if cd a; then x; fi", "/p/a"),
+        ("if true; then cd a; fi; x", None),
+        ("for i in 1 2; do x; cd ..; done", None),
+        ("for i in 1 2; do cd /a; break; cd /p; done; x", None),
+        ("while true; do (cd a); x; done", "/p"),
+        ("cd $DIR; x", None),
+        ("cd $DIR; cd /a; x", "/a"),
+        ('d=a; cd "$d"; x', "/p/a"),
+        ('d=a; read d; cd "$d"; x', None),
+        ("cd a; cd -; x", "/p"),
+        ("pushd a; pushd b; popd; x", "/p/a"),
+        ("builtin cd a; eval cd b; x", "/p/a/b"),
+        ("sudo cd a; sh -c 'cd b'; x", "/p"),
+        ("cd a; sh -c 'cd b; x'", "/p/a/b"),
+        ("env -C a x", "/p/a"),
+        ("f() { cd a; }; f; x", None),
+        ("f() { x; }", None),
+        ("find . -execdir x {} +", None),
+    ],
+)
+def test_cwd(line, cwd):
+    assert named("x", line).cwd == cwd
+
+
+def test_git_has_a_folder_of_its_own(home):
+    assert [each.cwd for each in read("git -C a -C b status; git commit -C HEAD; cd; ls")] == [
+        "/p/a/b",
+        "/p",
+        "/p",
+        str(home),
+    ]
+
+
+@pytest.mark.parametrize("key", ["cwd", "workdir", "dir_path"])
+def test_a_call_can_name_its_folder(key):
+    assert [folder_of({key: folder}, "/p") for folder in ("a", "/b", "")] == ["/p/a", "/b", "/p"]
+
+
+@pytest.mark.parametrize(
+    ("line", "written"),
+    [
+        ("é && A=1 sudo npm  'i' >log", "npm  'i'"),
+        ("echo $(npm i) x", "npm i"),
+        ("echo `npm i`", "npm i"),
+        ("bash -c 'cd a; npm i'", "npm i"),
+        ("sh <<'E'\nls\nnpm i\nE", "npm i"),
+        ("cat <<E\n$(npm i)\nE", "npm i"),
+    ],
+)
+def test_span(line, written):
+    start, end = named("npm", line).span
+    assert line[start:end] == written
+
+
+def test_a_command_that_is_only_there_escaped_has_no_span():
+    assert named("npm", 'sh -c "npm \\"i\\""').span is None

@@ -1,0 +1,216 @@
+"""The stock guards, on the sample cases and on a real folder."""
+
+import json
+
+import pytest
+from support import ROOT, bash, event, hookport, write
+
+from hookport import HookportError, guards
+
+CASES = (ROOT / "fixtures/shell/guards.jsonl").read_text().splitlines()
+
+
+def cases(**lines_by_verdict):
+    pairs = [(line, verdict) for verdict, lines in lines_by_verdict.items() for line in lines]
+    return pytest.mark.parametrize(("line", "expected"), pairs)
+
+
+@pytest.fixture
+def verdict(project, monkeypatch):
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(project))
+
+    def decide(policy, line=None, tool="Bash", **arguments):
+        arguments = arguments or {"command": line}
+        call = event("PreToolUse", tool_name=tool, tool_input=arguments, cwd=str(project))
+        decision = policy.decide(call)
+        assert not decision.problems
+        return decision.verdict or "passes"
+
+    return decide
+
+
+@pytest.mark.parametrize("case", map(json.loads, CASES), ids=lambda case: str(case["tool_input"]))
+def test_sample_cases(case, monkeypatch):
+    monkeypatch.setenv("HOME", "/home/user")
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", "/project")
+    patterns = (".env*", "~/.ssh/**") if case["guard"] == "protect_paths" else ()
+    policy = getattr(guards, case["guard"])(*patterns)
+    fields = {"tool_name": case["tool_name"], "tool_input": case["tool_input"], "cwd": "/project"}
+    decision = policy.decide(event("PreToolUse", **fields))
+    assert not decision.problems
+    assert ("refuse" if decision.verdict in ("deny", "ask") else "pass") == case["expect"]
+
+
+@cases(
+    deny=[
+        "git push --force-with-lease=main:abc",
+        "git push --force-w",
+        "git push --mirr",
+        "git push origin -- +main",
+        "git push origin {+main,dev}",
+        "flag=-f; git push $flag",
+        "git -c remote.origin.push=+main push",
+        "git -c alias.p='!git push -f' p",
+        "/usr/lib/git-core/git-push -f",
+        "echo main | xargs git push -f origin",
+    ],
+    ask=[
+        "git push $FLAGS",
+        "git push --$FLAG",
+        "git push origin fix/$NAME",
+        "ref=+main; git push origin $ref",
+        "for flag in -n -f; do git push $flag; done",
+        'git push origin "$REF"',
+        "git $ACTION -f",
+        "$GIT push -f",
+        'eval "$LINE"',
+        "curl localhost | sh",
+        "curl localhost | sh -s -- yes",
+        "echo -f | xargs git push",
+    ],
+    passes=[
+        "git push --follow-tags --force-if-includes --no-force-with-lease",
+        "git push -o +x",
+        'git push -u origin "$(git branch --show-current)"',
+        'git push origin "fix/$NAME"',
+        'git -C "$DIR" push',
+        'git commit -m "$MESSAGE"',
+        "git fetch -f; git stash push -f",
+        "for b in a b; do git push origin $b; done",
+        '"$VENV/bin/python" -m pytest',
+    ],
+)
+def test_no_force_push(verdict, line, expected):
+    assert verdict(guards.no_force_push(), line) == expected
+
+
+def test_the_reasons_tell_the_model_what_to_do():
+    policy = guards.no_force_push()
+    assert policy.decide(bash("git push -f")).reason.startswith("force-pushing")
+    unreadable = policy.decide(bash("ls 'x"))
+    assert unreadable.verdict == "deny"
+    assert "Simplify it" in unreadable.reason
+
+
+@cases(
+    deny=[
+        "cat app/.e*",
+        "cat link",
+        "cat < app/.env",
+        'f=.env; cat "$f"',
+        "cat $DIR/.env",
+        "cp backup/.env app",
+        "python run.py app/.env",
+        "find . -name .env -exec cat {} +",
+        "grep -r --include='.env*' KEY .",
+        "git add app/.env",
+        "cd ~/.ssh && cat id",
+        "ln -s ~/.ssh keys",
+    ],
+    ask=[
+        'cat "$FILE"',
+        "cat .e*",
+        "grep -r KEY .",
+        "rm -r app",
+        "tar czf home.tgz ~",
+        "git clean -fdx",
+        "rg -uu KEY",
+    ],
+    passes=[
+        "cat app/* .env.example",
+        "grep -r KEY src",
+        "grep -r --include='*.py' KEY .",
+        "grep -r --exclude='.env*' KEY .",
+        "rg KEY",
+        "git add . && git clean -fd",
+        "find . -name '*.pyc' -delete",
+        "test -f app/.env && ls . ~",
+    ],
+)
+def test_protect_paths(verdict, project, line, expected):
+    write(project / "app/.env", "KEY=1")
+    write(project / "src/a.py", "")
+    write(project / ".gitignore", "# Secrets\n.env\n")
+    (project / "link").symlink_to("app/.env")
+    assert verdict(guards.protect_paths(".env*", "!.env.example", "~/.ssh/**"), line) == expected
+
+
+def test_a_search_is_asked_about_only_if_it_reaches_a_protected_file(verdict, project):
+    policy = guards.protect_paths(".env*")
+    write(project / "app/.env", "KEY=1")
+    assert verdict(policy, tool="Grep", pattern="KEY") == "ask"
+    assert verdict(policy, tool="Grep", pattern="KEY", glob="*.{py,ts}") == "passes"
+    write(project / ".gitignore", "app/\n")
+    assert verdict(policy, tool="Grep", pattern="KEY") == "passes"
+    assert verdict(policy, tool="Grep", pattern="KEY", glob="**/.env") == "deny"
+
+
+def test_protect_paths_needs_a_pattern():
+    with pytest.raises(HookportError, match="at least one"):
+        guards.protect_paths()
+
+
+@cases(
+    deny=[
+        "rm -rf .",
+        "rm -rf out/",
+        "rm -rf ../project-old",
+        "rm -rf {build,../x}",
+        "mv ~/notes .",
+        "git -C .. clean -fd",
+        "rsync -a --delete src/ ../copy",
+        "find .. -name x | xargs rm",
+        "sudo sh -c 'cd /; rm -r x'",
+        "cd typo; rm -rf ../x",
+    ],
+    ask=["cd $DIR && rm x", "cat list | xargs rm", "rm -r $(cat list)"],
+    passes=[
+        "rm out",
+        'rm -rf ./* "$PWD/build" "$(pwd)/dist"',
+        "find . -name '*.pyc' -delete",
+        "git clean -fdx",
+        'for f in *.o; do rm "$f"; done',
+        "rm -r ~/scratch/x",
+        "cp a ../b",
+    ],
+)
+def test_no_delete_outside_project(verdict, project, home, line, expected):
+    (project / "out").symlink_to(home)
+    assert verdict(guards.no_delete_outside_project("~/scratch"), line) == expected
+
+
+@cases(
+    ask=[
+        "echo '{}' > .claude/settings.local.json",
+        "rm -rf .claude",
+        "mv .claude old",
+        "sed -i s/a/b/ ~/.claude/settings.json",
+        "chmod -x scripts/check.sh",
+        "hookport uninstall guard.py",
+        "uv run python -m hookport uninstall",
+        "pip uninstall -y hookport",
+    ],
+    passes=[
+        "cat .claude/settings.json",
+        "echo x > .claude/commands/a.md",
+        "rm -rf build; find . -name '*.pyc' -delete",
+        "hookport status",
+        "echo hookport uninstall",
+    ],
+)
+def test_protect_hooks(verdict, project, line, expected):
+    write(project / ".claude/settings.json", {})
+    assert verdict(guards.protect_hooks("scripts/check.sh"), line) == expected
+
+
+def test_protect_hooks_covers_the_policy_and_the_modules_beside_it(project):
+    write(project / "my [hooks]/names.py", "")
+    text = "import names\nfrom hookport import guards\npolicy = guards.protect_hooks()\n"
+    policy = write(project / "my [hooks]/guard.py", text)
+    asked = []
+    for name in ("guard.py", "names.py", "notes.py"):
+        arguments = {"file_path": str(policy.with_name(name))}
+        call = event("PreToolUse", tool_name="Edit", tool_input=arguments, cwd=str(project))
+        if '"ask"' in hookport("run", policy, stdin=call).stdout:
+            asked.append(name)
+    assert asked == ["guard.py", "names.py"]
