@@ -16,7 +16,8 @@ from typing import Any
 import hookport
 
 _NEVER_EDITED = ("-packages/", "/lib/python", "/__pycache__/")
-_NOT_THE_USERS = ("/proc/", "/sys/", "/dev/", os.path.join(*hookport.__path__, ""))
+_OUR_CODE = os.path.join(*hookport.__path__, "")
+_NOT_THE_USERS = ("/proc/", "/sys/", "/dev/", _OUR_CODE)
 
 
 class LoadTrace:
@@ -53,9 +54,9 @@ class LoadTrace:
         elif event == "import":
             self._imports.add(arguments[0])
         elif event in ("os.listdir", "os.scandir", "pathlib.Path.glob", "pathlib.Path.rglob"):
-            # `import` lists the policy's folder too, where most new files mean nothing.
+            # Importing and loading list the policy's folder, where most new files mean nothing.
             caller = sys._getframe(2).f_code.co_filename
-            if not caller.startswith("<frozen importlib"):
+            if not caller.startswith(("<frozen importlib", _OUR_CODE)):
                 _add(self.folders, "." if arguments[0] is None else arguments[0])
 
 
