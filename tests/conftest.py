@@ -3,6 +3,12 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+HOSTS_VARIABLES = ("CLAUDE", "ANTHROPIC", "OMP_", "PI_", "OPENCODE", "CODEX", "GEMINI", "COPILOT")
+HOSTS_VARIABLES += ("XDG_", "HOOKPORT")
+
+# Without bytecode, each of the hundreds of processes that the tests start would compile hookport.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -15,14 +21,15 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--all-hosts", action="store_true", help="also run in OMP and OpenCode")
+    parser.addoption("--all-hosts", action="store_true", help="also run in the hosts from npm")
+    parser.addoption("--quick", action="store_true", help="start no real host, and nothing slow")
 
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """No test sees the machine's own agent or its configuration."""
     for name in list(os.environ):
-        if name.startswith(("CLAUDE", "ANTHROPIC", "OMP_", "OPENCODE", "XDG_", "HOOKPORT")):
+        if name.startswith(HOSTS_VARIABLES) and name != "HOOKPORT_TESTS_FOLDER":
             monkeypatch.delenv(name)
     folder = tmp_path / "home"
     folder.mkdir()
@@ -46,7 +53,10 @@ def project(tmp_path, monkeypatch):
 
 
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--all-hosts"):
-        others = [item for item in items if item.get_closest_marker("other_host")]
-        config.hook.pytest_deselected(items=others)
-        items[:] = [item for item in items if not item.get_closest_marker("other_host")]
+    def is_wanted(item):
+        if config.getoption("--quick"):
+            return not (item.get_closest_marker("slow") or "real_hosts" in item.path.parts)
+        return config.getoption("--all-hosts") or not item.get_closest_marker("other_host")
+
+    config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
+    items[:] = filter(is_wanted, items)

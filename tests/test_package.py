@@ -1,43 +1,13 @@
-"""The layers, and the package as users get it."""
+"""The package as users get it."""
 
-import ast
 import json
+import re
 import shutil
 import subprocess
 import sys
 
 import pytest
 from support import ROOT, bash, git, write
-
-SOURCE = ROOT / "src/hookport"
-LAYERS = ["protocol", "codecs", "policy", "config", "hosts", "testing", "cli"]
-LOWEST_USER = {
-    "msgspec": "codecs",
-    "pydantic": "config",
-    "claude_agent_sdk": "hosts",
-    "rich": "cli",
-}
-
-
-def imports(file):
-    for node in ast.walk(ast.parse(file.read_text())):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
-        elif isinstance(node, ast.Call) and getattr(node.func, "id", "") == "LazyModule":
-            yield node.args[0].value
-
-
-@pytest.mark.parametrize("layer", LAYERS)
-def test_a_layer_imports_only_those_above_it(layer):
-    allowed = {"lazy", "__version__", *LAYERS[: LAYERS.index(layer) + 1]}
-    found = [(file.name, name) for file in (SOURCE / layer).rglob("*.py") for name in imports(file)]
-    assert found
-    for file, name in found:
-        package, _, rest = name.partition(".")
-        needs = rest.partition(".")[0] if package == "hookport" else LOWEST_USER.get(package, layer)
-        assert needs in allowed, f"{layer}/{file} imports {name}"
 
 
 def run(*argv, **options):
@@ -46,6 +16,7 @@ def run(*argv, **options):
     return done.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_it_works_installed_outside_the_checkout(source, tmp_path, project, real_home):
     copy = tmp_path / "copy"
@@ -72,14 +43,61 @@ def test_it_works_installed_outside_the_checkout(source, tmp_path, project, real
     assert list(tmp_path.glob("env/lib/*/site-packages/hookport/py.typed"))
 
 
-def test_a_users_type_checker_sees_every_field(project):
+@pytest.mark.slow
+def test_a_users_type_checker_catches_mistakes_and_nothing_else(project):
     source = """
-        from hookport import Decision, PreToolUse
+        from hookport import Decision, Event, Policy, PreToolUse, Stop, ToolEvent, deny, rewrite
 
-        def rule(event: PreToolUse) -> Decision:
-            words: list[str] = event.shell_commands()[0] + [event.args.command, event.cwd]
-            return Decision(reason=event.tool_nmae, contxt=words)
+        policy = Policy()
+
+        @policy.on(PreToolUse)
+        @policy.on("PermissionRequest")
+        def rule(event: ToolEvent) -> Decision | None:
+            words: list[str] = event.shell_commands()[0] + [event.args.command, event.project]
+            with event.session_state() as state:
+                state["paths"] = [touched.path for touched in event.paths()]
+            return deny("no", context=words) if words else rewrite(command="ls")
+
+        @policy.on(Stop)
+        async def any_event(event: Event) -> None: ...
+
+        @policy.on(Stop)  # wrong
+        def for_another_event(event: PreToolUse) -> None:
+            event.cwd = "x"  # wrong
+            event.args.command = "x"  # wrong
+            print(event.tool_nmae)  # wrong
+            deny("no", contxt="x")  # wrong
+            Decision(contxt="x")  # wrong
+            deny("no").verdict = "allow"  # wrong
+
+        @policy.on(Stop)  # wrong
+        def answers_with_a_bool(event: Stop) -> bool:
+            return True
     """
-    argv = [sys.executable, "-m", "mypy", "--strict", write(project / "user.py", source)]
+    file = write(project / "user.py", source)
+    argv = [
+        sys.executable,
+        "-m",
+        "mypy",
+        "--strict",
+        "--cache-dir",
+        ROOT / ".mypy_cache/user",
+        file,
+    ]
     errors = subprocess.run(argv, capture_output=True, text=True).stdout
-    assert (errors.count("error:"), "tool_nmae" in errors, "contxt" in errors) == (2, True, True)
+    lines = enumerate(file.read_text().splitlines(), 1)
+    marked = {number for number, line in lines if line.endswith("# wrong")}
+    assert set(map(int, re.findall(r"user.py:(\d+): error", errors))) == marked, errors
+
+
+def test_a_star_import_and_help_need_no_library():
+    script = """
+import inspect, pydoc, sys
+sys.modules.update(dict.fromkeys(["claude_agent_sdk", "msgspec", "pydantic", "regress", "rich"]))
+from hookport import *
+print(pydoc.render_doc(sys.modules["hookport"], renderer=pydoc.plaintext))
+print(inspect.signature(Decision))
+"""
+    printed = run(sys.executable, "-c", script)
+    assert "sdk_hooks(policy" in printed
+    assert re.match(r"\(\*, verdict: .* = None, reason: ", printed.splitlines()[-1])

@@ -15,7 +15,7 @@ from hookport import (
     context,
     deny,
 )
-from hookport.protocol.table import TABLE
+from hookport.policy.condition import Condition
 
 
 def policy_of(*functions, event=PreToolUse, **options):
@@ -78,7 +78,7 @@ BROKEN = {
 @pytest.mark.parametrize("name", ["PreToolUse", "UserPromptSubmit", "PostToolUse", "Stop"])
 def test_a_broken_rule_blocks_what_gates_an_action(name, cause):
     decision = policy_of(BROKEN[cause], event=name).decide(event(name))
-    assert (decision.verdict == "deny") == TABLE[name].gates
+    assert decision.verdict == ("deny" if name in ("PreToolUse", "UserPromptSubmit") else None)
     assert cause in decision.user_message
     assert "test_policy.py:" in decision.problems[0]
     relaxed = policy_of(BROKEN[cause], event=name, on_failure="continue").decide(event(name))
@@ -88,7 +88,8 @@ def test_a_broken_rule_blocks_what_gates_an_action(name, cause):
 
 def test_an_exceptions_text_is_for_the_user_alone():
     decision = policy_of(lambda e: {}["hunter2"]).decide(bash("ls"))
-    assert ("hunter2" in decision.reason, "hunter2" in decision.user_message) == (False, True)
+    assert "hunter2" not in decision.reason
+    assert "hunter2" in decision.user_message
 
 
 def test_a_rule_past_its_timeout_blocks():
@@ -144,3 +145,22 @@ def test_decide_async_leaves_the_loop_free():
 
 def test_an_unreadable_payload_is_a_refusal():
     assert "not JSON" in Policy().decide(b"nope").reason
+
+
+def test_a_condition_that_cannot_be_tested_fires(monkeypatch):
+    policy = policy_of(lambda e: deny("no"), when="Bash(rm *)")
+    assert policy.decide(bash("ls")) == Decision()
+    monkeypatch.setattr(Condition, "fires", lambda *_: 1 / 0)
+    assert policy.decide(bash("ls")) == deny("no")
+
+
+@pytest.mark.parametrize(("name", "verdict"), [("PreToolUse", "deny"), ("Stop", None)])
+def test_rules_that_could_not_be_run_block_whatever_they_chose(monkeypatch, name, verdict):
+    def no_more_threads(_):
+        raise RuntimeError("can't start new thread")
+
+    policy = policy_of(print, print, event=name, timeout=5, on_failure="continue")
+    monkeypatch.setattr(threading.Thread, "start", no_more_threads)
+    decision = policy.decide(event(name))
+    assert decision.verdict == verdict
+    assert "running the rules raised RuntimeError" in decision.user_message

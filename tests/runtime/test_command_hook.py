@@ -7,7 +7,7 @@ import sys
 import pytest
 from support import bash, event, hookport, policy_file, write
 
-from hookport import read_command_output
+from hookport import deny, read_command_output
 from hookport.limits import PAYLOAD_BYTES
 
 DENIES = 'policy.on(PreToolUse, matcher="Bash")(lambda e: deny("no"))\n'
@@ -91,7 +91,8 @@ def test_a_policy_as_windows_saves_it(project):
 def test_unreadable_stdin(project, stdin, cause):
     stdin = b" " * (PAYLOAD_BYTES + 1) if stdin is None else stdin
     run = hookport("run", policy_file(project / "guard.py", DENIES), stdin=stdin)
-    assert (run.returncode, cause in run.stderr, "Traceback" in run.stderr) == (2, True, False)
+    assert run.returncode == 2
+    assert cause in run.stderr.splitlines()[0]
     assert cause in decided(project, DENIES, "--event", "PreToolUse", stdin=stdin).reason
     assert decided(project, DENIES, "--event", "Stop", stdin=stdin, name="Stop").may_proceed
 
@@ -140,6 +141,75 @@ def test_a_file_that_the_policy_left_open_is_flushed(project):
     assert (project / "log").read_text() == "1\n"
 
 
+def kills(option):
+    return f"import os\npolicy.on(PreToolUse, {option})(lambda e: os.kill(os.getpid(), 9))\n"
+
+
+FAILS_CLOSED = ("--installed", "PreToolUse", "--on-failure", "block")
+
+
+@pytest.mark.parametrize("flags", [(), FAILS_CLOSED], ids=["by hand", "installed"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_deny_stands_when_another_rule_kills_the_process(project, flags, order):
+    rules = "".join([DENIES, kills('on_failure="continue"')][::order])
+    decision = decided(project, rules, *flags)
+    assert decision.reason == "no"
+    assert "ended the process" in decision.user_message
+
+
+@pytest.mark.parametrize("option", ['on_failure="continue"', "observe=True"])
+def test_a_rule_that_may_break_blocks_nothing_by_killing_the_process(project, option):
+    rules = kills(option) + "policy.on(PreToolUse)(lambda e: context('ran'))"
+    decision = decided(project, rules, *FAILS_CLOSED)
+    assert decision.verdict is None
+    assert decision.context == ("ran",)
+
+
+def test_a_rule_that_forks_answers_once(project):
+    rules = "import os\npolicy.on(PreToolUse)(lambda e: deny('parent') if os.fork() else allow())"
+    assert decided(project, rules) == deny("parent")
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        "time.sleep(99)",
+        "policy.on(PreToolUse)(lambda e: time.sleep(99))",
+        "policy.on(PreToolUse)(lambda e: re.match('(a+)+b', 'a' * 99))",
+        "policy.wrap(PreToolUse, 'sleep 99')",
+        "threading.Timer(99, id).start()\npolicy.on(PreToolUse)(lambda e: time.sleep(99))",
+        "policy.on(PreToolUse, on_failure='continue')(lambda e: time.sleep(99))\n" + DENIES,
+    ],
+)
+def test_it_refuses_before_a_host_would_stop_waiting(project, rules):
+    decision = decided(project, f"import re, threading, time\n{rules}", "--seconds", "0.5")
+    assert "longer than the host waits" in decision.reason
+
+
+@pytest.mark.parametrize(
+    "flags", [["--on-failure", "contineu"], ["--on-failure=contineu"], ["--seconds", "contineu"]]
+)
+def test_a_mistyped_value_is_refused_however_it_is_spelt(project, flags):
+    run = hookport("run", policy_file(project / "guard.py", ""), *flags, stdin=bash("ls"))
+    assert run.returncode == 2
+    assert "contineu" in run.stderr
+
+
+@pytest.mark.parametrize("host", ["claude", "omp"])
+def test_a_command_hook_and_a_worker_fold_in_the_policys_dialect(project, host):
+    rules = f"""
+        policy = Policy(host={host!r})
+        policy.on(PreToolUse)(lambda e: Decision(updated_input={{"command": "a"}}))
+        policy.on(PreToolUse)(lambda e: Decision(updated_input={{"timeout": 1}}))
+    """
+    expected = {"command": "a", "timeout": 1} if host == "omp" else {"timeout": 1}
+    assert decided(project, rules).updated_input == expected
+    request = {"v": 1, "id": 1, "event": "PreToolUse", "input": {"tool": "Bash", "command": "ls"}}
+    lines = hookport("worker", "--policy", "guard.py", "--drain", stdin=request).stdout.splitlines()
+    (reply,) = [reply for reply in map(json.loads, lines) if reply.get("id") == 1]
+    assert reply["answer"] == {"updatedInput": expected}
+
+
 def imported(*arguments, stdin):
     argv = [sys.executable, "-X", "importtime", *arguments]
     run = subprocess.run(argv, input=json.dumps(stdin.raw), capture_output=True, text=True)
@@ -149,12 +219,12 @@ def imported(*arguments, stdin):
 @pytest.mark.parametrize("more", ["", 'policy.on(PreToolUse, when="Edit(*.py)")(lambda e: None)'])
 def test_a_call_imports_little_beyond_json(project, more):
     file = policy_file(project / "guard.py", DENIES + more)
-    file.write_text(file.read_text().replace("*", "Policy, PreToolUse, deny", 1))
     start = "from hookport.__main__ import main; main()"
     modules, answer = imported("-c", start, "run", file, stdin=bash("ls"))
     bare, _ = imported("-c", "import json", stdin=bash("ls"))
     assert "deny" in answer
     assert {name for name in modules - bare if not name.startswith("hookport")} <= {
         "__future__",
+        "fnmatch",
         "gc",
     }

@@ -8,7 +8,7 @@ from argparse import SUPPRESS, Namespace
 from pathlib import Path
 from typing import NoReturn
 
-from hookport.cli.arguments import POLICY_HELP, Commands
+from hookport.cli.arguments import POLICY_HELP, Command, Commands
 from hookport.cli.targets import one_target
 from hookport.codecs.payload import decode_object
 from hookport.errors import HookportError
@@ -30,10 +30,9 @@ def declare(commands: Commands) -> None:
     command = commands.add("run", run, does, "guard.py < payload.json")
     command.add("policy", POLICY_HELP, metavar="POLICY")
     command.host()
-    command.add("--event", "the event to assume if stdin is unreadable")
+    _add_entry_flags(command)
     meaning = "what a policy that does not load means: block (the default) or continue"
     command.add("--on-failure", meaning, metavar="MODE")
-    command.add("--seconds", "refuse when this time is up, for a host that would go ahead")
     # `install` records these three in an entry, and nobody types them.
     command.add("--lane", SUPPRESS, dest="delivery")
     command.add("--installed", SUPPRESS)
@@ -43,6 +42,7 @@ def declare(commands: Commands) -> None:
     example = "--command ./guard.sh --format classic < payload.json"
     command = commands.add("dispatch", dispatch, does, example)
     command.targets()
+    _add_entry_flags(command)
     command.add("--format", "the answer's (default: command)", choices=("command", "classic"))
     command.add("--base", "fields that the payload lacks, such as session_id", metavar="JSON")
 
@@ -52,6 +52,11 @@ def declare(commands: Commands) -> None:
     command.add("--dir", "where to save (default: .claude/fixtures)")
     command.switch("--dry-run", "save nothing")
     command.switch("--installed", SUPPRESS)
+
+
+def _add_entry_flags(command: Command) -> None:
+    command.add("--event", "the event to assume if stdin is unreadable", default="")
+    command.add("--seconds", "refuse when this time is up, for a host that would go on", default="")
 
 
 def run(arguments: Namespace) -> NoReturn:
@@ -86,7 +91,9 @@ def dispatch(arguments: Namespace) -> NoReturn:
         base = decode_object(arguments.base) if arguments.base else {}
     except HookportError as error:
         raise HookportError(f"--base: {error}") from None
-    Dispatcher(arguments.host, arguments.format == "classic", base).serve(load)
+    classic = arguments.format == "classic"
+    options = {"event": arguments.event, "seconds": arguments.seconds}
+    Dispatcher(arguments.host, classic, base, **options).serve(load)
 
 
 def record(arguments: Namespace) -> int:

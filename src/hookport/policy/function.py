@@ -47,6 +47,9 @@ class FunctionRule(Rule):
         super().__init__(spec, getattr(inner, "__name__", type(inner).__name__), place, **options)
         is_async = code is not None and bool(code.co_flags & _COROUTINE_FLAG)
         self.waits = is_async or self.timeout is not None
+        if self.condition:
+            # The host's path patterns follow the model's `cd`, which must not free it of a guard.
+            self.condition.also_from_project = True
 
     def answer(self, event: Event, call: Call) -> Decision | None:
         """A function cannot be stopped, so one that outlasts its timeout is left running."""

@@ -13,7 +13,17 @@ if TYPE_CHECKING:
     from hookport.protocol.events import Event
     from hookport.protocol.table import EventSpec
 
-OLD_TOOL_NAMES = {"Agent": "Task"}
+OLD_TOOL_NAMES = {
+    "Agent": ("Task",),
+    "TaskStop": ("KillShell", "KillBash"),
+    "ListAgents": ("ListPeers",),
+    "SendUserMessage": ("Brief",),
+    "ListMcpResourcesTool": ("ListMcpResources",),
+    "ReadMcpResourceTool": ("ReadMcpResource",),
+    "ReadMcpResourceDirTool": ("ReadMcpResourceDir",),
+    "SetGoal": ("ProposeGoal",),
+}
+"""Tools that were renamed, with the earlier names by which the host still matches them."""
 _NAME_CHARACTERS = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_|")
 # The Monitor tool runs a shell command, so the host shows this much of it to hooks for Bash.
 _SHOWN_AS_BASH = ("command", "description")
@@ -25,10 +35,10 @@ def matches_everything(matcher: str | None) -> bool:
 
 
 def spellings(tool: str) -> set[str]:
-    """A tool's name, with the one that it had before or has now."""
+    """A tool's name, with those that it had before or has now."""
     for current, old in OLD_TOOL_NAMES.items():
-        if tool in (current, old):
-            return {current, old}
+        if tool in (current, *old):
+            return {current, *old}
     return {tool}
 
 
@@ -62,8 +72,10 @@ class Matcher:
         if self.accepts(value) or self._sees_as_bash(event):
             return True
         # A hook in another host's files may also name the tool as that host does.
-        other = (self._ignore_case and event.raw.get("host_tool_name")) or OLD_TOOL_NAMES.get(value)
-        return isinstance(other, str) and self.accepts(other)
+        own_name = event.raw.get("host_tool_name") if self._ignore_case else None
+        if isinstance(own_name, str) and self.accepts(own_name):
+            return True
+        return any(map(self.accepts, OLD_TOOL_NAMES.get(value, ())))
 
     def accepts(self, value: str) -> bool:
         """Whether the matcher takes this text."""
@@ -77,7 +89,9 @@ class Matcher:
             return event
         given = event.raw["tool_input"]
         arguments = {name: given[name] for name in _SHOWN_AS_BASH if name in given}
-        return type(event)({**event.raw, "tool_name": "Bash", "tool_input": arguments})
+        shown = type(event)({**event.raw, "tool_name": "Bash", "tool_input": arguments})
+        vars(shown)["_tests_folder"] = vars(event).get("_tests_folder")
+        return shown
 
     def _sees_as_bash(self, event: Event) -> bool:
         arguments = event.raw.get("tool_input")

@@ -114,8 +114,8 @@ class Rule:
             return f"the matcher {text!r} never fires: it sees only the tool's name; use `when`"
         if self.condition and self.dialect is DEFAULT_DIALECT:
             tools = spellings(self.condition.tool)
-            if tools & {"Bash", "Monitor"}:  # A Monitor call passes for both.
-                tools = {"Bash", "Monitor"}
+            if "Bash" in tools:
+                tools.add("Monitor")  # A condition for Bash holds for a Monitor call too.
             if not any(map(matcher.accepts, tools)):
                 return f"the matcher {text!r} never fires together with the condition {self.when!r}"
         return None
@@ -140,7 +140,7 @@ class Rule:
             if self.compiled_matcher and not self.compiled_matcher.fires(event):
                 value = event.raw.get(self.spec.on or "")
                 return f"the matcher {self.matcher!r} does not match {value!r}"
-            if self.condition and not self.condition.fires(event):
+            if self.condition and not self.condition.fires(self.shown(event)):
                 return f"the condition {self.when!r} does not hold"
         except Exception:
             return None  # Doubt makes a rule fire.
@@ -192,8 +192,11 @@ def matches(
     spec = spec_of(event)
     is_filtered = spec.on is not None and not matches_everything(matcher)
     try:
-        if matcher and is_filtered and not Matcher(spec, matcher).fires(event):
-            return False
+        if matcher and is_filtered:
+            compiled = Matcher(spec, matcher)
+            if not compiled.fires(event):
+                return False
+            event = compiled.shown(event)
         condition = Condition(spec, when, project, home) if when else None
     except HookportError:
         return False

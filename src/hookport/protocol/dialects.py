@@ -22,8 +22,6 @@ class Dialect:
     """Whether a halt always refuses the pending call, and lets a refused Stop stop."""
     context_once = False
     """Whether the same context is given to the model only once in a session."""
-    snake_case_events = False
-    """Whether a configuration file may write `pre_tool_use` for `PreToolUse`."""
 
 
 DEFAULT_DIALECT = Dialect()

@@ -65,7 +65,7 @@ class Event(View):
         """
         from hookport.session.state import SessionState
 
-        return SessionState(str(self.session_id), vars(self).get("_sandbox"))
+        return SessionState(str(self.session_id), vars(self).get("_tests_folder"))
 
 
 class ToolArgs(View):

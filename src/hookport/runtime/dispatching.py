@@ -53,13 +53,15 @@ class Dispatcher(CommandHook):
         host: The agent whose hooks are run.
         classic: Whether to print a mod's answer.
         base: Fields that the payload lacks.
+        **options: Those of `CommandHook`.
     """
 
     advice = ""
 
-    def __init__(self, host: str, classic: bool, base: dict[str, Any]) -> None:
+    def __init__(self, host: str, classic: bool, base: dict[str, Any], **options: Any) -> None:
         has_command_hooks = "command" in hosts.get(host).ways_in
-        super().__init__(host=host if has_command_hooks and not classic else hosts.DEFAULT)
+        speaks_as = host if has_command_hooks and not classic else hosts.DEFAULT
+        super().__init__(host=speaks_as, **options)
         self._classic = classic
         self._base = base
 

@@ -15,9 +15,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from contextlib import AbstractContextManager
-    from typing import Any
+    from typing import Any, TypeVar
+
+    EventT = TypeVar("EventT")
 
 VERSION = 1
+_TESTS = "HOOKPORT_TESTS_FOLDER"
 
 _open: dict[tuple[int, str], SessionState] = {}  # By thread and file.
 
@@ -27,11 +30,13 @@ class SessionState:
 
     Args:
         session: The session's id.
-        sandbox: A folder that stands in for the user's own, as for an event that a test made.
+        tests_folder: For an event that a test made, the folder in which each test has its state.
     """
 
-    def __init__(self, session: str, sandbox: str | None = None) -> None:
-        self._folder = state_folder(sandbox)
+    def __init__(self, session: str, tests_folder: str | None = None) -> None:
+        # pytest names the running test in this variable, and then its phase in brackets.
+        test = os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" (")[0]
+        self._folder = state_folder(tests_folder and os.path.join(tests_folder, _file_name(test)))
         self._path = os.path.join(self._folder, _file_name(session))
 
     def __enter__(self) -> dict[str, Any]:
@@ -174,3 +179,16 @@ def sandbox(folder: str | None = None) -> AbstractContextManager[str]:
                     os.environ[SANDBOX] = before
 
     return entered()
+
+
+def apart_from_real_sessions(event: EventT) -> EventT:
+    """Mark an event that a test made or loaded, so that its session state is the test's own."""
+    if _TESTS not in os.environ:  # It is a variable so that a test's child processes share it.
+        import atexit
+        import shutil
+        import tempfile
+
+        os.environ[_TESTS] = tempfile.mkdtemp(prefix="hookport-tests-")
+        atexit.register(shutil.rmtree, os.environ[_TESTS], ignore_errors=True)
+    vars(event)["_tests_folder"] = os.environ[_TESTS]
+    return event

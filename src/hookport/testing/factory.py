@@ -9,6 +9,7 @@ from typing import Any, TypeVar, overload
 from hookport.policy.rule import known_spec
 from hookport.protocol.events import Event, ToolArgs
 from hookport.protocol.view import is_optional
+from hookport.session.state import apart_from_real_sessions
 from hookport.tools.fixtures import moved
 
 EventT = TypeVar("EventT", bound=Event)
@@ -88,13 +89,21 @@ def make_event(event: type[EventT], /, **fields: Any) -> EventT: ...
 @overload
 def make_event(event: str, /, **fields: Any) -> Event: ...
 def make_event(event: type[Event] | str, /, **fields: Any) -> Event:
-    """On a tool event, arguments such as `command` and `file_path` go into `tool_input`."""
+    """An event with realistic values in every field. Its session state is the test's own.
+
+    Args:
+        event: The event's class, or its name.
+        **fields: Values of your own. On a tool event, arguments such as `command` and `file_path`
+            go into `tool_input`, and pick the tool unless `tool_name` is given.
+    """
     spec = known_spec(event)
     declared: dict[str, str] = {}
     for kind in reversed(spec.event.__mro__):
-        declared |= kind.__annotations__ if issubclass(kind, Event) else {}
+        if issubclass(kind, Event):
+            declared |= kind.__annotations__
     values = _VALUES | {"hook_event_name": spec.name, "cwd": "/project"}
-    values |= {spec.on: spec.values[0]} if spec.on and spec.values else {}
+    if spec.on and spec.values:
+        values[spec.on] = spec.values[0]
     payload = {name: values[name] for name in declared if not is_optional(declared[name])}
     payload |= {"permission_mode": "default"} | _OWN_VALUES.get(spec.name, {})
     cwd = str(fields.get("cwd", os.getcwd()))
@@ -108,9 +117,9 @@ def make_event(event: type[Event] | str, /, **fields: Any) -> Event:
         if "tool_response" in payload:
             payload["tool_response"] = _response(tool, usual | fields["tool_input"])
     if unknown := fields.keys() - declared.keys():
-        hint = "; give other arguments of the tool in tool_input=" * spec.has_tool
+        hint = "; give other arguments of the tool in tool_input=" if spec.has_tool else ""
         raise TypeError(f"{spec.name} has no field {', '.join(sorted(unknown))}{hint}")
-    return spec.event(deepcopy(payload | fields))
+    return apart_from_real_sessions(spec.event(deepcopy(payload | fields)))
 
 
 def _response(tool: str, given: dict[str, Any]) -> object:

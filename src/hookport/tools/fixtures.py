@@ -23,6 +23,7 @@ from hookport.errors import HookportError
 from hookport.limits import PAYLOAD_BYTES
 from hookport.protocol.events import Event
 from hookport.protocol.table import event_from
+from hookport.session.state import apart_from_real_sessions
 
 StrPath = str | os.PathLike[str]
 
@@ -92,7 +93,7 @@ def load_fixture(path: StrPath, cwd: StrPath | None = None) -> Event:
         cwd: A folder to stand in for the one that the payload was recorded in. Paths under the
             old folder are moved to it too.
     """
-    return _whole_file(os.fspath(path), _absolute(cwd)).load()
+    return apart_from_real_sessions(_whole_file(os.fspath(path), _absolute(cwd)).load())
 
 
 def load_fixtures(*places: StrPath, cwd: StrPath | None = None) -> Iterator[Event]:
@@ -104,7 +105,8 @@ def load_fixtures(*places: StrPath, cwd: StrPath | None = None) -> Iterator[Even
         cwd: A folder to stand in for the one that the payloads were recorded in. Paths under the
             old folder are moved to it too.
     """
-    return (fixture.load() for fixture in read_fixtures(*places, cwd=cwd))
+    fixtures = read_fixtures(*places, cwd=cwd)
+    return (apart_from_real_sessions(fixture.load()) for fixture in fixtures)
 
 
 def read_fixtures(*places: StrPath, cwd: StrPath | None = None) -> Iterator[Fixture]:

@@ -9,7 +9,6 @@ class _OmpDialect(Dialect):
     shell = "bash"
     matchers_ignore_case = True
     plain_is_context = True
-    snake_case_events = True
     inputs_merge = True
     results_merge = True
     halt_beats_deny = True
