@@ -1,35 +1,53 @@
-"""What can be learnt about a script rule without running it."""
+"""What can be learnt about a script rule without running it: its commands, and their files."""
 
 from __future__ import annotations
 
 import os
 import re
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
 from hookport.errors import HookportError
 from hookport.limits import MIB
 from hookport.policy.script import ScriptRule, substitute
-from hookport.shell.commands import simple_commands
+from hookport.shell.commands import read_commands
 
-_SUFFIXES = ".sh .bash .zsh .py .js .mjs .cjs .ts .rb .pl .ps1"
+_SUFFIXES = ".sh .bash .zsh .py .js .mjs .cjs .ts .mts .rb .pl .ps1"
 SCRIPT_SUFFIXES = tuple(_SUFFIXES.split())
 _SHELL = r"(ba|z|da)?sh|source|\."
+# These take their first argument for a script whatever its name. The others have subcommands.
 _RUNS_ANY_FILE = rf"{_SHELL}|python[\d.]*|ruby|perl|php"
+INTERPRETER = re.compile(rf"{_RUNS_ANY_FILE}|node|bun|deno|tsx|ts-node|pwsh|uv|hookport")
+# These start a program from a project's environment, as in `npx tsx guard.ts`.
+_LAUNCHER = re.compile(r"npx|bunx|pnpm|yarn|uv|uvx|poetry|pipenv|pdm|hatch|bundle|mise")
 _SHELL_FILE = re.compile(r"(?<![\w./-])[\w./-]{1,200}\.(?:ba)?sh\b")
-INTERPRETER = re.compile(rf"{_RUNS_ANY_FILE}|node|bun|deno|tsx|uv|hookport")
 
 
 def commands_of(rule: ScriptRule) -> list[list[str]]:
-    """Its simple commands, with the variables filled in that hookport knows."""
+    """The words of each command that it runs, with the variables filled in that hookport knows.
+
+    What a launcher starts is also given right after the launcher's name, without its options.
+    What runs elsewhere, as behind `ssh` or `docker`, is left out.
+    """
     variables = {"HOME": str(Path.home()), **rule.variables()}
-    if not isinstance(rule.command, str):
-        return [[substitute(word, variables) for word in rule.command]]
+    has_shell = isinstance(rule.command, str)
+    line = rule.name if has_shell else shlex.join(substitute(w, variables) for w in rule.command)
     try:
-        commands = simple_commands(rule.command, peel=True)
+        commands = read_commands(line, cwd=None)
     except HookportError:
         return []
-    return [[_expanded(word, variables) for word in argv] for argv in commands]
+    found = []
+    for command in commands:
+        starter = command.started_by
+        words = list(command)
+        if has_shell or starter:
+            words = [_expanded(word, variables) for word in words]
+        if starter is None or re.fullmatch(_SHELL, starter.name):
+            found.append(words)
+        elif _LAUNCHER.fullmatch(starter.name):
+            found.append([_expanded(starter[0], variables), *words])
+    return [words for words in found if words]
 
 
 def _expanded(word: str, variables: Mapping[str, str]) -> str:
@@ -40,34 +58,48 @@ def _expanded(word: str, variables: Mapping[str, str]) -> str:
 
 
 def path_of(rule: ScriptRule, word: str) -> Path:
+    """The file that a word names while the agent is in the project's root."""
     return Path(rule.variables()["CLAUDE_PROJECT_DIR"], word)
 
 
 def script_in(argv: list[str]) -> str | None:
-    """The file that an interpreter is told to run."""
+    """The file that an interpreter is told to run, if this command starts one."""
     name = os.path.basename(argv[0])
+    if _LAUNCHER.fullmatch(name) and argv[1:]:
+        return argv[1] if argv[1].endswith(SCRIPT_SUFFIXES) else script_in(argv[1:])
     if not INTERPRETER.fullmatch(name):
         return None
     if argv[1:] and re.fullmatch(_RUNS_ANY_FILE, name) and not argv[1].startswith("-"):
         return argv[1]
-    is_inline = r"-[a-z]*[cs][a-z]*" if re.fullmatch(_SHELL, name) else "-[cmep]|--eval"
+    takes_code = r"-[a-z]*[cs][a-z]*" if re.fullmatch(_SHELL, name) else "-[cmep]|--eval|test"
     for word in argv[1:]:
-        if re.fullmatch(is_inline, word):
+        if re.fullmatch(takes_code, word):
             return None
         if word.endswith(SCRIPT_SUFFIXES) and not word.startswith("-"):
             return word
     return None
 
 
+def shebang_of(text: str) -> str | None:
+    """The program that a script's `#!` line starts, seen through `env`."""
+    first = text.partition("\n")[0]
+    words = first[2:].split()
+    if not (first.startswith("#!") and words):
+        return None
+    named = [word for word in words[1:] if not word.startswith("-") and "=" not in word]
+    return named[0] if words[0].endswith("/env") and named else words[0]
+
+
 def scripts_of(rule: ScriptRule) -> dict[Path, str]:
     """The text of each script that its command names."""
-    folder, paths = path_of(rule, ""), []
+    root = folder = path_of(rule, "")
+    paths = []
     for argv in commands_of(rule):
         if argv[0] in ("cd", "pushd"):
             folder /= argv[-1]
         words = [argv[0] if "/" in argv[0] else None, script_in(argv)]
         words += [word for word in argv if word.endswith(SCRIPT_SUFFIXES)]
-        paths += [start / word for word in words if word for start in (path_of(rule, ""), folder)]
+        paths += [start / word for word in words if word for start in (root, folder)]
     return _texts(paths)
 
 
@@ -84,6 +116,7 @@ def text_of(rule: ScriptRule) -> str:
 
 
 def _texts(paths: list[Path]) -> dict[Path, str]:
+    """Those of the files that can be read, and are neither large nor binary."""
     texts = {
         path: path.read_bytes().decode(errors="replace")
         for path in dict.fromkeys(paths)

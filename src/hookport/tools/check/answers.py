@@ -4,43 +4,31 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
-from hookport.cli.output import shown
 from hookport.codecs.command_writer import CommandRun
 from hookport.codecs.schemas import TOP_LEVEL, own_fields
 from hookport.codecs.shapes import trim
-from hookport.config import Problem
 from hookport.config.entry_rules import NotRun
-from hookport.errors import HookportError
 from hookport.policy.answers import losses
 from hookport.policy.call import Call
 from hookport.policy.rule import Rule
 from hookport.protocol.decision import NOTHING, Decision
 from hookport.protocol.events import Event
 from hookport.protocol.table import WIRE_KEYS, event_from
-from hookport.tools.check.entries import Finding
-from hookport.tools.fixtures import Fixture
-from hookport.tools.runs import Runner
+from hookport.tools.check.finding import Finding
 
-_REQUIRED = (
-    "command",
-    "file_path",
-    "content",
-    "old_string",
-    "new_string",
-    "pattern",
-    "url",
-    "prompt",
-)
-_MISPLACED = {*WIRE_KEYS.values(), "permissionDecision", "permissionDecisionReason"} - {"content"}
-_MISSPELT = {"continue_": "continue"} | {
+_REQUIRED_INPUT = re.compile(r"command|file_path|content|old_string|new_string|pattern|url|prompt")
+# The keys that count only inside `hookSpecificOutput`.
+_NESTED_KEYS = {*WIRE_KEYS.values(), "permissionDecision", "permissionDecisionReason"} - {"content"}
+_BY_SNAKE_CASE = {"continue_": "continue"} | {
     re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", key): key
-    for key in (*TOP_LEVEL, *_MISPLACED, "hookEventName")
+    for key in (*TOP_LEVEL, *_NESTED_KEYS, "hookEventName")
     if not key.islower()
 }
+# The fix for a problem that the reader of an answer reports, by some words of that problem.
 _FIXES = {
     "other text around": "send everything but the JSON to stderr",
     "more than one JSON": "print one object that says it all",
@@ -48,92 +36,163 @@ _FIXES = {
     "hookEventName": 'write "hookEventName": "{event}"',
     "'deny' - at `$.decision`": '"decision": "deny" is not valid; write "decision": "block"',
 }
+NO_PATH_FIX = "print the worktree's absolute path as the last line of stdout"
 
 
-def findings(subject: Runner, fixture: Fixture) -> Iterator[Problem]:
-    path = fixture.place
-    try:
-        event = subject.open(fixture)
-    except HookportError as error:
-        yield Problem(path, "", str(error).removeprefix(f"{path}: "), "record it again")
-        return
-    for rule in subject.rules_for(event):
-        for what, fix in () if isinstance(rule, NotRun) else _findings(rule, event):
-            yield Problem.at(rule.place, f"{what} (on {shown(path)})", fix)
+class Answer(NamedTuple):
+    """What a rule decided, and for a script, what it printed and how it ended."""
+
+    decision: Decision
+    run: CommandRun | None
 
 
-def _run(rule: Rule, event: Event) -> tuple[Decision, CommandRun | None]:
+def findings(rules: Sequence[Rule], event: Event, host: str) -> Iterator[tuple[Rule, Finding]]:
+    """Run the rules on an event, and give what is wrong with each answer in this host."""
+    answers = {rule: _answer_of(rule, event) for rule in rules if not isinstance(rule, NotRun)}
+    has_path = any(_is_path(answer.decision.worktree_path) for answer in answers.values())
+    for rule, answer in answers.items():
+        found = [
+            *_failures(rule, answer),
+            *_ignored_keys(rule, answer.run),
+            *_without_effect(rule, event, answer.decision, host),
+            *_dropped_input(rule, event, answer.decision),
+            *_endless_stop(rule, event, answer.decision),
+        ]
+        if not found and (finding := without_reason(answer)):
+            found.append(finding)
+        # One hook's path serves for all, so another may be there only to take note.
+        if not found and rule.spec.plain == "worktree_path" and not has_path:
+            found += _without_path(rule, answer.decision)
+        yield from ((rule, finding) for finding in found)
+
+
+def _answer_of(rule: Rule, event: Event) -> Answer:
+    """Wait for the answer, even if the rule gives it in the background."""
     runs: list[CommandRun] = []
     late: list[Decision] = []
     call = Call(lambda answer: late.append(answer.decision))
     call.on_run = lambda _, run: runs.append(run)
     decision = rule.answer(event, call)
     call.wait_for_background()
-    return next(d for d in (decision, *late, NOTHING) if d is not None), next(iter(runs), None)
+    if decision is None:
+        decision = late[0] if late else NOTHING
+    return Answer(decision, runs[0] if runs else None)
 
 
-def _findings(rule: Rule, event: Event) -> Iterator[Finding]:
-    decision, run = _run(rule, event)
-    spec = rule.spec
-    meant_to_block = "deny" in spec.effects and decision.verdict != "deny" and not rule.background
-    if run and run.exit_code == 1 and meant_to_block and "Traceback" not in run.stderr:
-        yield f"exit 1 does not block: {trim(run.stderr)[:200]}", "exit 2 to block, or 0 to go on"
-    else:
-        for problem in decision.problems:
-            fix = next((fix for sign, fix in _FIXES.items() if sign in problem), "correct the hook")
-            yield (
-                problem.replace(f" at {rule.place}", "").removeprefix("hookport: "),
-                fix.replace("{event}", spec.name),
-            )
-    if run:
-        yield from _unheard(rule, run)
-    if decision.halt_after_call and decision.verdict != "deny" and rule.dialect.name != "omp":
+def _failures(rule: Rule, answer: Answer) -> Iterator[Finding]:
+    decision, run = answer
+    could_block = "deny" in rule.spec.effects and not rule.background
+    chose_exit_1 = run is not None and run.exit_code == 1 and "Traceback" not in run.stderr
+    if run and chose_exit_1 and could_block and decision.verdict != "deny":
+        what = f"exit 1 does not block: {trim(run.stderr)[:200]}"
+        yield Finding(what, "exit 2 to block, or 0 to go on")
+        return
+    for problem in decision.problems:
+        what = problem.replace(f" at {rule.place}", "").removeprefix("hookport: ")
+        fix = next((fix for words, fix in _FIXES.items() if words in problem), "correct the hook")
+        yield Finding(what, fix.replace("{event}", rule.spec.name))
+
+
+def without_reason(answer: Answer) -> Finding | None:
+    """A refusal that tells neither the agent nor the user why."""
+    decision, run = answer
+    if decision.verdict != "deny" or trim(decision.reason or "") or decision.halt:
+        return None
+    what = "it denies with no reason, so the agent is not told why"
+    if run is None:
+        return Finding(what, "give deny() a reason")
+    printed = json_object(run.stdout)
+    own = printed.get("hookSpecificOutput")
+    if isinstance(own, dict) and own.get("permissionDecision") == "deny":
+        return Finding(what, 'add "permissionDecisionReason" beside "permissionDecision"')
+    if isinstance(own, dict) and isinstance(own.get("decision"), dict):
+        return Finding(what, 'add "message" beside "behavior"')
+    if printed.get("decision") == "block":
+        return Finding(what, 'add "reason" beside "decision"')
+    if trim(run.stdout):
+        what += ": with exit 2 the reason is read from stderr, and this one is on stdout"
+    return Finding(what, "print the reason on stderr (>&2) before exit 2")
+
+
+def _is_path(text: str | None) -> bool:
+    """A sentence such as `Created /a/b` is no path, but `/my work/b` is one."""
+    return bool(text) and bool(re.fullmatch(r"[./].*|[^\s{]\S*", text or ""))
+
+
+def _without_path(rule: Rule, decision: Decision) -> Iterator[Finding]:
+    if decision.verdict == "deny" or rule.background:
+        return
+    what = f"this {rule.spec.name} hook prints no path, so no worktree can be made"
+    if decision.worktree_path:
+        what += f": its last line is {decision.worktree_path[:80]!r}"
+    yield Finding(what, NO_PATH_FIX)
+
+
+def _without_effect(rule: Rule, event: Event, decision: Decision, host: str) -> Iterator[Finding]:
+    if decision.halt_after_call and decision.verdict != "deny" and not rule.dialect.halt_beats_deny:
         what = "`continue: false` without a deny lets the tool run, and only then ends the turn"
-        yield what, "deny the call as well"
-    elif lost := [n for n in losses(event, decision, rule.dialect.name) if n != "user_message"]:
-        yield f"no effect on {spec.name}: {', '.join(lost)}", "use an event that can say it"
-    given = event.raw.get("tool_input")
-    if decision.updated_input is not None and isinstance(given, dict):
-        dropped = [key for key in _REQUIRED if key in given and key not in decision.updated_input]
-        if dropped and not rule.dialect.inputs_merge:
-            what = f"updatedInput replaces the whole input, and drops {', '.join(dropped)}"
-            yield what, "copy tool_input, then change it"
-    if "stop_hook_active" in event.raw and _goes_on(decision) and not rule.background:
-        again = event_from(event.raw | {"stop_hook_active": True})
-        if _goes_on(decision if event == again else _run(rule, again)[0]):
-            what = "it blocks even when stop_hook_active is true, until the host gives up"
-            yield what, "let it stop when stop_hook_active is true"
+        yield Finding(what, "deny the call as well")
+        return
+    lost = [name for name in losses(event, decision, host) if name != "user_message"]
+    if lost:
+        what = f"no effect on {rule.spec.name}: {', '.join(lost)}"
+        yield Finding(what, "use an event that can say it")
 
 
-def _goes_on(decision: Decision) -> bool:
+def _dropped_input(rule: Rule, event: Event, decision: Decision) -> Iterator[Finding]:
+    given, updated = event.raw.get("tool_input"), decision.updated_input
+    if updated is None or not isinstance(given, dict) or rule.dialect.inputs_merge:
+        return
+    if dropped := [key for key in given if _REQUIRED_INPUT.fullmatch(key) and key not in updated]:
+        what = f"updatedInput replaces the whole input, and drops {', '.join(dropped)}"
+        yield Finding(what, "copy tool_input, then change it")
+
+
+def _endless_stop(rule: Rule, event: Event, decision: Decision) -> Iterator[Finding]:
+    if "stop_hook_active" not in event.raw or rule.background or not _keeps_going(decision):
+        return
+    again = event_from(event.raw | {"stop_hook_active": True})
+    if event == again or _keeps_going(_answer_of(rule, again).decision):
+        what = "it blocks even when stop_hook_active is true, until the host gives up"
+        yield Finding(what, "let it stop when stop_hook_active is true")
+
+
+def _keeps_going(decision: Decision) -> bool:
+    """Whether this answer to a Stop event makes the agent take another turn."""
     return not decision.halt and (decision.verdict == "deny" or bool(decision.context))
 
 
-def _object(text: str) -> dict[str, Any]:
+def json_object(text: str) -> dict[str, Any]:
+    """The JSON object that a text is, or else an empty one."""
     with suppress(ValueError, RecursionError):
         if isinstance(value := json.loads(trim(text)), dict):
             return value
     return {}
 
 
-def _misspelt(fields: dict[str, Any]) -> Iterator[Finding]:
-    for key in fields.keys() & _MISSPELT.keys():
-        yield f"the key {key} is ignored", f'write "{_MISSPELT[key]}"'
-
-
-def _unheard(rule: Rule, run: CommandRun) -> Iterator[Finding]:
+def _ignored_keys(rule: Rule, run: CommandRun | None) -> Iterator[Finding]:
     """Valid JSON with keys that the host skips without a word."""
-    answer = _object(run.stdout)
-    if "hook_event_name" not in answer:  # some scripts echo their stdin
-        yield from _misspelt(answer)
-        for key in answer.keys() & {"block", "deny"}:
-            yield f"the key {key} is a mod's, and a script's is ignored", "exit 2 to refuse"
-        for key in answer.keys() & _MISPLACED:
-            yield f"{key} is ignored at the top level", f"put {key} inside hookSpecificOutput"
-    if isinstance(own := answer.get("hookSpecificOutput"), dict):
-        yield from _misspelt(own)
-        for key in (own.keys() & {*_MISPLACED, "decision"}) - own_fields(rule.spec).keys():
-            if key != "permissionDecisionReason":
-                yield f"{key} is ignored on {rule.spec.name}", "use a field that this event has"
-    if run.exit_code == 0 and not answer and _object(run.stderr).keys() & TOP_LEVEL.keys():
-        yield "the JSON answer is on stderr, where it is ignored", "print it on stdout"
+    if run is None:
+        return
+    printed = json_object(run.stdout)
+    if "hook_event_name" not in printed:  # Some scripts echo their stdin.
+        yield from _in_snake_case(printed)
+        for key in sorted(printed.keys() & {"block", "deny"}):
+            what = f"the key {key} is a mod's, and a script's is ignored"
+            yield Finding(what, "exit 2 to refuse")
+        for key in sorted(printed.keys() & _NESTED_KEYS):
+            what = f"{key} is ignored at the top level"
+            yield Finding(what, f"put {key} inside hookSpecificOutput")
+    if isinstance(own := printed.get("hookSpecificOutput"), dict):
+        yield from _in_snake_case(own)
+        known = own.keys() & {*_NESTED_KEYS, "decision"}
+        for key in sorted(known - {*own_fields(rule.spec), "permissionDecisionReason"}):
+            what = f"{key} is ignored on {rule.spec.name}"
+            yield Finding(what, "use a field that this event has")
+    if run.exit_code == 0 and not printed and json_object(run.stderr).keys() & TOP_LEVEL.keys():
+        yield Finding("the JSON answer is on stderr, where it is ignored", "print it on stdout")
+
+
+def _in_snake_case(fields: dict[str, Any]) -> Iterator[Finding]:
+    for key in sorted(fields.keys() & _BY_SNAKE_CASE.keys()):
+        yield Finding(f"the key {key} is ignored", f'write "{_BY_SNAKE_CASE[key]}"')

@@ -3,37 +3,85 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from difflib import get_close_matches
+from typing import Any
 
-from hookport import hosts
 from hookport.config import ConfiguredPolicy, Problem
 from hookport.config.hook_file import Entry
+from hookport.config.json_file import read
 from hookport.config.models import CommandHandler
 from hookport.policy.matcher import matches_everything
+from hookport.protocol.host import Host
+from hookport.tools.check.finding import Finding
+from hookport.tools.check.matchers import ToolMatcher
 
-Finding = tuple[str, str]  # what is wrong, and the fix
-_KEYS = {
-    name.replace("_", ""): field.alias
+CONDITION_KEY = '"if": '
+# A command handler's keys, by their spelling in lower case and without underscores.
+_COMMAND_KEYS = {
+    (field.alias or name).lower(): field.alias or name
     for name, field in CommandHandler.model_fields.items()
-    if field.alias and field.alias.lower() == name.replace("_", "")
-} | {"async": "async", "if": "if"}
+}
+# These events come outside a turn of the model, so there is no conversation to ask it about.
+_WITHOUT_CONVERSATION = """
+    ConfigChange CwdChanged Elicitation ElicitationResult FileChanged InstructionsLoaded
+    MessageDisplay Notification PostCompact PreCompact SessionEnd SessionStart Setup StopFailure
+    SubagentStart WorktreeCreate WorktreeRemove
+"""
+UNSUPPORTED_EVENTS = {
+    "prompt": _WITHOUT_CONVERSATION.split(),
+    "agent": [*_WITHOUT_CONVERSATION.split(), "PermissionRequest"],
+    "http": ["SessionStart", "Setup"],
+}
 
 
 def findings(policy: ConfiguredPolicy) -> Iterator[Problem]:
-    yield from policy.problems
-    for entry in policy.entries():
-        yield from (entry.problem(*found) for found in _ignored(entry))
-        if hosts.get(host := policy.host.name).effects(entry.spec) is None:
-            yield entry.problem(f"{host} never raises {entry.spec.name}", "use another event")
+    """What is wrong with the files of a configured policy, and with each entry in them."""
+    entries = policy.entries()
+    by_place = {entry.place: entry for entry in entries}
+    for problem in policy.problems:
+        entry = by_place.get(problem.place)
+        yield _with_better_matcher(problem, entry, policy) if entry else problem
+    for entry in entries:
+        found = [*_ignored_keys(entry), *_unfit_for_event(entry, policy.host)]
+        yield from (entry.problem(*finding) for finding in found)
 
 
-def _ignored(entry: Entry) -> Iterator[Finding]:
+def _with_better_matcher(problem: Problem, entry: Entry, policy: ConfiguredPolicy) -> Problem:
+    """For a matcher that is no valid pattern, such as `Edit(*.py)`, say what to write."""
+    if entry.spec.has_tool and "regular expression" in problem.what:
+        # An entry does not keep a matcher that is invalid, so it is read from its group.
+        group: Any = read(entry.source.path)
+        for key in entry.keys[:-2]:
+            group = group[key]
+        text = group["matcher"]
+        matcher = ToolMatcher(entry.spec, text, policy.dialect.matchers_ignore_case, CONDITION_KEY)
+        if fixes := [finding.fix for finding in matcher.findings()]:
+            return replace(problem, fix="; ".join(fixes))
+    return problem
+
+
+def _ignored_keys(entry: Entry) -> Iterator[Finding]:
     if not (entry.spec.on or matches_everything(entry.matcher) or entry.matcher == ".*"):
         what = f"{entry.spec.name} ignores the matcher {entry.matcher!r}, so this always runs"
-        yield what, "remove the matcher, and test in the script"
-    for key in entry.raw if isinstance(entry.handler, CommandHandler) else ():
-        close = get_close_matches(key.lower().replace("_", ""), _KEYS, n=1, cutoff=0.85)
+        yield Finding(what, "remove the matcher, and test in the script")
+    if not isinstance(entry.handler, CommandHandler):
+        return
+    for key in entry.raw:
         if key == "matcher":
-            yield "a matcher inside a handler is ignored", 'put it beside "hooks"'
-        elif close and _KEYS[close[0]] not in entry.raw:
-            yield f"the key {key} is ignored", f'write "{_KEYS[close[0]]}"'
+            yield Finding("a matcher inside a handler is ignored", 'put it beside "hooks"')
+        close = get_close_matches(key.lower().replace("_", ""), _COMMAND_KEYS, n=1, cutoff=0.85)
+        if close and _COMMAND_KEYS[close[0]] not in entry.raw:
+            yield Finding(f"the key {key} is ignored", f'write "{_COMMAND_KEYS[close[0]]}"')
+
+
+def _unfit_for_event(entry: Entry, host: Host) -> Iterator[Finding]:
+    event = entry.spec.name
+    if host.effects(entry.spec) is None:
+        yield Finding(f"{host.name} never raises {event}", "use another event")
+    elif entry.handler and event in UNSUPPORTED_EVENTS.get(entry.handler.type, ()):
+        what = f"a handler of type {entry.handler.type} cannot work on {event}"
+        fix = 'use a handler of "type": "command"'
+        if entry.handler.type != "http" and entry.spec.plain == "context":
+            fix += ", which prints the text that the model should see"
+        yield Finding(what, fix)

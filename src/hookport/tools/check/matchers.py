@@ -1,73 +1,251 @@
-"""Matchers and conditions that never fire, and hooks that are there twice."""
+"""Matchers and conditions that never fire, with the ones to write instead."""
 
 from __future__ import annotations
 
+import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
+from hookport.errors import HookportError
+from hookport.policy.condition import Condition
+from hookport.policy.matcher import Matcher
 from hookport.policy.rule import Rule
-from hookport.tools.check.entries import Finding
+from hookport.protocol.table import EventSpec
+from hookport.tools.check import tool_names
+from hookport.tools.check.finding import Finding
+from hookport.tools.check.tool_names import TOOLS
 
-_CALL = re.compile(r"(?:^|\|)(\w+)\((.+?)\)(?=\||$)")
-_TOOLS = (
-    "Agent AskUserQuestion Bash Edit ExitPlanMode Glob Grep LS MultiEdit NotebookEdit PowerShell "
-    "Read Skill Task TodoWrite WebFetch WebSearch Write"
+# A tool and its argument, as in `Bash(git *)`, `Bash:git*`, `Bash git` or `Bash.*git`.
+_TOOL_AND_ARGUMENT = re.compile(
+    r"\^?(?P<tool>[A-Za-z]+)(?:\\?\((?P<bracketed>.*?)\\?\)\$?|(?:: ?| +|\.\*)(?P<rest>.+))"
 )
-_BY_LOWER_CASE = {tool.lower(): tool for tool in _TOOLS.split()}
+_COMPARISON = re.compile(r"==|!=|&&| matches |\btool(_name)? ?[=:]")
+_FILE_PATTERN = re.compile(r"\S*(\\\.|\*\.|/)\S*")
+_WHOLE_GROUP = re.compile(r"\^?\((?:\?:)?([^()]*)\)\$?")
+# The parts of a regular expression that do not ask for any one character.
+_NOT_REQUIRED = re.compile(
+    r"\[[^]]*\]|\([^()]*\|[^()]*\)|\(\?<?[!=][^()]*\)|\([^()]*\)[*?]"
+    r"|\(\?(?:[a-z-]*:|<\w+>)|\{[\d,]*\}|\\?[^\\)][*?]"
+)
+_IN_NO_TOOL_NAME = re.compile(r"""[\s"'=:/&,;<>!@#]|\\[.s(]""")
+_REGEX_FOR_A_COMMAND = re.compile(r"^\^|\\[sb]|^(git|gh|npm|pnpm|yarn|docker) [a-z-]+\.\*")
+_MOST_CONDITIONS = 8
 
 
-def findings(rule: Rule) -> Iterator[Finding]:
-    found = list(_names_that_never_come(rule))
+def findings(rule: Rule, condition_key: str) -> Iterator[Finding]:
+    """What is wrong with a rule's matcher and condition.
+
+    Args:
+        rule: The rule to look at.
+        condition_key: What comes before a condition in the rule's file: `"if": ` or `when=`.
+    """
+    found: list[Finding] = []
+    if rule.compiled_matcher and rule.matcher:
+        if rule.spec.has_tool:
+            ignore_case = rule.dialect.matchers_ignore_case
+            found += ToolMatcher(rule.spec, rule.matcher, ignore_case, condition_key).findings()
+        else:
+            found += _values_that_never_come(rule.spec, rule.compiled_matcher, rule.matcher)
     if not found and (why := rule.dead_end()):
         what, _, fix = why.rpartition("; ") if "; " in why else (why, "", "name one tool")
-        found.append((what, fix))
+        found.append(Finding(what, fix))
     yield from found
+    if rule.condition and _REGEX_FOR_A_COMMAND.search(rule.condition.pattern):
+        conditions = _conditions(rule.spec, rule.condition.tool, rule.condition.pattern)
+        what = f"the condition {rule.when!r} takes `*` as a wildcard, not a regular expression"
+        fix = f"write {_listed(conditions, condition_key)}" if conditions else "test in the script"
+        yield Finding(what, fix)
 
 
-def _names_that_never_come(rule: Rule) -> Iterator[Finding]:
-    matcher, text = rule.compiled_matcher, rule.matcher
-    if matcher is None or text is None:
+def _values_that_never_come(spec: EventSpec, matcher: Matcher, text: str) -> Iterator[Finding]:
+    """For an event that is matched on one of a few known values."""
+    if not spec.values:
         return
-    names = matcher.names or []
-    if rule.spec.has_tool and matcher.names is None:
-        for tool, argument in _CALL.findall(text):
-            is_group = re.fullmatch(r"[A-Z]\w*(\|[A-Z]\w*)*", argument)  # Task(Create|Update)
-            if tool in _BY_LOWER_CASE.values() and not (is_group or matcher.accepts(tool)):
-                call = f"{tool}({argument})"
-                what = f"the matcher {call!r} never fires: it sees only the tool's name"
-                yield what, f'match "{tool}", with "if": "{call}"'
-        if anchored := re.fullmatch(r"\^(\w+)\$|\^\((?:\?:)?([\w|]+)\)\$", text):
-            names = (anchored[1] or anchored[2]).split("|")
-    for name in names:
-        if fix := _better_name(rule, name, names):
-            yield f"the matcher {name!r} never fires", fix
+    fix = f"use one of {', '.join(spec.values)}"
+    if matcher.names is None and not any(map(matcher.accepts, spec.values)):
+        yield Finding(f"the matcher {text!r} never fires", fix)
+    for name in matcher.names or ():
+        if name not in spec.values:
+            yield Finding(f"the matcher {name!r} never fires", fix)
 
 
-def _better_name(rule: Rule, name: str, listed: Sequence[str]) -> str | None:
-    if rule.spec.values and name not in rule.spec.values:
-        return f"use one of {', '.join(rule.spec.values)}"
-    if not rule.spec.has_tool or rule.dialect.matchers_ignore_case:
-        return None
-    if re.fullmatch(r"mcp(__(?:(?!__).)*(__)?)?", name):
-        return f'a plain name must match whole: write "{name.rstrip("_")}__.*"'
-    proper = _BY_LOWER_CASE.get(name.lower(), name)
-    return None if proper in listed else f'names are case-sensitive: write "{proper}"'
+class ToolMatcher:
+    """The matcher of a tool event, looked at one alternative at a time.
 
+    Args:
+        spec: The event.
+        text: The matcher, which need not be valid.
+        ignore_case: Whether the host ignores case. Such a host also matches its own tool names.
+        condition_key: What comes before a condition in the advice.
+    """
 
-def repeats(rule: Rule, rules: Sequence[Rule]) -> Iterator[Finding]:
-    for earlier in rules[: rules.index(rule)] if rule.identity else ():
-        if (earlier.spec, earlier.identity) == (rule.spec, rule.identity) and _overlap(
-            earlier, rule
-        ):
-            what = f"this hook is installed twice, also at {earlier.place}"
-            yield what, "remove one; only the last one's options count"
+    def __init__(self, spec: EventSpec, text: str, ignore_case: bool, condition_key: str) -> None:
+        self._spec = spec
+        self._text = text
+        self._ignore_case = ignore_case
+        self._condition_key = condition_key
+        matcher = self._compiled(text)
+        self._is_list = matcher is not None and matcher.names is not None
+        self._fires_for = [tool for tool in TOOLS if matcher and matcher.accepts(tool)]
+        if self._is_list:
+            self._parts = [name.strip() for name in re.split("[|,]", text) if name.strip()]
+        else:
+            self._parts = _alternatives(text)
+
+    def findings(self) -> Iterator[Finding]:
+        """Each alternative that no tool call can satisfy."""
+        if _COMPARISON.search(self._text) and not self._is_lookaround():
+            yield self._comparison()
             return
+        for part in self._parts:
+            if fix := self._fix_for(part):
+                what = f"the matcher {part!r} never fires: it sees only the tool's name"
+                yield Finding(what, fix)
+
+    def _is_lookaround(self) -> bool:
+        return not _COMPARISON.search(re.sub(r"\(\?<?[!=]", "", self._text))
+
+    def _comparison(self) -> Finding:
+        """As in `tool == "Bash"`. An `||` in one is an empty alternative, which matches all."""
+        effect = "fires for every tool" if len(self._fires_for) == len(TOOLS) else "never fires"
+        what = f"the matcher {self._text!r} {effect}: it is a pattern, not an expression"
+        tools = [word for word in dict.fromkeys(re.findall(r"\w+", self._text)) if word in TOOLS]
+        if not tools or "!=" in self._text:
+            return Finding(what, "match the tool's name, and test the rest in the script")
+        fix = f'match "{"|".join(tools)}"'
+        if re.search("&&|matches", self._text):
+            fix += ", and test the rest in the script"
+        return Finding(what, fix)
+
+    def _fix_for(self, part: str) -> str | None:
+        """What to write for one alternative, or None if it may well fire."""
+        if self._accepts_a_tool(part):
+            return None
+        if name := re.fullmatch(r"\^?([\w-]+)\$?", part):
+            return self._fix_for_name(name[1], is_whole=self._is_list or part.endswith("$"))
+        names = re.split(r"[\s,]+", part.strip())
+        if all(name in TOOLS or name.startswith("mcp__") for name in names) and names != [part]:
+            return f'write "{"|".join(names)}", with no spaces or commas'
+        call = _TOOL_AND_ARGUMENT.fullmatch(part)
+        tool = call and tool_names.tool_named(call["tool"])
+        is_impossible = _IN_NO_TOOL_NAME.search(_NOT_REQUIRED.sub("", part))
+        if call and tool and (is_impossible or tool == "Bash" or ".*" not in part[: len(tool) + 2]):
+            argument = call["rest"] or call["bracketed"]
+            if part.startswith(f"{call['tool']}.*") and tool != "Bash":
+                argument = f"*{argument}"
+            return self._with_condition([tool], argument)
+        if part.startswith("*") and "." not in part:
+            return f'write "{part.replace("*", ".*")}"'
+        if not is_impossible and self._compiled(part):
+            return None
+        if "mcp__" in part:
+            return "write the tool's name with only letters, digits, _ and -"
+        if _FILE_PATTERN.fullmatch(part):
+            return self._with_condition(["Edit", "Write"], part)
+        return self._with_condition(["Bash"], part)
+
+    def _fix_for_name(self, name: str, is_whole: bool) -> str | None:
+        if name.startswith("mcp"):
+            is_prefix = re.fullmatch(r"mcp(__(?:(?!__).)*(__)?)?", name)
+            # A host that ignores case has MCP names of its own, with one `__` in them.
+            if is_prefix and is_whole and not self._ignore_case:
+                return f'a plain name must match whole: write "{name.rstrip("_")}__.*"'
+            return None
+        if self._ignore_case:
+            meant = tool_names.with_letters_swapped(name)
+        elif meant := tool_names.tool_named(name):
+            is_covered = meant in self._fires_for
+            return None if is_covered else f'names are case-sensitive: write "{meant}"'
+        else:
+            meant = tool_names.misspelt(name)
+        if meant:
+            return None if meant in self._fires_for else f'write "{meant}"'
+        # Beside a name that works, an unknown one may be for another agent that reads the file.
+        if self._fires_for or self._ignore_case or not is_whole or "mcp__" in self._text:
+            return None
+        if meant := tool_names.described_by(name):
+            return f'write "{meant}"'
+        return self._with_condition(["Bash"], name) if name.islower() else None
+
+    def _with_condition(self, tools: list[str], argument: str) -> str:
+        """The advice to match on `tools`, and to say the rest in a condition."""
+        fix = f'match "{"|".join(tools)}"'
+        if len(self._parts) > 1:
+            fix += " in a group of its own"
+        if argument in ("", "*", ":*"):
+            return fix
+        conditions = [one for tool in tools for one in _conditions(self._spec, tool, argument)]
+        if not conditions:
+            return f"{fix}, and test its input in the script"
+        return f"{fix}, with {_listed(conditions, self._condition_key)}"
+
+    def _accepts_a_tool(self, part: str) -> bool:
+        if not self._is_list and re.fullmatch(r"[\w ,-]*", part):
+            part = f"(?:{part})"  # On its own it would be read as a list of names.
+        matcher = self._compiled(part)
+        return matcher is not None and any(map(matcher.accepts, TOOLS))
+
+    def _compiled(self, text: str) -> Matcher | None:
+        try:
+            return Matcher(self._spec, text, self._ignore_case)
+        except HookportError:
+            return None
 
 
-def _overlap(one: Rule, other: Rule) -> bool:
-    first, second = one.compiled_matcher, other.compiled_matcher
-    if first is None or second is None or one.matcher == other.matcher:
-        return True
-    return any(map(first.accepts, second.names or ())) or any(
-        map(second.accepts, first.names or ())
-    )
+def _alternatives(regex: str) -> list[str]:
+    """`a|b(c|d)` has the alternatives `a` and `b(c|d)`, and `^(a|b)$` has `^a$` and `^b$`."""
+    if (group := _WHOLE_GROUP.fullmatch(regex)) and not group[1].startswith("?"):
+        start = "^" if regex.startswith("^") else ""
+        end = "$" if regex.endswith("$") else ""
+        return [start + part + end for part in _alternatives(group[1])]
+    parts, depth = [""], 0
+    for token in re.findall(r"\\.|\[[^]]*\]|.", regex, re.DOTALL):
+        depth += {"(": 1, ")": -1}.get(token, 0)
+        if token == "|" and depth == 0:
+            parts.append("")
+        else:
+            parts[-1] += token
+    return parts
+
+
+def _conditions(spec: EventSpec, tool: str, argument: str) -> list[str]:
+    """The conditions that say what `argument` means, or none if a wildcard cannot say it."""
+    patterns = [_as_wildcard(tool, choice) for choice in _choices(argument)]
+    if len(patterns) > _MOST_CONDITIONS or any(re.search(r"[][\\(){}|+?^$]", p) for p in patterns):
+        return []
+    conditions = [f"{tool}({pattern})" for pattern in patterns]
+    try:
+        Condition(spec, conditions[0])
+    except HookportError:
+        return []  # This tool takes no pattern.
+    return conditions
+
+
+def _choices(text: str) -> list[str]:
+    """`git (add|rm)` is `git add` or `git rm`, and `*.{js,ts}` is `*.js` or `*.ts`."""
+    group = re.search(r"\((?:\?:)?([^()]*)\)(?![?*+])|\{([^{}]*,[^{}]*)\}", text)
+    if not group:
+        return _alternatives(text)
+    before, after = text[: group.start()], text[group.end() :]
+    if re.search(r"[({]", before + after):
+        return [text]  # More groups than one are left to the script.
+    options = group[1].split("|") if group[2] is None else group[2].split(",")
+    expanded = (one for option in options for one in _alternatives(before + option + after))
+    return list(dict.fromkeys(expanded))
+
+
+def _as_wildcard(tool: str, text: str) -> str:
+    """A pattern that may be in part a regular expression, with `*` as its only operator."""
+    text = re.sub(r"\\s[+*]?", " ", text.strip().removeprefix("^").removesuffix("$"))
+    text = re.sub(r"(?<![\\*])\.[*+]", "*", text.replace("\\b", ""))
+    if tool != "Bash" and re.fullmatch(r"\\\.\w+", text):
+        text = f"*{text}"  # A file's suffix.
+    text = re.sub(r"\\([./-])", r"\1", text)
+    if tool == "Bash":
+        return text if text.endswith("*") else f"{text.rstrip()} *"
+    return f"{text}*" if text.endswith("/*") else text
+
+
+def _listed(conditions: list[str], condition_key: str) -> str:
+    written = [condition_key + json.dumps(one, ensure_ascii=False) for one in conditions]
+    return written[0] if len(written) == 1 else f"one hook each for {' and '.join(written)}"

@@ -1,7 +1,8 @@
-"""Commands that cannot start."""
+"""Commands that cannot start, now or once the agent has changed folder."""
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import shutil
@@ -9,65 +10,197 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hookport.policy.script import SHELLS, ScriptRule
-from hookport.policy.script_files import INTERPRETER, commands_of, path_of, script_in, scripts_of
-from hookport.tools.check import variables
-from hookport.tools.check.entries import Finding
+from hookport.policy.script_files import (
+    INTERPRETER,
+    commands_of,
+    path_of,
+    script_in,
+    scripts_of,
+    shebang_of,
+)
+from hookport.tools.check.finding import Finding
 
 _BUILTIN = re.compile(
-    r":|\[\[?|true|false|echo|printf|exit|read|set|unset|trap|wait|shift|return|umask|ulimit|kill|pwd"
-    r"|local|declare|typeset|export|readonly|break|continue|exec|let|mapfile|shopt|disown|getopts"
+    r":|\.|\[\[?|test|true|false|echo|printf|exit|read|set|unset|trap|wait|shift|return|umask"
+    r"|ulimit|kill|pwd|local|declare|typeset|export|readonly|break|continue|exec|let|mapfile"
+    r"|shopt|disown|getopts|source"
 )
 # A line that looks before it leaps, or changes where things are found, knows better than we do.
 _CAREFUL = re.compile(
-    r"(?:^|[\s;&|(])(?:\[\[?|test|command|which|type|hash|cd|pushd|source|\.|eval)\s"
-    r"|\|\|(?!\s*exit [1-9])|\(\)|PATH=|\benv (?:-C|--chdir)"
+    r"(?:^|[\s;&|('])(?:\[\[?|test|command|which|type|hash|cd|pushd|source|\.|eval|function)\s"
+    r"|\|\|(?!\s*exit [1-9])|\(\)|PATH="
 )
+_FOLDER_OPTION = re.compile(r"\benv (?:-C|--chdir)| --(?:directory|cwd)\b")
 _KNOWN_LATER = re.compile(r"[$`*?]")
+_CURRENT_FOLDER = re.compile(r"^(?:\$PWD|\$\{PWD\}|\$\(pwd\)|`pwd`)/")
+_WINDOWS_PATH = re.compile(
+    r"""(?<![^\s"'])[A-Za-z]:[\\/][^\s"';&|]+|%[A-Z_]+%["']?[\\/][^\s"';&|]+"""
+    r"""|[^\s;&|\\]+(?:\\+[\w.-]+)+"""
+)
 
 
 def findings(rule: ScriptRule) -> Iterator[Finding]:
-    if (seconds := rule.timeout or 0) >= 1000 and (seconds % 500 == 0 or seconds > 7200):
+    """What keeps the rule's command from starting, and a timeout in the wrong unit."""
+    seconds = rule.timeout or 0
+    if seconds >= 1000 and (seconds % 500 == 0 or seconds > 7200):
         what = f"a timeout of {seconds:g} seconds looks like milliseconds"
-        yield what, f"write {seconds / 1000:g}"
+        yield Finding(what, f"write {seconds / 1000:g}")
     is_line = isinstance(rule.command, str)
     if is_line and rule.shell == "powershell":
         yield from _program(rule, SHELLS["powershell"][0])
         return
-    if not (is_line and _CAREFUL.search(rule.name)):
-        for argv in commands_of(rule):
-            yield from _command(rule, argv, is_line)
-    yield from variables.findings(rule)
-
-
-def _command(rule: ScriptRule, argv: list[str], is_line: bool) -> Iterator[Finding]:
-    if _KNOWN_LATER.search(argv[0]) or (is_line and _BUILTIN.fullmatch(argv[0])):
+    if _FOLDER_OPTION.search(rule.name):
         return
-    yield from _program(rule, argv[0])
-    script = script_in(argv)
-    if script and not (_KNOWN_LATER.search(script) or path_of(rule, script).exists()):
-        yield f"the script {script} does not exist", "correct the path"
+    commands = commands_of(rule)
+    has_shell = is_line or len(commands) > 1
+    if not (has_shell and _CAREFUL.search(rule.name)):
+        for argv in commands:
+            yield from _missing_files(rule, argv, has_shell)
+    if not _runs_before_any_cd(rule):
+        yield from _relative_paths(rule, commands)
+
+
+def _missing_files(rule: ScriptRule, argv: list[str], is_line: bool) -> Iterator[Finding]:
+    program, script = argv[0], script_in(argv)
+    for word in filter(None, (program, script)):
+        if written := _as_windows_path(rule, word):
+            what = f"{written} is a Windows path, which does not exist here"
+            if is_line and "\\" in written:
+                what += " (and the shell drops each backslash that is not quoted)"
+            yield Finding(what, _fix_for_windows_path(rule, written))
+            return
+    if _KNOWN_LATER.search(program) or (is_line and _BUILTIN.fullmatch(program)):
+        return
+    yield from _program(rule, program)
+    if script and not _KNOWN_LATER.search(script) and not os.path.exists(path_of(rule, script)):
+        yield _missing(rule, "script", script)
 
 
 def _program(rule: ScriptRule, word: str) -> Iterator[Finding]:
     path = path_of(rule, word)
     if "/" not in word:
-        if not shutil.which(word, path=rule.env.get("PATH")):
-            yield f"the program {word} is not on PATH", "install it, or give its path"
+        if shutil.which(word, path=rule.env.get("PATH")):
+            return
+        fix = "install it, or give its path"
+        if os.path.isfile(path):
+            fix = f"write {_anchored(rule, word)}"
+        yield Finding(f"the program {word} is not on PATH", fix)
     elif not os.path.isfile(path):
-        kind = "interpreter" if INTERPRETER.fullmatch(path.name) else "script"
-        yield f"the {kind} {word} does not exist", "correct the path, or install it again"
+        yield _missing(rule, "interpreter" if INTERPRETER.fullmatch(path.name) else "script", word)
     elif not os.access(path, os.X_OK):
-        yield f"the script {word} is not executable", "run chmod +x on it"
+        yield Finding(f"the script {word} is not executable", "run chmod +x on it")
     else:
         yield from _shebang(rule, path)
 
 
+def _missing(rule: ScriptRule, kind: str, word: str) -> Finding:
+    what = f"the {kind} {word} does not exist"
+    if os.path.isabs(word):
+        return Finding(what, "correct the path, or install it again")
+    if _is_in_plugin(rule, word):
+        what = f"the relative path {word} is looked for in the agent's folder, not the plugin's"
+        return Finding(what, f"write {_anchored(rule, word)}")
+    fix = "correct the path; a relative path also breaks after `cd`, so start it as in "
+    return Finding(what, fix + _anchored(rule, word))
+
+
 def _shebang(rule: ScriptRule, path: Path) -> Iterator[Finding]:
-    first = scripts_of(rule).get(path, "").partition("\n")[0]
-    if first.startswith("\ufeff#!") or (first.startswith("#!") and first.endswith("\r")):
-        yield f"the #! line of {path.name} has a BOM or ends in CRLF", "save it with LF and no BOM"
-    elif first.startswith("#!") and (words := first[2:].split()):
-        named = [word for word in words[1:] if word[0] != "-" and "=" not in word]
-        program = named[0] if words[0].endswith("/env") and named else words[0]
-        if not shutil.which(program, path=rule.env.get("PATH")):
-            yield f"{path.name} needs the interpreter {program}, which is missing", "install it"
+    text = scripts_of(rule).get(path, "")
+    if text.startswith("\ufeff#!"):
+        what = f"the #! line of {path.name} has a BOM before it"
+        yield Finding(what, "save it with LF and no BOM")
+    elif re.match(r"#!.*(?<!sh)\r\n", text):  # For a shell script, `syntax` reports this.
+        yield Finding(f"the #! line of {path.name} ends in CRLF", "save it with LF and no BOM")
+    elif (program := shebang_of(text)) and not shutil.which(program, path=rule.env.get("PATH")):
+        what = f"{path.name} needs the interpreter {program}, which is missing"
+        yield Finding(what, "install it")
+
+
+def _as_windows_path(rule: ScriptRule, word: str) -> str | None:
+    """How the command spells this word, if that is as a Windows path to a file that is missing."""
+    if os.path.exists(path_of(rule, word)):
+        return None
+    for written in _WINDOWS_PATH.findall(rule.name):
+        last = re.split(r"[\\/]", written)[-1]
+        if last and word.endswith(last) and not shutil.which(word):
+            return str(written).strip("\"'")
+    return None
+
+
+def _fix_for_windows_path(rule: ScriptRule, written: str) -> str:
+    """Name the file in the project that the end of the path leads to, if there is one."""
+    parts = re.split(r"[\\/]+", written)
+    for start in range(len(parts)):
+        ending = "/".join(parts[start:])
+        if os.path.isfile(path_of(rule, ending)) or _is_in_plugin(rule, ending):
+            return f"write {_anchored(rule, ending)}"
+    return (
+        f"give its path on this machine, with forward slashes, as in {_anchored(rule, parts[-1])}"
+    )
+
+
+def _runs_before_any_cd(rule: ScriptRule) -> bool:
+    return rule.spec.name == "Setup" or (rule.spec.name, rule.matcher) == (
+        "SessionStart",
+        "startup",
+    )
+
+
+def _relative_paths(rule: ScriptRule, commands: list[list[str]]) -> Iterator[Finding]:
+    """A hook starts in the agent's current folder, which is the project's only at first."""
+    outcome = "and then the hook fails"
+    if rule.spec.gates:
+        outcome = "and then the hook refuses every call, or guards nothing"
+    for argv in commands:
+        for word in _files_needed(argv):
+            relative = _CURRENT_FOLDER.sub("", word)
+            if os.path.isabs(relative) or not os.path.exists(path_of(rule, relative)):
+                continue
+            fix = f"write {_anchored(rule, relative)}"
+            if rule.name.count(word) > 1:
+                fix += " each time"
+            yield Finding(f"the relative path {word} breaks after `cd`, {outcome}", fix)
+        if module := _project_module(rule, argv):
+            what = f"the module {module} is found by a relative path, which breaks after `cd`"
+            fix = 'start the command with cd "$CLAUDE_PROJECT_DIR" &&'
+            yield Finding(f"{what}, {outcome}", fix)
+        if argv[0] in ("cd", "pushd"):
+            return  # From here on, the line has chosen its own folder.
+
+
+def _files_needed(argv: list[str]) -> list[str]:
+    """The words of a command that are paths it cannot do without."""
+    if argv[0] in ("cd", "pushd"):
+        return [word for word in argv[1:2] if word != "."]
+    words = [argv[0]] if "/" in argv[0] else []
+    script = script_in(argv)
+    return [*words, script] if script else words
+
+
+def _project_module(rule: ScriptRule, argv: list[str]) -> str | None:
+    """The module of `python -m`, if Python finds it only because it is in the current folder."""
+    is_python = os.path.basename(argv[0]).startswith("python")
+    if not (is_python and argv[1:2] == ["-m"] and argv[2:]):
+        return None
+    if "PYTHONPATH" in rule.name or "PYTHONPATH" in rule.env:
+        return None
+    if os.path.exists(path_of(rule, "pyproject.toml")):
+        return None  # The project may be installed as a package.
+    stem = argv[2].replace(".", "/")
+    files = (path_of(rule, stem + ending) for ending in (".py", "/__main__.py"))
+    return argv[2] if any(map(os.path.isfile, files)) else None
+
+
+def _is_in_plugin(rule: ScriptRule, relative: str) -> bool:
+    root = rule.variables().get("CLAUDE_PLUGIN_ROOT")
+    return root is not None and os.path.exists(os.path.join(root, relative))
+
+
+def _anchored(rule: ScriptRule, relative: str) -> str:
+    """The path from the project's or the plugin's root, quoted as the rule's command needs."""
+    variable = "CLAUDE_PLUGIN_ROOT" if _is_in_plugin(rule, relative) else "CLAUDE_PROJECT_DIR"
+    relative = relative.removeprefix("./")
+    if not isinstance(rule.command, str):
+        return json.dumps(f"${{{variable}}}/{relative}", ensure_ascii=False)
+    escaped = re.sub(r'([$`"\\])', r"\\\1", relative)
+    return f'"${variable}/{escaped}"'

@@ -1,103 +1,138 @@
-"""Variables that do not exist, or that need quotes."""
+"""Variables that no host sets, and those that need quotes."""
 
 from __future__ import annotations
 
 import os
 import re
-import shlex
 from collections.abc import Iterator
 
-from tree_sitter import Node
-
-from hookport.errors import HookportError
 from hookport.policy.script import ScriptRule
-from hookport.policy.script_files import scripts_of
-from hookport.shell.bash_grammar import new_deadline, parse
-from hookport.shell.commands import read_commands
-from hookport.tools.check.entries import Finding
+from hookport.policy.script_files import text_of
+from hookport.shell.survey import expansions
+from hookport.tools.check.code import Code
+from hookport.tools.check.finding import Finding
 
 _PROVIDED = re.compile(
     r"CLAUDE_(PROJECT_DIR|ENV_FILE|PID|CONFIG_DIR|EFFORT|CODE_\w+|PLUGIN_OPTION_\w+)"
 )
-# Often taken for the host's. With a default, any other name may be an option of the script's own.
-_IMAGINED = r"CLAUDE_(?:TOOL_\w+|(?:CHANGED_)?FILES?(?:_PATHS?)?|USER_PROMPT)\b"
-_LOOKUP = re.compile(
-    rf"""(?:environ\.get\(|environ\[|getenv\(|process\.env[.[])["']?({_IMAGINED})"""
-)
+# What people expect a variable for, with or without `CLAUDE_`, and where the payload has it.
 _IN_THE_PAYLOAD = {
-    "TOOL_NAME": ".tool_name",
-    "TOOL_INPUT": ".tool_input",
-    "FILE": ".tool_input.file_path",
-    "SESSION": ".session_id",
-    "PROMPT": ".prompt",
+    r"(TOOL_(INPUT_)?|CHANGED_|EDITED_|MODIFIED_)?FILES?(_?PATHS?)?": ".tool_input.file_path",
+    r"(TOOL_(INPUT_)?)?COMMAND": ".tool_input.command",
+    r"TOOL(_NAME)?": ".tool_name",
+    r"TOOL_(INPUT(_JSON)?|ARGS|ARGUMENTS|PARAMS|PARAMETERS)|ARGUMENTS": ".tool_input",
+    r"TOOL_(OUTPUT|RESULT|RESPONSE)": ".tool_response",
+    r"TOOL_USE_ID": ".tool_use_id",
+    r"SESSION(_ID)?": ".session_id",
+    r"TRANSCRIPT(_PATH)?": ".transcript_path",
+    r"(USER_)?PROMPT|USER_(INPUT|MESSAGE)": ".prompt",
+    r"NOTIFICATION(_MESSAGE)?": ".message",
+    r"HOOK_EVENT(_NAME)?|EVENT_(NAME|TYPE)": ".hook_event_name",
+    r"HOOK_INPUT": ".",
+    r"CWD|WORKING_DIR(ECTORY)?": ".cwd",
 }
+_ONE_ARGUMENT = re.compile(r"TOOL_INPUT_(\w+)")
+_THE_PROJECT = re.compile(r"(CLAUDE_)?(PROJECT|WORKSPACE)_(DIR|ROOT|PATH)")
+_LOOKUP = re.compile(r"""(?:environ\.get\(|environ\[|getenv\(|process\.env[.[])["']?(\w+)""")
+# `$NAME`, `${NAME}`, and `${NAME:-}`, which only keeps `set -u` quiet.
+_WITHOUT_FALLBACK = re.compile(r"\$\{?(?P<name>[A-Za-z_]\w*)(?P<default>:?-)?\}?")
+_SETS_UNSEEN_VARIABLES = re.compile(r"(?:^|[\s;&|({])(?:eval|source|\.)\s")
+_READS_STDIN = re.compile(r"\b(cat|jq|read|stdin)\b")
 
 
-def findings(rule: ScriptRule) -> Iterator[Finding]:
-    lines = _shell_lines(rule)
-    for line in lines:
-        yield from _in_shell(rule, line, "")
-    if not lines and (found := re.search(r"\$(CLAUDE_\w+)", rule.name)):
-        what = f"with `args` there is no shell to expand {found[0]}"
-        yield what, f"write ${{{found[1]}}}, which the host fills in"
-    for path, text in scripts_of(rule).items():
-        if path.suffix in (".sh", ".bash") or re.match(r"#!.*sh\b", text):
-            yield from _in_shell(rule, text, f" in {path.name}")
-        else:
-            names = (name for name in _LOOKUP.findall(text) if not _exists(rule, name))
-            yield from (_missing(name, f" in {path.name}") for name in names)
-
-
-def _shell_lines(rule: ScriptRule) -> list[str]:
-    """The command if it is one, and those that it gives to `sh -c`."""
-    lines = [rule.command] if isinstance(rule.command, str) else []
-    try:
-        commands = read_commands(lines[0] if lines else shlex.join(rule.command), cwd=None)
-    except HookportError:
-        return lines
-    inner = [line for command in commands for line in command.inner_lines]
-    # Between double quotes it is the outer shell that expands, and that line is checked already.
-    return lines + [line for line in inner if not lines or f"'{line}'" in lines[0]]
+def findings(rule: ScriptRule, pieces: list[Code]) -> Iterator[Finding]:
+    """What is wrong with the variables in the pieces of code that a rule runs."""
+    has_shell = any(code.is_shell and not code.file for code in pieces)
+    if not has_shell and rule.shell != "powershell":
+        for name in re.findall(r"\$(CLAUDE_\w+)", rule.name):
+            if name in rule.variables():
+                what = f"with `args` there is no shell to expand ${name}"
+                yield Finding(what, f"write ${{{name}}}, which the host fills in")
+            else:
+                yield _missing(rule, name, "", is_only_reader=True)
+    for code in pieces:
+        names = _unset_in_shell(rule, code) if code.is_shell else _unset_in_program(rule, code)
+        is_only_reader = len(names) == 1 and not _READS_STDIN.search(code.text)
+        where = f" in {code.name}" if code.file else ""
+        for name in dict.fromkeys(names):
+            yield _missing(rule, name, where, is_only_reader or not code.is_shell)
+        if not code.file:
+            yield from _unquoted(rule, code)
 
 
 def _exists(rule: ScriptRule, name: str) -> bool:
     return name in rule.variables() or name in os.environ or bool(_PROVIDED.fullmatch(name))
 
 
-def _missing(name: str, where: str) -> Finding:
-    field = next((field for key, field in _IN_THE_PAYLOAD.items() if key in name), None)
-    fix = f"read it from stdin: jq -r {field}" if field else "read the payload on stdin"
-    fix = "use $CLAUDE_PROJECT_DIR outside a plugin" if "PLUGIN" in name else fix
-    return f"the variable ${name}{where} does not exist, so it is empty", fix
+def _field_for(name: str) -> str | None:
+    """The `jq` path of what a variable of this name was expected to hold."""
+    name = name.upper().removeprefix("CLAUDE_")
+    for pattern, field in _IN_THE_PAYLOAD.items():
+        if re.fullmatch(pattern, name):
+            return field
+    argument = _ONE_ARGUMENT.fullmatch(name)
+    return f".tool_input.{argument[1].lower()}" if argument else None
 
 
-def _in_shell(rule: ScriptRule, text: str, where: str) -> Iterator[Finding]:
-    try:
-        root = parse(text.encode(errors="replace"), new_deadline())
-    except HookportError:
-        return
-    for node, quoted in _expansions(root):
-        written = (node.text or b"").decode()
-        found = re.fullmatch(rf"\$\{{?(CLAUDE_\w+)\}}?|\$\{{({_IMAGINED}):?-\}}", written)
-        name = found and (found[1] or found[2])
-        if not name or re.search(rf"\b{name}:?=|\b(read|for)\b.* {name}\b", text):
+def _unset_in_shell(rule: ScriptRule, code: Code) -> list[str]:
+    """The name in each expansion that is meant to come from the host, and does not."""
+    tree = code.tree
+    names = []
+    for expansion, _ in expansions(tree) if tree else ():
+        found = _WITHOUT_FALLBACK.fullmatch(expansion.text)
+        if not found or _exists(rule, name := found["name"]):
             continue
-        splits = name == "CLAUDE_PROJECT_DIR" or " " in rule.variables().get(name, "")
-        if not _exists(rule, name):
-            yield _missing(name, where)
-        elif splits and not (quoted or where):
-            yield f"{written} is unquoted, so a path with a space breaks it", f'write "{written}"'
+        if name.startswith("CLAUDE_"):
+            # With a default, any other name may be an option of the script's own.
+            is_the_hosts = not found["default"] or _field_for(name)
+        else:
+            looks_like_it = _field_for(name) or _THE_PROJECT.fullmatch(name)
+            is_the_hosts = bool(looks_like_it) and not _SETS_UNSEEN_VARIABLES.search(code.text)
+        if is_the_hosts and not _is_assigned(name, code.text):
+            names.append(name)
+    everything = text_of(rule) if names else ""
+    return [name for name in names if not _is_assigned(name, everything)]
 
 
-def _expansions(root: Node) -> Iterator[tuple[Node, bool]]:
-    """Each `$NAME` or `${...}`, and whether it is safe from being split into words."""
-    pending = [(root, False)]
-    while pending:
-        node, quoted = pending.pop()
-        if node.type in ("simple_expansion", "expansion"):
-            yield node, quoted
-        if node.type in ("command_substitution", "case_item"):
-            quoted = False
-        quoted |= node.type in ("string", "variable_assignment", "heredoc_body", "case_statement")
-        quoted |= node.type == "test_command" and node.children[0].type == "[["
-        pending += [(child, quoted) for child in reversed(node.named_children)]
+def _is_assigned(name: str, text: str) -> bool:
+    setter = r"\b(?:read|for|mapfile|readarray|getopts|printf -v)\b[^;\n]*"
+    return bool(re.search(rf"\b{name}[:+]?=|{setter} {name}\b", text))
+
+
+def _unset_in_program(rule: ScriptRule, code: Code) -> list[str]:
+    """A program that also reads stdin has a name such as `TOOL_INPUT` only as a fallback."""
+    reads_stdin = re.search(r"stdin|readFileSync\(0", code.text, re.IGNORECASE)
+    return [
+        name
+        for name in _LOOKUP.findall(code.text)
+        if _field_for(name)
+        and (name.startswith("CLAUDE_") or (name.startswith("TOOL_") and not reads_stdin))
+        and not (_exists(rule, name) or _is_assigned(name, rule.name))
+    ]
+
+
+def _missing(rule: ScriptRule, name: str, where: str, is_only_reader: bool) -> Finding:
+    what = f"the variable ${name}{where} does not exist, so it is empty"
+    if "PLUGIN" in name:
+        return Finding(what, "use $CLAUDE_PROJECT_DIR outside a plugin")
+    if _THE_PROJECT.fullmatch(name):
+        return Finding(what, "use $CLAUDE_PROJECT_DIR")
+    field = _field_for(name)
+    if field is None:
+        return Finding(what, "read the payload on stdin")
+    if rule.spec.on == "file_path":
+        field = field.removeprefix(".tool_input")
+    if is_only_reader:
+        return Finding(what, f"read it from stdin: jq -r {field}")
+    fix = "stdin can be read only once, so start with payload=$(cat), and read it from that: "
+    return Finding(what, fix + f'printf %s "$payload" | jq -r {field}')
+
+
+def _unquoted(rule: ScriptRule, code: Code) -> Iterator[Finding]:
+    tree, variables = code.tree, rule.variables()
+    for expansion, is_safe in expansions(tree) if tree else ():
+        name = expansion.variable or ""
+        has_space = name.startswith("CLAUDE_") and " " in variables.get(name, "")
+        if not is_safe and (name == "CLAUDE_PROJECT_DIR" or has_space):
+            what = f"{expansion.text} is unquoted, so a path with a space breaks it"
+            yield Finding(what, f'write "{expansion.text}"')
