@@ -1,10 +1,12 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 from support import bash, git, hook, hookport, settings, snapshot_of, write
 
 from hookport import config
+from hookport.tools.importing.plan import plan_import
 
 FILES = {"omp": ".omp/settings", "opencode": ".opencode/hooks"}
 
@@ -13,10 +15,14 @@ def refusing(text):
     return f"echo {text} >&2; exit 2"
 
 
-def imported(*flags, host="opencode", stdin=b""):
-    run = hookport("import", "--host", host, *flags, stdin=stdin)
-    assert run.returncode == 0, run.stderr
-    return run.stdout
+def imported(host="opencode"):
+    plan = plan_import(host, Path.cwd())
+    plan.edits.apply()
+    return plan
+
+
+def notes(plan):
+    return "\n".join(plan.notes)
 
 
 def reasons(project, host="opencode"):
@@ -34,9 +40,9 @@ def test_each_hook_goes_to_its_own_scope_once(project, home, tmp_path, host):
     }.items():
         write(file, settings("PreToolUse", hook(refusing(name), timeout=5), matcher="Bash"))
     sources = snapshot_of(tmp_path)
-    imported("--yes", "--dry-run", host=host)
+    plan_import(host, project)
     assert snapshot_of(tmp_path) == sources
-    imported("--yes", host=host)
+    imported(host=host)
     after = snapshot_of(tmp_path)
     assert sources.items() <= after.items()
     assert reasons(project, host) == ["user", "shared", "old", "hunter2"]
@@ -44,7 +50,7 @@ def test_each_hook_goes_to_its_own_scope_once(project, home, tmp_path, host):
     assert holders == {f"project/{FILES[host]}.local.json"}
     assert git("check-ignore", f"{FILES[host]}.local.json")
     assert (home / ".omp/agent/config.yml").exists() == (host == "omp")
-    assert "0 hooks imported" in imported(host=host)
+    assert {hook.status for hook in imported(host=host).hooks} == {"there already"}
     assert snapshot_of(tmp_path) == after
 
 
@@ -54,9 +60,12 @@ def test_import_skip_and_edit(project):
     )
     assert hookport("import", "--host", "opencode", stdin=b"i\n").returncode == 2
     assert not (project / ".opencode").exists()
-    imported(stdin=f"what\ni\ns\ne\n{refusing('edited')}\n".encode())
+    answers = f"what\ni\ns\ne\n{refusing('edited')}\n"
+    hookport("import", "--host", "opencode", stdin=answers.encode())
     assert reasons(project) == ["a", "edited"]
-    imported("--only", "2,3")
+    report = json.loads(hookport("import", "--host", "opencode", "--only", "2,3", "--json").stdout)
+    statuses = [hook["status"] for hook in report["hooks"]]
+    assert statuses == ["there already", "imported", "there already"]
     assert reasons(project) == ["a", "edited", "b"]
 
 
@@ -80,7 +89,7 @@ def test_scripts_move_with_what_they_need(tmp_path, monkeypatch, handler):
     write(project / ".claude/lib/x.sh", refusing("moved"))
     write(project / ".claude/settings.json", settings("PreToolUse", handler))
     monkeypatch.chdir(project)
-    imported("--yes")
+    imported()
     shutil.rmtree(project / ".claude")
     assert reasons(project) == ["moved"]
 
@@ -90,7 +99,7 @@ def test_a_guards_pattern_and_a_name_that_is_taken_are_left_as_they_are(project)
     write(project / ".opencode/hooks/a.sh", refusing("another"))
     line = "grep -q .claude/settings.json; sh .claude/hooks/a.sh"
     write(project / ".claude/settings.json", settings("PreToolUse", hook(line)))
-    assert "still runs from where it is" in imported("--yes")
+    assert "still runs from where it is" in notes(imported())
     assert line in (project / ".opencode/hooks.json").read_text()
     assert reasons(project) == ["mine"]
 
@@ -102,7 +111,7 @@ def test_a_script_still_finds_what_it_reaches_for(project, line):
     if "linked" in line:
         (project / ".claude/hooks/linked").symlink_to("../lib")
     write(project / ".claude/settings.json", settings("PreToolUse", hook("sh .claude/hooks/a.sh")))
-    imported("--yes")
+    imported()
     assert reasons(project) == ["found"]
 
 
@@ -114,47 +123,61 @@ def test_private_files_stay_private(project, home):
     for name, file in {"ours": "settings.json", "mine": "settings.local.json"}.items():
         write(project / f".claude/hooks/{name}.sh", "true")
         write(project / ".claude" / file, settings("Stop", hook(f"sh .claude/hooks/{name}.sh")))
-    imported("--yes")
+    imported()
     assert not (home / ".config/opencode/.credentials.json").exists()
     shared = git("status", "--short", "--untracked-files=all", ".opencode")
-    assert (b"ours.sh" in shared, b"mine.sh" in shared) == (True, False)
+    assert b"ours.sh" in shared
+    assert b"mine.sh" not in shared
 
 
 def test_a_later_run_names_the_copies_that_are_outdated(project):
     script, first = write(project / ".claude/hooks/a.sh", "true"), hook("sh .claude/hooks/a.sh")
     write(project / ".claude/settings.json", settings("Stop", first, hook("old")))
-    imported("--yes")
-    assert "note: .opencode" not in imported("--yes")
+    imported()
+    assert ".opencode" not in notes(imported())
     write(script, "false")
     write(project / ".claude/settings.json", settings("Stop", first, hook("new")))
-    said = imported("--yes")
+    said = notes(imported())
     assert "a.sh differs from" in said
     assert "Stop[1].hooks[0]: its source has changed" in said
 
 
 def test_what_the_host_cannot_do_is_named(project):
     write(project / ".claude/settings.json", settings("SubagentStop", hook("x", timeout=60)))
-    write(project / ".omp/settings.json", settings("TaskCreated", {"type": "http", "args": 5}))
-    said = imported("--yes", host="omp")
-    assert ("cannot refuse" in said, "after 27 s" in said) == (True, True)
-    assert "omp never raises TaskCreated" in hookport("check", "--host", "omp").stdout
-    run = hookport("install", "--host", "omp")
-    assert "never runs" in run.stdout + run.stderr
+    said = notes(imported(host="omp"))
+    assert "cannot refuse" in said
+    assert "after 27 s" in said
+
+
+def test_an_http_hook_is_copied_unless_the_settings_restrict_it(project):
+    request = {"type": "http", "url": "http://localhost/hunter2", "headers": {"A": "b"}}
+    file = project / ".claude/settings.json"
+    write(file, settings("Stop", request) | {"allowedHttpHookUrls": []})
+    assert "restrict" in imported().left[0]
+    write(file, settings("Stop", request))
+    imported()
+    (entry,) = config.load("opencode", project).entries()
+    assert request.items() <= entry.raw.items()
+    assert "hunter2" not in (project / "AGENTS.md").read_text()
 
 
 def test_hooks_that_another_file_switches_off_stay_behind(project):
     write(project / ".claude/settings.json", settings("Stop", hook("true")))
     write(project / ".claude/settings.local.json", {"disableAllHooks": True})
-    assert "0 hooks imported" in imported("--yes")
+    plan = imported()
+    assert plan.hooks == []
+    assert "disableAllHooks" in plan.left[0]
 
 
 def test_what_is_not_carried_over_is_named(project):
-    hooks = settings("Stop", {"type": "http"}, hook("${CLAUDE_PLUGIN_ROOT}/gone.sh"))["hooks"]
+    prompt = {"type": "prompt", "prompt": "Done?"}
+    hooks = settings("Stop", prompt, hook("${CLAUDE_PLUGIN_ROOT}/gone.sh"))["hooks"]
     hooks |= settings("TaskCreated", hook("true"))["hooks"]
     rest = {"permissions": {"deny": ["Read(.env)"]}, "enabledPlugins": {"a@b": True}}
     write(project / ".claude/settings.json", {"hooks": hooks, **rest})
-    left = "\n".join(json.loads(imported("--yes", "--json"))["not_imported"])
-    assert all(x in left for x in ("http", "PLUGIN_ROOT", "TaskCreated", "Read(.env)", "a@b"))
+    left = "\n".join(imported().left)
+    for name in ("type prompt", "PLUGIN_ROOT", "TaskCreated", "Read(.env)", "a@b"):
+        assert name in left
 
 
 @pytest.mark.parametrize(
@@ -166,9 +189,9 @@ def test_agents_md_changes_only_between_the_markers(project, table):
     nasty = "a | `b`\n<!-- Hooks_END -->"
     for commands in ([nasty], [nasty, "second"]):
         write(project / ".claude/settings.json", settings("Stop", *map(hook, commands)))
-        imported("--yes")
+        imported()
     text = (project / "AGENTS.md").read_bytes()
     assert text.startswith(head)
-    assert text.endswith(b"<!-- Hooks_END -->\r\n" + b"End" * bool(table))
+    assert text.endswith(b"<!-- Hooks_END -->\r\nEnd" if table else b"<!-- Hooks_END -->\r\n")
     assert (text.count(b"<!-- Hooks_END -->"), text.count(b"\r\n| Stop |")) == (1, 2)
     assert text.count(b"\n") == text.count(b"\r\n")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import codecs
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 
 from hookport.config.edits import Edits
@@ -14,37 +14,51 @@ from hookport.errors import HookportError
 from hookport.tools.text import one_line
 
 _START, _END = b"<!-- Hooks_START -->", b"<!-- Hooks_END -->"
+_MARKER_ON_ITS_OWN_LINE = re.compile(
+    rb"(?m)^(?:%s)?[ \t]*(%s|%s)[ \t\r]*$" % (codecs.BOM_UTF8, _START, _END)
+)
+_MARKER_OUTSIDE_CODE = re.compile(rb"(?<!`)(%s|%s)" % (_START, _END))
+_HEADING = [
+    "These hooks run on your actions, and may refuse or change them.",
+    "",
+    "| Event | Matcher | Command | Scope |",
+    "|---|---|---|---|",
+]
 
 
-def keep_table(file: Path, entries: Iterable[Entry], edits: Edits) -> None:
-    """Only what is between the markers changes. Private commands stay out of a shared file."""
-    rows = ["| Event | Matcher | Command | Scope |", "|---|---|---|---|"]
-    for entry in entries:
-        handler = entry.handler
-        words = handler.words if isinstance(handler, CommandHandler) else [entry.raw["type"]]
-        scope = entry.source.scope
-        command = _cell(" ".join(words)) if scope == "project" else "(private)"
-        rows.append(f"| {entry.spec.name} | {_cell(entry.matcher or '*')} | {command} | {scope} |")
+def update_table(file: Path, entries: Sequence[Entry], edits: Edits) -> None:
+    """Plan to list the entries between the file's markers. No other byte of it changes."""
     old = edits.read(file) or b""
     if old.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise HookportError(f"{file} is UTF-16; save it as UTF-8")
     newline = b"\r\n" if b"\r\n" in old else b"\n"
-    lines = ["", "These hooks run on your actions, and may refuse or change them.", "", *rows, ""]
-    table = _START + newline.join(line.encode() for line in lines) + _END
-    marks = [*re.finditer(rb"(?m)^(?:\xef\xbb\xbf)?[ \t]*(%s|%s)[ \t\r]*$" % (_START, _END), old)]
-    marks = marks or [*re.finditer(rb"(?<!`)(%s|%s)" % (_START, _END), old)]
-    if [mark[1] for mark in marks] == [_START, _END]:
-        edits.write(file, old[: marks[0].start(1)] + table + old[marks[1].end(1) :])
-    elif marks:
-        markers = f"{_START.decode()} and then {_END.decode()}"
-        raise HookportError(f"{file} must have {markers} once each, or neither")
-    elif len(rows) > 2:
-        gap = newline * (0 if not old else 1 if old.endswith(b"\n") else 2)
-        edits.write(file, old + gap + table + newline)
+    lines = [line.encode() for line in (*_HEADING, *map(_line_for, entries))]
+    table = newline.join([_START, *lines, _END])
+    markers = [*_MARKER_ON_ITS_OWN_LINE.finditer(old)] or [*_MARKER_OUTSIDE_CODE.finditer(old)]
+    if [marker[1] for marker in markers] == [_START, _END]:
+        edits.write(file, old[: markers[0].start(1)] + table + old[markers[1].end(1) :])
+    elif markers:
+        wanted = f"{_START.decode()} and then {_END.decode()}"
+        raise HookportError(f"{file} must have {wanted} once each, or neither")
+    elif entries:
+        if old:
+            old += newline if old.endswith(b"\n") else newline + newline
+        edits.write(file, old + table + newline)
 
 
-def _cell(text: str) -> str:
-    """A code span that nothing in the text can end, nor end the row or the table."""
-    text = one_line(text, 200).replace("|", "\\|").replace("<!--", "<!\\--").replace("-->", "--\\>")
-    ticks = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`"
+def _line_for(entry: Entry) -> str:
+    """The file is shared, so only the commands of shared hooks are shown in it."""
+    handler, scope = entry.handler, entry.source.scope
+    words = handler.words if isinstance(handler, CommandHandler) else [entry.raw["type"]]
+    command = _code_span(" ".join(words)) if scope == "project" else "(private)"
+    return f"| {entry.spec.name} | {_code_span(entry.matcher or '*')} | {command} | {scope} |"
+
+
+def _code_span(text: str) -> str:
+    """Markdown in which nothing of the text can end the span, the cell or the table."""
+    text = one_line(text, 200).replace("|", "\\|")
+    text = text.replace("<!--", "<!\\--").replace("-->", "--\\>")
+    if "`" not in text:
+        return f"`{text}`"
+    fence = max(re.findall("`+", text), key=len) + "`"
+    return f"{fence} {text} {fence}"

@@ -1,91 +1,129 @@
-"""The hooks that could be imported, and what cannot."""
+"""The hooks that could be imported, and what cannot be."""
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from hookport import hosts
 from hookport.config.hook_file import Entry, HookFile, disables
-from hookport.config.json_file import ConfigError, read
-from hookport.config.models import CommandHandler
-from hookport.config.sources import Source, folder, layout_of
+from hookport.config.json_file import read
+from hookport.config.layout import Source
+from hookport.config.models import CommandHandler, HttpHandler
+from hookport.config.problem import ConfigError
 from hookport.install.entries import installed_by
-from hookport.protocol.dialects import DEFAULT_DIALECT
+from hookport.protocol.host import Host
+from hookport.tools.check.entries import UNSUPPORTED_EVENTS
 
-_OMP_SECONDS = 27  # see omp.ts
 _NOT_HOOKS = {
     "env": "these variables are not set for the imported hooks",
     "enabledPlugins": "these plugins' hooks are not imported",
 }
 
 
-def fingerprint(entry: Entry) -> str:
-    """Kept on the copy, so that a second run knows it even after an edit."""
-    return hashlib.sha256(entry.content.encode()).hexdigest()[:12]
+@dataclass
+class Candidates:
+    """What the default host's settings hold for another host."""
+
+    entries: list[Entry] = field(default_factory=list)
+    left: list[str] = field(default_factory=list)  # Each thing that is not carried over, and why.
 
 
-def candidates(host: str, project: Path, left: list[str]) -> Iterator[Entry]:
-    """Adds to `left` whatever is not carried over."""
-    files = []
-    for source in _sources(project):
-        try:
-            document = read(source.path)
-            files.append(file := HookFile(source, DEFAULT_DIALECT).read(document))
-        except ConfigError as error:
-            left.append(str(error))
-            continue
-        left += [*map(str, file.problems), *(f"{source.path}: {x}" for x in _others(document))]
-    for entry in (entry for file in files for entry in file.entries if entry.handler):
-        beside = [f for f in files if _is_claudes(f.source) == _is_claudes(entry.source)]
-        why = "disableAllHooks has switched it off" if disables(beside) else _obstacle(entry, host)
-        if why:
-            left.append(f"{entry.place}: {why}")
-        else:
-            yield entry
+def candidates(host: Host, project: Path) -> Candidates:
+    """Read the user's and the project's hooks, and sort out those that `host` could run."""
+    found = Candidates()
+    # A switch in one agent's settings has no say over the retired files of another.
+    for sources in (_own_sources(project), _retired_sources(project)):
+        files = [file for source in sources if (file := _read(source, found.left))]
+        is_off = disables(files)
+        for entry in (entry for file in files for entry in file.entries if entry.handler):
+            why = "disableAllHooks has switched it off" if is_off else _obstacle(entry, host, files)
+            if why:
+                found.left.append(f"{entry.place}: {why}")
+            else:
+                found.entries.append(entry)
+    return found
 
 
-def shortfalls(entry: Entry, host: str) -> Iterator[str]:
-    """What the hook can do in Claude Code, and will not be able to in this host."""
-    handler, name = entry.handler, entry.spec.name
-    if not isinstance(handler, CommandHandler) or handler.background or handler.async_rewake:
-        return
-    if "deny" in entry.spec.effects and "deny" not in (hosts.get(host).effects(entry.spec) or ()):
-        yield f"{entry.place}: in {host} a {name} hook runs, but cannot refuse"
-    if host == "omp" and (handler.timeout or 0) > _OMP_SECONDS:
-        yield f"{entry.place}: omp stops a hook after {_OMP_SECONDS} s, whatever its timeout"
+def _own_sources(project: Path) -> list[Source]:
+    """In the home folder the project's file is the user's too, and it counts as the user's."""
+    layout = hosts.get(hosts.DEFAULT).layout
+    by_path: dict[Path, Source] = {}
+    for scope in reversed(layout.scopes):
+        source = layout.source(scope, project)
+        by_path.setdefault(source.path, source)
+    return list(by_path.values())
 
 
-def _is_claudes(source: Source) -> bool:
-    return source.path.parent.name not in ("opencode", ".opencode")
+def _retired_sources(project: Path) -> list[Source]:
+    """The files in which some host once kept hooks, written as the default host's are."""
+    file_format = hosts.get(hosts.DEFAULT).layout.format
+    by_path = {
+        source.path: replace(source, retired=False, format=file_format)
+        for name in hosts.names()
+        for source in hosts.get(name).layout.sources(project)
+        if source.retired and (source.scope == "user" or source.path.is_relative_to(project))
+    }
+    return list(by_path.values())
 
 
-def _sources(project: Path) -> list[Source]:
-    scopes = ("user", "project", "local")
-    found = [layout_of("claude").source(scope, project) for scope in scopes]
-    found += [Source(folder("opencode", s, project) / "settings.json", s) for s in scopes[:2]]
-    return list({source.path: source for source in reversed(found)}.values())[::-1]
+def _read(source: Source, left: list[str]) -> HookFile | None:
+    try:
+        document = read(source.path)
+        file = HookFile(source, hosts.get(hosts.DEFAULT).dialect).read(document)
+    except ConfigError as error:
+        left.append(str(error))
+        return None
+    left += map(str, file.problems)
+    left += [f"{source.path}: {setting}" for setting in _other_settings(document)]
+    return file
 
 
-def _obstacle(entry: Entry, host: str) -> str | None:
-    if not isinstance(entry.handler, CommandHandler):
-        return f"a handler of type {entry.raw['type']} runs only in Claude Code"
+def _obstacle(entry: Entry, host: Host, files: list[HookFile]) -> str | None:
+    if not isinstance(entry.handler, CommandHandler | HttpHandler):
+        title = hosts.get(hosts.DEFAULT).title
+        return f"a handler of type {entry.raw['type']} runs only in {title}"
     if installed_by(entry.raw):
-        return f"it is hookport's own; use `hookport install POLICY --host {host}`"
-    if hosts.get(host).effects(entry.spec) is None:
-        return f"{host} has no {entry.spec.name} event"
+        return f"it is hookport's own; use `hookport install POLICY --host {host.name}`"
+    if host.effects(entry.spec) is None:
+        return f"{host.name} has no {entry.spec.name} event"
+    if isinstance(entry.handler, HttpHandler):
+        if entry.spec.name in UNSUPPORTED_EVENTS["http"]:
+            return f"an http hook does not run on {entry.spec.name}"
+        if any(map(_restricts_http, files)):
+            return "the settings restrict what http hooks may send, which would not apply there"
     return None
 
 
-def _others(document: dict[str, Any]) -> Iterator[str]:
+def _restricts_http(file: HookFile) -> bool:
+    limits = (file.settings.allowed_http_hook_urls, file.settings.http_hook_allowed_env_vars)
+    return limits != (None, None)
+
+
+def _other_settings(document: dict[str, Any]) -> Iterator[str]:
+    """The settings that guard or serve hooks, but are not hooks themselves."""
     permissions = document.get("permissions")
-    for kind in ("deny", "ask", "allow") if isinstance(permissions, dict) else ():
-        if isinstance(rules := document["permissions"].get(kind), list) and rules:
+    for kind in ("deny", "ask", "allow"):
+        rules = permissions.get(kind) if isinstance(permissions, dict) else None
+        if isinstance(rules, list) and rules:
             listed = f"{len(rules)} in all" if kind == "allow" else ", ".join(map(str, rules))
             yield f"permissions.{kind} rules are not hooks, and will not apply: {listed}"
     for key, what in _NOT_HOOKS.items():
-        named = document.get(key)
-        if isinstance(named, dict) and (names := [k for k, v in named.items() if v is not False]):
-            yield f"{key}: {what}: {', '.join(names)}"
+        if isinstance(values := document.get(key), dict):
+            names = [name for name, value in values.items() if value is not False]
+            if names:
+                yield f"{key}: {what}: {', '.join(names)}"
+
+
+def shortfalls(entry: Entry, host: Host) -> Iterator[str]:
+    """What the hook can do where it comes from, and will not be able to in this host."""
+    handler, event = entry.handler, entry.spec
+    if isinstance(handler, CommandHandler) and (handler.background or handler.async_rewake):
+        return
+    if "deny" in event.effects and "deny" not in (host.effects(event) or ()):
+        yield f"{entry.place}: in {host.name} a {event.name} hook runs, but cannot refuse"
+    most = host.layout.max_hook_seconds
+    if handler and most and (handler.timeout or 0) > most:
+        yield f"{entry.place}: {host.name} stops a hook after {most:g} s, whatever its timeout"
