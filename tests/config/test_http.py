@@ -20,6 +20,7 @@ REPLIES = {
     "/error": (500, "{}"),
     "/redirect": (302, "{}"),
     "/short": (200, ""),
+    "/deep": (200, '{"a":' * 100_000),
     "/slow": (200, "{}"),
     "/path": (200, '{"hookSpecificOutput": {"worktreePath": "/w"}}'),
 }
@@ -116,6 +117,7 @@ def test_a_timeout_and_no_connection_are_failures(project, server):
 
 
 def test_a_reply_past_the_limit_refuses(project, server, monkeypatch):
+    assert "nested too deeply" in decided(project, post(server, "/deep")).reason
     monkeypatch.setattr(http, "SCRIPT_OUTPUT_BYTES", 10)
     assert "hit a limit" in decided(project, post(server, "/deny")).reason
     assert decided(project, post(server, "/deny", onFailure="continue")).verdict is None

@@ -191,7 +191,7 @@ def test_other_mistakes_cost_only_themselves(project):
     [
         (b"{,}", "not valid JSON"),
         (b"{}" + b" " * 2**21, "over 2,097,152 bytes"),
-        ("{}".encode("utf-16"), "UTF-16"),
+        ("{}".encode("utf-16-be"), "UTF-16"),
     ],
     ids=["syntax", "size", "encoding"],
 )
@@ -199,6 +199,12 @@ def test_a_file_that_the_host_cannot_read(project, content, cause):
     write(project / ".claude/settings.json", "").write_bytes(content)
     (problem,) = obstacles("claude", project, "project")
     assert cause in problem.what
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_claude_code_reads_a_file_as_windows_saves_it(project, encoding):
+    write(project / ".claude/settings.json", "").write_text("{}", encoding)
+    assert obstacles("claude", project, "project") == []
 
 
 def test_a_marketplace_entry_replaces_a_plugins_hooks_event_by_event(project, market):

@@ -4,6 +4,7 @@ import pytest
 
 from hookport import HookportError
 from hookport.hosts.omp.edits import edit_changes
+from hookport.hosts.omp.paths import containers, targets
 
 
 def paths(text):
@@ -54,3 +55,10 @@ def test_an_unknown_header_is_refused(text):
 )
 def test_a_file_that_goes_is_marked(arguments):
     assert [change.path for change in edit_changes(arguments) if change.deletes] == ["a"]
+
+
+def test_a_path_past_a_limit_is_refused():
+    with pytest.raises(HookportError, match="characters long"):
+        containers("a" * 5000)
+    with pytest.raises(HookportError, match="over 1,000 paths"):
+        targets(",".join(map(str, range(2000))), lambda path: False)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from codecs import BOM_UTF8, BOM_UTF16_LE
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -48,10 +49,11 @@ def _faults(layout: Layout, source: Source) -> Iterator[Problem]:
         return
     assert isinstance(content, bytes)  # `parse` raises for a file that cannot be read
     encoding = json.detect_encoding(content)
-    if encoding == "utf-8-sig" and not format.byte_order_mark:
-        what = "it starts with a byte order mark, so the host does not read it"
-        yield Problem(file, "", what, "save it as UTF-8 without one")
-    elif not encoding.startswith("utf-8"):
+    if content.startswith((BOM_UTF8, BOM_UTF16_LE)):
+        if not format.byte_order_mark:
+            what = "it starts with a byte order mark, so the host does not read it"
+            yield Problem(file, "", what, "save it as UTF-8 without one")
+    elif encoding != "utf-8":
         yield Problem(file, "", f"it is {encoding.upper()}, not UTF-8", "save it as UTF-8")
     if format.largest_file and len(content) > format.largest_file:
         what = f"it is over {format.largest_file:,} bytes, so the host does not read it"
