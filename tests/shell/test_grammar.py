@@ -34,6 +34,7 @@ def test_nothing_is_lost_after_any_sample_line():
     assert lost == []
 
 
+@pytest.mark.slow
 @needs_shfmt
 def test_words_are_those_that_shfmt_finds():
     compared = 0
@@ -44,6 +45,7 @@ def test_words_are_those_that_shfmt_finds():
     assert compared > len(LINES)
 
 
+@pytest.mark.slow
 @needs_bash
 def test_what_bash_runs_is_listed_with_its_words_and_folder(tmp_path):
     shell = Bash(tmp_path)
@@ -52,6 +54,7 @@ def test_what_bash_runs_is_listed_with_its_words_and_folder(tmp_path):
         assert shell.unlisted(script) == [], script
 
 
+@pytest.mark.slow
 @needs_bash
 def test_what_bash_runs_of_a_damaged_script_is_listed_or_refused(tmp_path):
     shell, accepted = Bash(tmp_path), 0

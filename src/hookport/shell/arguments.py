@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 PIPE = "/dev/fd/63"  # This is what bash passes in place of `<(command)`.
 _MOST_VALUES = 256
+_SPECIAL = frozenset("{~*?[]")
 
 
 class Value:
@@ -105,6 +106,8 @@ def has_braces(word: Word) -> bool:
 
 def arguments_of(word: Word, variables: Mapping[str, Values]) -> list[Argument]:
     """The arguments that a word becomes: one, or several through brace expansion."""
+    if not word.has_expansion and _SPECIAL.isdisjoint(word.text):
+        return [Argument(word.text, (Value(word.text),), word)]
     if not has_braces(word):
         return [Argument(word.text, values_of(word.parts, variables), word)]
     from hookport.shell.braces import expand_braces

@@ -59,7 +59,7 @@ class Command(list[str]):
 
     def __init__(self, arguments: list[Argument], folders: Values) -> None:
         # Brace expansion makes several arguments of one word, and `xargs` adds some with no word.
-        self.words: list[Word] = list(dict.fromkeys(each.word for each in arguments if each.word))
+        self.words: list[Word] = list({each.word: None for each in arguments if each.word})
         super().__init__([word.text for word in self.words])
         self.arguments = arguments
         self.folders = folders  # Each folder that it may run in.

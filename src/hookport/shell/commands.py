@@ -68,12 +68,13 @@ class Reading(Flow):
     def __init__(
         self, line: str, cwd: str | None, wrappers: Mapping[str, Wrapper] | None = None
     ) -> None:
-        super().__init__()
+        tree = parse(line)
+        super().__init__()  # Following the commands has a time limit of its own, from here.
         self._line = line
         self._more_wrappers = wrappers
         state = ShellState.start((Value(cwd),) if cwd else None)
         try:
-            self._run(parse(line, self.budget), state, Context())
+            self._run(tree, state, Context())
         except RecursionError:
             raise LimitError(f"the shell line is nested too deeply. {ADVICE}") from None
 
@@ -88,6 +89,8 @@ class Reading(Flow):
     ) -> ShellState:
         """Note the commands that are substituted in words."""
         for node in nodes:
+            if isinstance(node, Word) and not node.has_expansion:
+                continue
             if isinstance(node, Compound):
                 last = self._last, self._last_stdin
                 self._run(node, state, context.but(redirects=()))
@@ -105,11 +108,13 @@ class Reading(Flow):
     ) -> list[Argument]:
         arguments: list[Argument] = []
         for word in words:
-            self.budget.step()
             if context.is_filled_in and ("$" in word.text or "`" in word.text):
                 arguments.append(Argument(word.text, None, word))
             else:
-                arguments += arguments_of(word, state.variables)
+                expanded = arguments_of(word, state.variables)
+                # Brace expansion can make much of a short word.
+                self.budget.step(len(expanded) + len(word.text))
+                arguments += expanded
         return arguments
 
     def _redirected(self, nodes: list[Redirection], state: ShellState, context: Context) -> Context:
@@ -288,7 +293,7 @@ def _context_inside(expansion: Expansion, context: Context) -> Context:
 
 def _own_folders(command: Command) -> list[Argument]:
     """The folders that a program is told to work in, each relative to the one before."""
-    if command.name == "git":
+    if command.name == "git" and len(command) > 1 and command.arguments[1].text.startswith("-"):
         options = leading_options(command.arguments[1:], "-C -c --git-dir --work-tree --namespace")
         return options.values("-C")
     if command.name == "make":

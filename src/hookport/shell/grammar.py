@@ -53,6 +53,8 @@ class Parser(WordReader):
     def __init__(self, text: str, budget: Budget, offset: int | None) -> None:
         super().__init__(text, budget, offset)
         self._awaiting_body: list[Redirection] = []
+        self._keyword_position = -1
+        self._next_keyword = ""
         self._in_substitution = False
         self._has_here_document = False  # This is true after one in the current substitution.
 
@@ -114,7 +116,7 @@ class Parser(WordReader):
 
     def _read_pipeline(self) -> Node:
         is_negated = False
-        while self._keyword() == "!" or self._take_time():
+        while (keyword := self._keyword()) == "!" or (keyword == "time" and self._take_time()):
             is_negated |= self._take_keyword("!")
         commands, operators = [self._read_command()], []
         while not self.sees("||") and (operator := self.take("|&", "|")):
@@ -139,7 +141,13 @@ class Parser(WordReader):
 
     def _keyword(self) -> str:
         """The next word as it is written, for comparing with a reserved word."""
-        self.skip_blanks()
+        # Several rules ask in turn at the start of each command.
+        if self._keyword_position != self.position:
+            self.skip_blanks()
+            self._keyword_position, self._next_keyword = self.position, self._look_for_keyword()
+        return self._next_keyword
+
+    def _look_for_keyword(self) -> str:
         ahead = self.text[self.position : self.position + _LONGEST_KEYWORD + 3]
         for length, character in enumerate(ahead):
             if character in WORD_ENDS:
@@ -190,8 +198,8 @@ class Parser(WordReader):
     def _read_simple(self) -> Node:
         command = Simple()
         place = "command"
-        while self.sees_word() or self.sees(*_REDIRECTIONS):
-            word = self.read_word(place) if self.sees_word() else None
+        while (is_word := self.sees_word()) or self.sees(*_REDIRECTIONS):
+            word = self.read_word(place) if is_word else None
             if word is None or self._is_descriptor(word):
                 command.redirections.append(self._read_redirection(word))
             elif place == "command" and word.assigned_name:
@@ -203,9 +211,10 @@ class Parser(WordReader):
                     place = "declaration" if word.bare in DECLARATIONS else "argument"
                 command.words.append(word)
             self.skip_blanks()
-        if not command.children():
+        children = command.children()
+        if not children:
             raise self.unexpected("a command")
-        if command.children() == command.words[:1] and self._take_empty_brackets():
+        if self.sees("(") and children == command.words[:1] and self._take_empty_brackets():
             return self._read_function_body(command.words[0])
         return command
 
@@ -242,7 +251,7 @@ class Parser(WordReader):
 
     def _is_descriptor(self, word: Word) -> bool:
         """Whether the word just read is the `2` of `2>file`, or the `{fd}` of `{fd}>file`."""
-        if not self.sees("<", ">") or not (text := word.bare):
+        if self.peek() not in ("<", ">") or not (text := word.bare):
             return False
         is_number = text.isascii() and text.isdigit() and len(text) < 10
         return is_number or (text[0] + text[-1] == "{}" and is_name(text[1:-1]))
@@ -267,7 +276,7 @@ class Parser(WordReader):
         awaiting, self._awaiting_body = self._awaiting_body, []
         for redirection in awaiting:
             delimiter = redirection.target
-            if any(isinstance(part, Expansion) for part in delimiter.parts):
+            if delimiter.has_expansion:
                 raise unreadable("a here-document's delimiter holds an expansion")
             start = self.position
             expands = delimiter.bare is not None

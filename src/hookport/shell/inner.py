@@ -55,7 +55,7 @@ def inner_lines(command: Command, stdin: Argument | None) -> list[InnerLine]:
         definitions = [each for each in arguments if "=" in each.text]
         values = [each.without(each.text.partition("=")[0] + "=") for each in definitions]
         return [InnerLine([value], "elsewhere") for value in values]
-    if name == "git":
+    if name == "git" and any(each.text in ("foreach", "rebase", "-c") for each in arguments):
         return _lines_of_git(command)
     return []
 

@@ -41,7 +41,7 @@ class Outline:
             self.has_effects |= any(word.assigned_name for word in _assignments_of(node))
             if node.words:
                 self.commands.append(node)
-                self.is_opaque |= any(isinstance(part, Expansion) for part in node.words[0].parts)
+                self.is_opaque |= node.words[0].has_expansion
                 self.has_unknown_argument |= any(map(_is_one_substitution, node.words))
         elif isinstance(node, Compound):
             self.is_opaque |= node.kind not in _ANALYSED_COMPOUNDS

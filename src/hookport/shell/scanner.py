@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 WORD_ENDS = " \t\n;&|()<>"
 CONTINUATION = "\\\n"
 ADVICE = "Simplify it, or split it into several calls."
-_STEPS_BETWEEN_CHECKS = 64
+_STEPS_BETWEEN_CHECKS = 128
 
 
 def unreadable(why: str) -> HookportError:

@@ -70,24 +70,28 @@ class Expansion(Node):
 class Word(Node):
     """One word. Its `text` has the quotes removed and the expansions as written.
 
+    `bare` is the same text if the word has neither quotes nor expansions, and otherwise `None`.
     `span` is its place in the line, or `None` if the line holds it only in an escaped form.
     """
 
     def __init__(self, parts: list[Part], span: Span | None = None) -> None:
         self.parts = parts
         self.span = span
-        self.text = "".join([part.text for part in parts])
-
-    @property
-    def bare(self) -> str | None:
-        """The text, if the word has neither quotes nor expansions."""
-        if all(isinstance(part, Text) and not part.quote for part in self.parts):
-            return self.text
-        return None
+        self.has_expansion = False
+        has_quotes = False
+        for part in parts:
+            if isinstance(part, Expansion):
+                self.has_expansion = True
+            elif part.quote:
+                has_quotes = True
+        self.text = parts[0].text if len(parts) == 1 else "".join([part.text for part in parts])
+        self.bare = None if has_quotes or self.has_expansion else self.text
 
     @property
     def assigned_name(self) -> str | None:
         """The variable that the word sets, if it has the form `name=`, `name+=` or `name[i]=`."""
+        if "=" not in self.text:
+            return None
         start = ""
         for part in self.parts:
             if isinstance(part, Text) and not part.quote:

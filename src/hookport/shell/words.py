@@ -57,6 +57,10 @@ class WordReader(Scanner):
         """
         self.budget.step()
         start = self.position
+        plain = self.take_until(_NOT_PLAIN)
+        if plain and self.peek() in " \t\n;&" and "[" not in plain:
+            return Word([Text(plain)], self.span_from(start))  # Most words are this simple.
+        self.position = start
         parts: list[Part] = []
         if place in ("command", "element"):
             parts += self._read_subscript(place)
