@@ -123,6 +123,11 @@ def test_a_reply_past_the_limit_refuses(project, server, monkeypatch):
     assert decided(project, post(server, "/deny", onFailure="continue")).verdict is None
 
 
+def test_a_fault_in_hookport_itself_refuses(project, server, monkeypatch):
+    monkeypatch.setattr(http, "read", None)
+    assert "raised TypeError" in decided(project, post(server, "/deny")).reason
+
+
 def test_headers_get_only_the_variables_that_are_allowed(project, server, monkeypatch):
     monkeypatch.setenv("A", "a\r\nX-Other: 1")
     monkeypatch.setenv("C", "c")

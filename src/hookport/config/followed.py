@@ -6,9 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from hookport.config.file_format import Source
 from hookport.config.hook_file import HookFile
 from hookport.config.json_file import ModelT, parse, validate
-from hookport.config.layout import Source
 from hookport.config.problem import ConfigError, Problem
 from hookport.policy.watching import WatchedFile
 from hookport.protocol.dialects import Dialect

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any
 
+from hookport.config.file_format import Source
 from hookport.config.json_file import ModelT, RepeatedKeys, json_path, validate
-from hookport.config.layout import Source
 from hookport.config.models import HANDLER_TYPES, CommandHandler, Group, Handler, Settings
 from hookport.config.problem import ConfigError, Overlooked, Problem
 from hookport.errors import HookportError

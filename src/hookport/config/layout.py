@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from math import ceil
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from hookport.config.file_format import FileFormat, Source
 from hookport.config.problem import Problem
 from hookport.errors import HookportError
 
@@ -17,50 +17,10 @@ if TYPE_CHECKING:
     from hookport.config.followed import FileReader
     from hookport.config.hook_file import HookFile
 
+__all__ = ["SCOPES", "Documents", "FileFormat", "Layout", "Source", "Switch"]
+
 # Where a hook can be installed: for one person in a project, for the project, or for the user.
 SCOPES = ("local", "project", "user")
-
-
-@dataclass(frozen=True, kw_only=True)
-class FileFormat:
-    """How a host's hook files differ from plain JSON with a `hooks` object in seconds."""
-
-    # The host's name for each event that it does not call what hookport calls it.
-    event_names: Mapping[str, str] = field(default_factory=dict, hash=False)
-    timeout_units_per_second: int = 1
-    comments: bool = False  # `//` and `/* */` are allowed
-    byte_order_mark: bool = True  # the host reads a file that starts with one
-    largest_file: int | None = None  # in bytes
-    bare: bool = False  # events may be top-level keys, with no `hooks` around them
-    snake_case_events: bool = False  # `pre_tool_use` means PreToolUse
-    has_settings: bool = False  # the keys of `models.Settings`, such as `env`, apply
-
-    def event_name(self, name: str) -> str:
-        """The key under which this host looks for an event's hooks."""
-        return self.event_names.get(name, name)
-
-    def timeout(self, seconds: float) -> int:
-        """A handler's `timeout`, in whole units of this host, rounded up."""
-        return ceil(seconds * self.timeout_units_per_second)
-
-
-@dataclass(frozen=True)
-class Source:
-    """One file that may hold hooks."""
-
-    path: Path
-    scope: str  # one of SCOPES, "managed", or "file" for a file that was named by itself
-    format: FileFormat = field(default_factory=FileFormat)
-    retired: str = ""  # if hooks here do not run, what the user should do with them
-    project: Path | None = None  # the project that its scripts see, if not the policy's
-    plugin_root: Path | None = None  # a plugin has the scope of the file that enables it
-    plugin_id: str | None = None
-    plugin_options: Mapping[str, str] = field(default_factory=dict, hash=False)
-
-    @property
-    def bare(self) -> bool:
-        """Whether events may be top-level keys."""
-        return self.format.bare
 
 
 Documents: TypeAlias = Mapping[Source, dict[str, Any]]

@@ -16,7 +16,7 @@ from hookport.codecs.shapes import trim
 from hookport.errors import HookportError, LimitError
 from hookport.limits import MIB, SCRIPT_OUTPUT_BYTES
 from hookport.policy.call import Call
-from hookport.policy.failure import failure
+from hookport.policy.failure import crash, failure
 from hookport.policy.rule import Rule
 from hookport.policy.threads import Task
 from hookport.protocol.decision import Decision
@@ -63,12 +63,7 @@ class HttpRule(Rule):
         answers: list[Decision] = []
 
         def ask() -> None:
-            try:
-                answers.append(self._read(event, self._post(event, seconds)))
-            except LimitError as error:
-                answers.append(self._over_limit(error))
-            except Exception as error:
-                answers.append(self._failed("failed", str(error) or type(error).__name__))
+            answers.append(self._ask(event, seconds))
             ended.set()
 
         # A socket's timeout is for each read, so only a thread can limit the whole request.
@@ -80,6 +75,20 @@ class HttpRule(Rule):
         if answers:
             return answers[0]
         return self._failed("was cancelled" if call.cancelled else f"timed out after {seconds:g} s")
+
+    def _ask(self, event: Event, seconds: float) -> Decision:
+        """A server's failure does what it does in the host. hookport's own may hide a refusal."""
+        from http.client import HTTPException  # slow to import, like urllib below
+
+        try:
+            return self._read(event, self._post(event, seconds))
+        except LimitError as error:
+            cause = f"{self.name} at {self.place} hit a limit: {error}"
+            return failure(self.blocks_if_cut_short, cause)
+        except (OSError, ValueError, HTTPException) as error:
+            return self._failed("failed", str(error) or type(error).__name__)
+        except Exception as error:
+            return crash(self.blocks_if_cut_short, self.name, error, self.place)
 
     def _post(self, event: Event, seconds: float) -> str:
         """The body of a successful reply."""
@@ -134,20 +143,16 @@ class HttpRule(Rule):
             if not isinstance(path, str):
                 raise HookportError("the reply has no hookSpecificOutput.worktreePath")
             return Decision(worktree_path=path)
-        decision, failed, limit = read(event, finished(0, body, ""), self.dialect)
-        if limit:
-            raise limit
+        reading = read(event, finished(0, body, ""), self.dialect)
+        if reading.limit:
+            raise reading.limit
+        decision = reading.decision
         if not decision.problems:
             return decision
         broken = self._failed("failed", "; ".join(decision.problems))
-        if failed:
+        if reading.failed:
             return broken
         return with_problem(decision.replace(problems=()), broken.problems[0])
 
     def _failed(self, cause: str, detail: str = "") -> Decision:
         return failure(self.blocks_on_failure, f"{self.name} at {self.place} {cause}", detail)
-
-    def _over_limit(self, error: LimitError) -> Decision:
-        # The limit is hookport's, not the host's, and the reply might have been a refusal.
-        cause = f"{self.name} at {self.place} hit a limit: {error}"
-        return failure(self.blocks_if_cut_short, cause)
