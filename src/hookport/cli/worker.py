@@ -46,6 +46,7 @@ def serve(arguments: Namespace) -> NoReturn:
         guard_files=arguments.guard,
         way_out=way_out(arguments.scope, arguments.host),
     )
+    decider = Decider(options)
     # What has been imported is never garbage, and each reload would look through it again.
     gc.freeze()
-    Server(Decider(options), stdout).serve(stdin, arguments.drain)
+    Server(decider, stdout).serve(stdin, arguments.drain)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from hookport import hosts
 from hookport.codecs.worker_messages import Request
 from hookport.policy.call import Call, LateAnswer, RuleOutcome
+from hookport.policy.dispatch import select
 from hookport.policy.failure import failure
 from hookport.policy.policy import Policy
 from hookport.policy.rule import Rule
@@ -153,7 +154,8 @@ class Decider:
                 cause = f"the rules for {spec.name} took longer than the host waits (TimeoutError)"
                 yield failure(spec.name in self._fail_closed, cause)
 
-        decision = self._pipeline.decide(exchange, policies, job, more=own_decisions)
+        selected = [select(rules, event) for event in exchange.events]
+        decision = self._pipeline.decide(exchange, policies, job, selected, own_decisions)
         # A log has every call of an event that has rules, as it does in a command hook.
         is_logged = bool(rules) and job.logs
         if not (job.outcomes or is_logged):
@@ -177,7 +179,7 @@ class Decider:
     def news(self, job: Job, pending: Iterable[Job]) -> Fields:
         """What goes with the job's answer: all that has changed since the bridge was last told."""
         version = self._followed.latest if self._followed else self._no_policy
-        rules = [*version.policy.rules(), *self._configured.rules()]
+        rules = list(version.policy.rules())
         fields = self._news_of_rules(version.policy, rules)
         told_before = self._told_fail_closed
         if self.announce_fail_closed(pending) != told_before or "events" in fields:
@@ -215,7 +217,7 @@ class Decider:
             return {"guards": self._guard_files}
         of_configured = fail_closed_events(self._configured, may_grow=False)
         self._fail_closed = sorted({*fail_closed_events(policy), *of_configured})
-        events = {rule.spec.name for rule in rules}
+        events = {rule.spec.name for rule in (*rules, *self._configured.rules())}
         return {"events": sorted(events), "guards": self._guard_files}
 
     def _paths_to_watch(self, policy: Policy) -> list[str] | None:
