@@ -1,101 +1,109 @@
-"""The benchmark. docs/performance.md has the method."""
+"""Time one guard each way, and print the table that docs/performance.md holds.
+
+A missed target is printed as such and is no failure. A wrong answer is one.
+"""
 
 import argparse
 import contextlib
 import json
 import os
 import platform
-import random
+import re
+import shlex
 import shutil
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 import tracemalloc
 from functools import partial
 from pathlib import Path
-from statistics import median
 
+import bench_sessions
 import guards
+from timing import FORCE, HEADER, compared, duration, line, medians, payload
 
 from hookport import Policy, from_command_input, to_command_output
 from hookport.policy.loading import load_policy
-from hookport.testing import ClaudeCode
 
-PAYLOAD = json.loads((Path(__file__).parents[2] / "fixtures/payloads/PreToolUse.json").read_bytes())
-PLAIN = "hookport, plain matcher"
-FORCE = {"command": "git push --force origin main", "description": "Push"}
-
-
-def payload(tool="Bash", **arguments):
-    call = {"tool_name": tool, "tool_input": arguments or FORCE, "cwd": os.getcwd()}
-    return json.dumps(PAYLOAD | call, separators=(",", ":")).encode()
-
-
-def medians(cases, rounds, calls=1):
-    """Seconds a call. Every round runs each case, in a new order."""
-    times = {name: [] for name in cases}
-    order = random.Random(0)
-    for _ in range(rounds + 1):
-        for name in order.sample(list(cases), len(cases)):
-            started = time.perf_counter()
-            for _ in range(calls):
-                cases[name]()
-            times[name].append((time.perf_counter() - started) / calls)
-    return {name: median(taken[1:]) for name, taken in times.items()}
+MANUAL = Path(__file__).resolve().parents[2] / "docs/performance.md"
+PYTHON = shlex.quote(sys.executable)
+HOOKPORT = [sys.executable, "-m", "hookport"]
+FILES = {
+    **{f"{name}.py": source for name, source in guards.POLICIES.items()},
+    "bare.py": guards.BARE,
+    "with_cchooks.py": guards.CCHOOKS,
+    "guard.sh": guards.JQ,
+    "hooks/usual.py": guards.PYTHON,
+    "hooks/inline.py": guards.UV,
+    "hooks/usual.js": guards.NODE,
+}
 
 
-def report(title, seconds, base, targets=(), unit="ms"):
-    print(f"\n{title}")
-    for name, taken in seconds.items():
-        ratio, target = taken / seconds[base], dict(targets).get(name)
-        verdict = f"target {target:g}: {'met' if ratio <= target else 'MISSED'}" if target else ""
-        value = taken * {"ms": 1e3, "us": 1e6}[unit]
-        print(f"  {name:44}{value:9.2f} {unit}{ratio:8.2f}x  {verdict}".rstrip())
+def hook(command, stdin, refuses=True):
+    """A function that runs a shell line as a host runs a hook, and checks the answer."""
 
-
-def process(argv, stdin, denies=True):
     def call():
-        run = subprocess.run(argv, input=stdin, capture_output=True)
-        if (guards.REASON.encode() in run.stdout + run.stderr) != denies:
-            sys.exit(f"{argv} gave the wrong answer: {run}")
+        run = subprocess.run(command, shell=True, input=stdin, capture_output=True)
+        refused = run.returncode == 2 or b'"deny"' in run.stdout
+        is_broken = run.returncode not in (0, 2) or b"hookport:" in run.stdout + run.stderr
+        if refused != refuses or is_broken:
+            sys.exit(f"{command} gave the wrong answer: {run}")
 
     return call
 
 
 def installed(name):
-    """The command line that `hookport install` writes."""
-    subprocess.check_output([sys.executable, "-m", "hookport", "install", f"{name}.py"])
+    """The shell line that `hookport install` writes for a policy."""
+    subprocess.check_output([*HOOKPORT, "install", f"{name}.py", "--via", "command"])
     groups = json.loads(Path(".claude/settings.local.json").read_bytes())["hooks"]["PreToolUse"]
-    return [groups[-1]["hooks"][0]["command"], *groups[-1]["hooks"][0]["args"]]
+    commands = (handler["command"] for group in groups for handler in group["hooks"])
+    return next(command for command in commands if re.search(rf"\b{name}\.py", command))
 
 
-def command_hooks(rounds):
-    hooks = {name: installed(name) for name in guards.POLICIES}
-    read, write = payload("Read", file_path="/a"), payload("Write", file_path="src/a/b.py")
-    cases = {
-        "python -c pass": process([sys.executable, "-c", "pass"], b"", denies=False),
-        "bare json script": process([sys.executable, "bare.py"], payload()),
-        "cchooks": process([sys.executable, "with_cchooks.py"], payload()),
-        PLAIN: process(hooks["plain"], payload()),
-        "hookport, when": process(hooks["when"], payload()),
-        "hookport, shell_commands()": process(hooks["shell_commands"], payload()),
-        "hookport, when with a path": process(hooks["path"], write),
-        "hookport, plain matcher, another tool": process(hooks["plain"], read, denies=False),
-        "hookport, when, another tool": process(hooks["when"], read, denies=False),
-        "hookport, shell_commands(), another tool": process(hooks["shell_commands"], read, False),
+def command_hooks(quick):
+    lines = {name: installed(name) for name in guards.POLICIES}
+    push = payload()
+    write = payload("Write", file_path=os.path.abspath("src/a/b.py"), content="")
+    read = payload("Read", file_path="/a")
+    plain = "hookport with a plain matcher"
+    cases_and_targets = {
+        "`python -c pass`": (hook(f"{PYTHON} -c pass", b"", refuses=False), None),
+        "sh with jq": (hook("sh guard.sh", push), None),
+        "cchooks": (hook(f"{PYTHON} with_cchooks.py", push), None),
+        plain: (hook(lines["plain"], push), 1.25),
+        "`when` with a simple path": (hook(lines["path"], write), 1.5),
+        "`when` with a path full of wildcards": (hook(lines["hard_path"], write), 1.5),
+        "`when` with a command": (hook(lines["when"], push), 2),
+        "`when` with a command, on another tool": (hook(lines["when"], read, refuses=False), 1.25),
+        "`shell_commands()`": (hook(lines["shell_commands"], push), 2),
+        "the four stock guards and the log": (hook(lines["stock"], push), 1.6),
     }
-    if shutil.which("jq"):
-        cases["sh with jq"] = process(["sh", "guard.sh"], payload())
-    seconds = medians(cases, rounds)
-    targets = dict.fromkeys((name for name in cases if name.startswith("hookport")), 2)
-    others = {name: seconds.pop(name) for name in cases if "another" in name}
-    report("A command hook", seconds, "bare json script", targets | {PLAIN: 1.25})
-    base, *rest = others
-    report("A call to another tool, within 5% for noise", others, base, dict.fromkeys(rest, 1.05))
-    pair = {name: seconds[name] for name in ("cchooks", PLAIN)}
-    report("Against cchooks", pair, "cchooks", {PLAIN: 1})
+    if not shutil.which("jq"):
+        del cases_and_targets["sh with jq"]
+    cases = {name: case for name, (case, _) in cases_and_targets.items()}
+    seconds = medians(cases | {"bare": hook(f"{PYTHON} bare.py", push)}, 1 if quick else 80)
+    for name, (_, target) in cases_and_targets.items():
+        what = f"Command hook: {name}"
+        yield compared(what, seconds[name], "the bare script", seconds["bare"], target)
+
+
+def other_hosts(quick):
+    usual = json.loads(payload())
+    payloads = {
+        "claude": usual,
+        "codex": usual | {"tool_input": {"command": FORCE["command"]}, "turn_id": "1"},
+        "gemini": usual | {"hook_event_name": "BeforeTool", "tool_name": "run_shell_command"},
+        "copilot": usual | {"timestamp": "2026-01-01T00:00:00.000Z"},
+    }
+    cases = {
+        host: hook(f"{PYTHON} -m hookport run plain.py --host {host}", json.dumps(given).encode())
+        for host, given in payloads.items()
+    }
+    seconds = medians(cases, 1 if quick else 80)
+    base = seconds.pop("claude")
+    for host, taken in seconds.items():
+        yield compared(f"Command hook: `run --host {host}`", taken, "`--host claude`", base, 1.1)
 
 
 def round_trip(policy, stdin):
@@ -103,162 +111,173 @@ def round_trip(policy, stdin):
     return to_command_output(event, policy.decide(event))
 
 
-def in_process(rounds):
-    policy, denied, passed = load_policy("plain.py"), payload(), payload(command="git status")
-    assert guards.REASON in round_trip(policy, denied).stdout
+def refusal(policy):
+    """A function that has the policy answer a forced push, and checks that it is refused."""
+    stdin = payload()
+
+    def call():
+        run = round_trip(policy, stdin)
+        if guards.REASON not in run.stdout:
+            sys.exit(f"{policy.rules()} gave the wrong answer: {run}")
+
+    return call
+
+
+def wrapping(command, **options):
+    policy = Policy()
+    policy.wrap("PreToolUse", command, **options)
+    return policy
+
+
+def in_process(quick):
+    stdin = payload()
     cases = {
-        "json.loads and json.dumps": lambda: json.dumps(json.loads(denied)),
-        "decode, deny, encode": partial(round_trip, policy, denied),
-        "decode, no opinion, encode": partial(round_trip, policy, passed),
+        "json": lambda: json.dumps(json.loads(stdin)),
+        "ours": refusal(load_policy("plain.py")),
     }
-    base, *ours = cases
-    report("In-process", medians(cases, rounds, 500), base, dict.fromkeys(ours, 2), "us")
+    seconds = medians(cases, 1 if quick else 100, calls=500)
+    what = "In-process: decode, deny, encode"
+    yield compared(what, seconds["ours"], "`json.loads` and `json.dumps`", seconds["json"], 2)
+    commands = {
+        "a shell line": f"cat > /dev/null; echo {guards.REASON} >&2; exit 2",
+        "the bare script": f"{PYTHON} bare.py",
+    }
+    for name, command in commands.items():
+        cases = {"run": hook(command, stdin), "wrap": refusal(wrapping(command))}
+        seconds = medians(cases, 1 if quick else 100)
+        what = f"In-process: `wrap` of {name}"
+        yield compared(what, seconds["wrap"], "`subprocess.run`", seconds["run"], 1.15)
 
 
-def wrapped_scripts(rounds):
-    lines = {"a shell line": "cat > /dev/null; echo no force >&2; exit 2"}
-    lines["the bare json script"] = f"'{sys.executable}' bare.py"
-    for title, line in lines.items():
-        policy = Policy()
-        policy.wrap("PreToolUse", line)
-        assert guards.REASON in round_trip(policy, payload()).stdout
-        cases = {"subprocess.run": process(["/bin/sh", "-c", line], payload())}
-        cases["policy.wrap"] = partial(round_trip, policy, payload())
-        report(
-            f"Wrapping {title}", medians(cases, rounds * 2), "subprocess.run", {"policy.wrap": 1.15}
-        )
+def usual_scripts():
+    """The shell lines of ordinary scripts, for the interpreters that this machine has."""
+    folder = shlex.quote(os.path.abspath("hooks"))
+    scripts = {"Python": f"{PYTHON} {folder}/usual.py"}
+    if node := shutil.which("node"):
+        scripts["Node"] = f"{shlex.quote(node)} {folder}/usual.js"
+    if uv := shutil.which("uv", path=f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"):
+        flags = f"--quiet --offline --python {PYTHON}"
+        scripts["`uv run`"] = f"{shlex.quote(uv)} run {flags} {folder}/inline.py"
+    return scripts
 
 
-def claude_with(way, turns):
-    host = ClaudeCode(turns)
-    if way == "TypeScript mod":
-        host.write(".claude/skills/guard/.claude-plugin/plugin.json", {"name": "guard"})
-        host.write(".claude/skills/guard/hooks/hooks.json", {"modules": ["./register.ts"]})
-        host.write(".claude/skills/guard/hooks/register.ts", guards.TYPESCRIPT)
-    elif way == "hookport mod":
-        host.install(host.write("guard.py", guards.POLICIES["plain"]), "--via", "mod")
-    else:
-        hook = {"type": "command", "command": sys.executable, "args": [os.path.abspath("bare.py")]}
-        host.write(".claude/settings.json", {"hooks": {"PreToolUse": [{"hooks": [hook]}]}})
-    return host
+def prestarted(quick):
+    for name, command in usual_scripts().items():
+        ahead = wrapping(command, prestart=True)
+        cases = {"cold": refusal(wrapping(command)), "ahead": refusal(ahead)}
+        rounds = 2 if quick else 25
+        seconds = medians(cases, rounds, pause=0.25)
+        rule = ahead.rules()[0]
+        rule.discard_spare()
+        if not quick and rule.answers_from_spares < rounds / 2:
+            sys.exit(f"only {rule.answers_from_spares} of {rounds} answers came from a spare")
+        what = f"Prestarted: a {name} script"
+        yield compared(what, seconds["ahead"], "the same started cold", seconds["cold"], 0.25)
 
 
-class Session:
-    """Claude Code, held at each model request until `call` answers with a denied tool call."""
-
-    def __init__(self, way, calls):
-        self.asked, self.answered = threading.Semaphore(0), threading.Semaphore(0)
-        self.host = claude_with(way, [self.turn] * (calls + 1))
-        self.thread = threading.Thread(target=self.host.run, args=("hi", "--allowedTools", "Bash"))
-        self.thread.start()
-        assert self.asked.acquire(timeout=60)
-
-    def turn(self, request):
-        self.asked.release()
-        self.answered.acquire()
-        return "Bash", FORCE
-
-    def call(self):
-        time.sleep(0.03)  # for the other sessions to fall idle
-        started = time.perf_counter()
-        self.answered.release()
-        assert self.asked.acquire(timeout=60)
-        return time.perf_counter() - started
-
-    def close(self):
-        with self.host:
-            self.answered.release()
-            self.thread.join()
-            requests = self.host.model.requests
-            assert json.dumps(requests[-1]).count(guards.REASON) >= len(requests) - 1
+def five_scripts(quick):
+    return bench_sessions.five_scripts(list(usual_scripts().values()), quick)
 
 
-def in_claude_code(sessions, calls=45, warm_up=5):
-    gaps = {"TypeScript mod": [], "bare json script": [], "hookport mod": []}
-    order = random.Random(0)
-    for _ in range(sessions):
-        running = [(way, Session(way, calls)) for way in gaps]
-        for number in range(calls):
-            for way, session in order.sample(running, len(running)):
-                taken = session.call()
-                gaps[way] += [taken] * (number >= warm_up)
-        for _, session in running:
-            session.close()
-    seconds = {way: median(taken) for way, taken in gaps.items()}
-    report("A denied call in Claude Code, until the next model request", seconds, "TypeScript mod")
-    floor = seconds.pop("TypeScript mod")
-    added = {way: taken - floor for way, taken in seconds.items()}
-    report("Added over the TypeScript mod", added, "bare json script", {"hookport mod": 0.1})
-
-
-def peak_bytes(work):
+def peak_megabytes(work):
     tracemalloc.start()
     work()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return peak
+    return peak / 1e6
 
 
-def growth(rounds):
-    wrapped = Policy()
-    wrapped.wrap("PreToolUse", "cat")
+def large_payloads(quick):
+    def bash(text):
+        return payload(command=text)
+
+    def write(text):
+        return payload("Write", file_path="a", content=text)
+
     kinds = {
-        "a Write": (
-            load_policy("path.py"),
-            lambda text: payload("Write", file_path="a", content=text),
-        ),
-        "a Bash command against when": (load_policy("when.py"), lambda text: payload(command=text)),
-        "a script that echoes it": (wrapped, lambda text: payload(command=text)),
+        "a Write": (load_policy("path.py"), write),
+        "a Bash command against `when`": (load_policy("when.py"), bash),
+        "a script that echoes it": (wrapping("cat"), bash),
     }
-    print("\nFrom 1 MB to 10 MB")
+    megabyte = "git log; " * 111_111
     for name, (policy, make) in kinds.items():
-        cases = {n: partial(round_trip, policy, make("git log; " * (n * 111_111))) for n in (1, 10)}
-        seconds, peaks = medians(cases, rounds), {n: peak_bytes(cases[n]) for n in cases}
-        print(
-            f"  {name:30}{seconds[1] * 1e3:6.1f} to {seconds[10] * 1e3:5.1f} ms "
-            f"({seconds[10] / seconds[1]:.1f}x), peak {peaks[1] / 1e6:.1f} to "
-            f"{peaks[10] / 1e6:.1f} MB ({peaks[10] / peaks[1]:.1f}x)"
-        )
+        cases = {size: partial(round_trip, policy, make(megabyte * size)) for size in (1, 10)}
+        seconds = medians(cases, 1 if quick else 10)
+        what = f"A payload of 10 MB: {name} (peak {peak_megabytes(cases[10]):.0f} MB)"
+        yield compared(what, seconds[10], "1 MB", seconds[1])
 
 
-def replaying(count):
-    print("\nhookport replay through a function rule")
+def replaying(quick):
+    count = 100 if quick else 10_000
     Path("fixtures").mkdir()
-    for size in (count // 10, count):
-        for number in range(size):
-            Path(f"fixtures/{number}.json").write_bytes(payload())
-        argv = [sys.executable, "-m", "hookport", "replay", "--policy", "plain.py", "fixtures"]
-        started = time.perf_counter()
-        _, status, usage = os.wait4(subprocess.Popen(argv, stdout=subprocess.DEVNULL).pid, 0)
-        assert status == 0
-        taken = time.perf_counter() - started
-        print(f"  {size:6,} fixtures: {taken:.2f} s, peak {usage.ru_maxrss / 1024:.0f} MB resident")
+    for number in range(count):
+        Path(f"fixtures/{number}.json").write_bytes(payload())
+    argv = [*HOOKPORT, "replay", "--policy", "plain.py", "fixtures"]
+    started = time.perf_counter()
+    _, status, usage = os.wait4(subprocess.Popen(argv, stdout=subprocess.DEVNULL).pid, 0)
+    taken = time.perf_counter() - started
+    shutil.rmtree("fixtures")
+    if status:
+        sys.exit(f"replay ended with status {status}")
+    what = f"`hookport replay` of {count:,} fixtures (peak {usage.ru_maxrss / 1024:.0f} MB)"
+    yield line(what, duration(taken), "", "", "")
+
+
+PARTS = {
+    "replay": replaying,  # This is first, because a child's peak memory counts its parent's.
+    "command": command_hooks,
+    "hosts": other_hosts,
+    "in-process": in_process,
+    "prestart": prestarted,
+    "mod": bench_sessions.guarded_call,
+    "unmatched": bench_sessions.unmatched_call,
+    "five": five_scripts,
+    "size": large_payloads,
+}
+
+
+@contextlib.contextmanager
+def throw_away_project():
+    """Work in a new folder that holds the guards, with a home of its own."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name in list(os.environ):
+            if name.startswith(("CLAUDE", "XDG_", "HOOKPORT", "PYTHONDONTWRITEBYTECODE")):
+                del os.environ[name]
+        project = Path(folder).resolve() / "project"
+        os.environ |= {"HOME": f"{folder}/home", "CLAUDE_PROJECT_DIR": str(project)}
+        os.mkdir(os.environ["HOME"])
+        (project / "hooks").mkdir(parents=True)
+        for name, source in FILES.items():
+            (project / name).write_text(source)
+        with contextlib.chdir(project):
+            yield
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="only check that it runs")
-    parser.add_argument("parts", nargs="*", help="replay command in-process wrap claude growth")
+    parser.add_argument("--write", action="store_true", help="put the table in the manual")
+    parser.add_argument("parts", nargs="*", help=f"any of: {' '.join(PARTS)}")
     arguments = parser.parse_args()
-    rounds = 3 if arguments.quick else 100
-    parts = {
-        "replay": partial(replaying, rounds * 100),  # first: a child's peak counts its parent's
-        "command": partial(command_hooks, rounds),
-        "in-process": partial(in_process, rounds),
-        "wrap": partial(wrapped_scripts, rounds),
-        "claude": partial(in_claude_code, max(1, rounds // 10)),
-        "growth": partial(growth, max(1, rounds // 10)),
-    }
-    print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        os.environ["HOME"] = os.environ["CLAUDE_CONFIG_DIR"] = f"{folder}/home"
-        files = {f"{name}.py": source for name, source in guards.POLICIES.items()}
-        files |= {"bare.py": guards.BARE, "with_cchooks.py": guards.CCHOOKS, "guard.sh": guards.JQ}
-        for name, source in files.items():
-            Path(name).write_text(source)
-        for name in arguments.parts or parts:
-            parts[name]()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"there is no part {', '.join(sorted(unknown))}")
+    if arguments.write and (arguments.quick or arguments.parts):
+        parser.error("--write needs a whole run")
+    machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
+    lines = [f"Measured with Python {platform.python_version()} on {machine}.", "", HEADER]
+    print(*lines, sep="\n")
+    with throw_away_project():
+        for name in arguments.parts or PARTS:
+            for result in PARTS[name](arguments.quick):
+                print(result, flush=True)
+                lines.append(result)
+    if arguments.write:
+        table = "\n".join(lines) + "\n"
+        old_table = re.compile(r"^Measured with Python .*\n\n(\|.*\n)+", re.MULTILINE)
+        text, found = old_table.subn(lambda _: table, MANUAL.read_text())
+        if found != 1:
+            sys.exit(f"{MANUAL} has no table to replace")
+        MANUAL.write_text(text)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,15 @@ POLICIES = {
     "shell_commands": _POLICY
     % ('matcher="Bash"', 'any("--force" in argv for argv in event.shell_commands())'),
     "path": _POLICY % ('when="Write(src/**/*.py)"', "True"),
+    "hard_path": _POLICY % ('when="Write(**/[a-c]*/**/?.p[xy])"', "True"),
+    "stock": """from hookport import Policy, guards
+
+policy = Policy(log=True)
+policy.include(guards.no_force_push())
+policy.include(guards.protect_paths(".env*", "~/.ssh/**"))
+policy.include(guards.no_delete_outside_project())
+policy.include(guards.protect_hooks())
+""",
 }
 BARE = f"""import json, sys
 
@@ -42,4 +51,28 @@ TYPESCRIPT = f"""export const register = on => {{
     return e.tool === 'Bash' && e.command.includes('--force') ? {{ deny: '{REASON}' }} : theirs
   }})
 }}
+"""
+# The same, as people write it: with a few imports that the check hardly needs.
+PYTHON = "import datetime, logging, pathlib, re, subprocess\n" + BARE
+UV = "# /// script\n# dependencies = []\n# ///\n" + PYTHON
+NODE = f"""const event = JSON.parse(require('fs').readFileSync(0, 'utf8'))
+if (event.tool_name === 'Bash' && event.tool_input.command.includes('--force')) {{
+  const own = {{ hookEventName: 'PreToolUse', permissionDecision: 'deny' }}
+  own.permissionDecisionReason = '{REASON}'
+  console.log(JSON.stringify({{ hookSpecificOutput: own }}))
+}}
+"""
+# Added to a policy, this notes the event of each request that reaches the worker.
+COUNTING = """
+from hookport.runtime.worker import server
+
+
+def counted(line, read=server.read_request):
+    request = read(line)
+    with open("requests.log", "a") as file:
+        print(request.event, file=file)
+    return request
+
+
+server.read_request = counted
 """
