@@ -1,4 +1,4 @@
-"""The manual's examples run, and its generated page is current."""
+"""The manual's examples run, and its generated pages are current."""
 
 import os
 import re
@@ -19,6 +19,7 @@ def run(*argv):
     return done.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples(page, project):
     for language, title, text in BLOCK.findall(page.read_text()):
@@ -42,9 +43,18 @@ def test_links(page):
         assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]
 
 
-def test_the_event_table_is_current():
-    generated = run(sys.executable, ROOT / "scripts/event_table.py")
-    assert generated == (ROOT / "docs/events.md").read_text()
+@pytest.mark.parametrize(
+    ("page", "script"),
+    [("events", "event_table.py"), ("api", "reference.py"), ("commands", "reference.py")],
+)
+def test_a_generated_page_is_current(page, script):
+    generated = run(sys.executable, ROOT / "scripts" / script, page)
+    assert generated == (ROOT / f"docs/{page}.md").read_text(), "run scripts/generate"
+
+
+def test_the_readme_lists_every_page():
+    linked = "".join((ROOT / page).read_text() for page in ("README.md", "docs/other-hosts.md"))
+    assert [page.name for page in PAGES[1:] if f"{page.name})" not in linked] == []
 
 
 def test_the_demo():
