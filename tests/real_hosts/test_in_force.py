@@ -195,6 +195,20 @@ def test_an_open_session_stays_guarded_when_the_way_changes(old, new):
         assert not (repo.root / "forbidden").exists()
 
 
+def test_an_edit_to_the_settings_does_not_bring_the_entries_back_beside_the_mod():
+    with repository() as repo:
+        repo.host.install("guard.py", "--via", "mod")
+
+        def edit_the_settings(_):
+            repo.host.write(".claude/settings.json", settings("PreToolUse", hook("touch noticed")))
+            return bash("true")
+
+        calls = [edit_the_settings, *[bash("sleep 0.1")] * 20]
+        decided = repo.decided(repo.root, turns=calls)
+        assert (repo.root / "noticed").exists()
+        assert [way for event, way, _ in decided if event == "PreToolUse"] == ["mod"] * 21
+
+
 def test_a_mod_lets_a_session_end_rule_take_three_seconds():
     rules = """
         import pathlib, time

@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from hashlib import sha256
-from importlib import resources
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -25,6 +24,7 @@ from hookport.policy.policy import Policy
 from hookport.runtime.pipeline import way_out
 from hookport.runtime.wiring import fail_closed_events
 
+_SHARED = Path(__file__).with_name("typescript")
 _RECORD_FILE = "installed.ts"
 _RECORD_STARTS = "export const installed: Installed = "
 _RECORD_HEAD = """\
@@ -54,6 +54,7 @@ class BridgeInstaller(Installer):
     A host's subclass overrides the attributes, and the methods above `found`.
     """
 
+    own_folder: Path  # the host's folder in this package
     ways: tuple[str, ...] = ("mod",)
     shared_sources: tuple[str, ...] = ("resident.ts", "worker.ts")
     parent_name = "hookport"  # the folder of all bridges, in the host's folder
@@ -62,10 +63,8 @@ class BridgeInstaller(Installer):
     def files(self, bridge: Bridge) -> dict[Path, str]:
         """What to write, by path."""
         code = bridge.folder / self.code_folder
-        shared = resources.files("hookport.install") / "typescript"
-        own = resources.files(f"hookport.hosts.{self.host.name}") / "bridge"
-        sources = [shared / name for name in self.shared_sources]
-        sources += [source for source in own.iterdir() if source.name.endswith(".ts")]
+        sources = [_SHARED / name for name in self.shared_sources]
+        sources += self.own_folder.glob("bridge/*.ts")
         files = {code / source.name: source.read_text("utf-8") for source in sources}
         record = json.dumps(bridge.record, indent=2)
         files[code / _RECORD_FILE] = f"{_RECORD_HEAD}{_RECORD_STARTS}{record}\n"
@@ -158,9 +157,8 @@ class BridgeInstaller(Installer):
                 plan.edits.write(folder / name, finders.get(name))
 
     def _finder(self, project: Path, name: str) -> str:
-        shared = resources.files("hookport.install") / "typescript/checkout.ts"
-        own = resources.files(f"hookport.hosts.{self.host.name}") / "finder.ts"
-        text = shared.read_text("utf-8") + "\n" + own.read_text("utf-8")
+        parts = [_SHARED / "checkout.ts", self.own_folder / "finder.ts"]
+        text = "\n".join(part.read_text("utf-8") for part in parts)
         values = json.dumps({"project": str(project), "name": name})
         return text.replace("{ project: '', name: '' }", values, 1)
 

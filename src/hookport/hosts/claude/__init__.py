@@ -68,5 +68,12 @@ HOST = Host(
         "~/.claude/hooks/**",
         "~/.claude/skills/hookport*/**",
     ),
-    not_covered=(),
+    not_covered=(
+        "The !`command` parts of a skill or slash command raise only PreSkillShellCommand.",
+        "Edit and NotebookEdit change files too, and so does a shell command.",
+        "A program that Bash has started, such as a script that the model wrote, raises no events.",
+        "PowerShell, Code Mode's REPL and MCP tools must be matched by name.",
+        "A Monitor of a WebSocket, and any Monitor on PostToolUse, must be matched by name.",
+        "The user's own ! commands, and files attached with @, raise no tool event.",
+    ),
 )

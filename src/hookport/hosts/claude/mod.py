@@ -26,6 +26,7 @@ _MARK_IN_SOURCE = "HOOKPORT_MOD_MARK"  # a mod must spell out the name of each v
 class ModInstaller(BridgeInstaller):
     """Writes the plugin folder that holds the mod."""
 
+    own_folder = Path(__file__).parent
     runs_other_hooks = False
     shared_sources = ("worker.ts",)
     parent_name = "skills"

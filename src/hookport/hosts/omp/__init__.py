@@ -37,5 +37,10 @@ HOST = Host(
     installer="hookport.hosts.omp.install:Installer",
     driver="hookport.hosts.omp.driver:Omp",
     wiring=("**/.omp/**", "~/.omp/**"),
-    not_covered=(),
+    not_covered=(
+        "eval runs Python or JavaScript, and raises events only for its calls of OMP's own tools.",
+        "hub can start programs.",
+        "MCP tools, and optional ones such as ast_edit, lsp and browser, must be matched by name.",
+        "The user's own ! commands raise no event.",
+    ),
 )

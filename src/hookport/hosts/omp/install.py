@@ -15,6 +15,7 @@ from hookport.install.installer import Installation
 class Installer(BridgeInstaller):
     """OMP skips an extension that git ignores unless it is a link, so the bridge is linked."""
 
+    own_folder = Path(__file__).parent
     read_from_main_checkout = ("local",)
 
     def files(self, bridge: Bridge) -> dict[Path, str]:

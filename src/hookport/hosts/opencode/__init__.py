@@ -34,5 +34,11 @@ HOST = Host(
     installer="hookport.hosts.opencode.install:Installer",
     driver="hookport.hosts.opencode.driver:OpenCode",
     wiring=("**/.opencode/**", "**/opencode.json", "**/opencode.jsonc", "~/.config/opencode/**"),
-    not_covered=(),
+    not_covered=(
+        "MCP tools, and tools that other plugins add, must be matched by name.",
+        "The !`shell` parts of slash commands and the user's own ! commands raise no event.",
+        "Formatters change files without an event.",
+        "edit and apply_patch change files as Edit, and so can a shell command, as Bash.",
+        "A file that the user attaches raises no Read.",
+    ),
 )

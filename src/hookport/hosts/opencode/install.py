@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import shlex
-from importlib import resources
 from pathlib import Path
 
 from hookport.config.edits import Edits
@@ -30,6 +29,7 @@ export const plugin: typeof hookport = input => hookport(input, project)
 class Installer(BridgeInstaller):
     """Besides the bridge, it adds a slash command that guides the user through `import`."""
 
+    own_folder = Path(__file__).parent
     read_from_main_checkout = ("local",)
 
     def files(self, bridge: Bridge) -> dict[Path, str]:
@@ -44,7 +44,7 @@ class Installer(BridgeInstaller):
         if is_private and any(other.site.is_shared for other in self.neighbours(site, edits)):
             return  # the committed command must not get this machine's paths
         program = ["hookport"] if site.is_shared else [str(site.python), "-P", "-m", "hookport"]
-        text = (resources.files(__package__) / "bridge" / _IMPORT_COMMAND).read_text("utf-8")
+        text = (self.own_folder / "bridge" / _IMPORT_COMMAND).read_text("utf-8")
         edits.write(_command(bridge), text.replace("HOOKPORT", shlex.join(program)))
         edits.ignore(_command(bridge), is_private)
 

@@ -6,6 +6,8 @@ export type Fields = Record<string, any>
 export type Installed = {
   policy: string | null
   scope: string
+  /** The interpreter, which `install` reads back. */
+  python: string | null
   argv: string[]
   /** The events to refuse when the worker gives no answer. */
   closed: string[]

@@ -27,6 +27,8 @@ const BASE_FIELDS = [
 const SKIPPED_WITHOUT_RULES = ['PostToolBatch', 'MessageDisplay']
 // The worker keeps track of the session by these, whether or not they have rules.
 const NEVER_SKIPPED = ['SessionStart', 'UserPromptSubmit', 'SessionEnd']
+// By the time of these, the host has read its settings again, so the mark would only cost time.
+const MID_TURN = ['PreToolUse', 'PostToolUse', 'PostToolUseFailure', 'PostToolBatch', 'MessageDisplay']
 // Rules for these are cut short or never reached in a mod.
 const NEED_ENTRIES = ['SessionEnd', 'CwdChanged', 'FileChanged']
 const MAIN = '' // the id of the main agent
@@ -47,6 +49,7 @@ const halts = new Map<string, string>()
 const impatient = new Map<() => void, number>()
 const toldToInstall = new Set<string>()
 let session: Session | undefined
+let entriesAreHidden = false
 let processId: string | undefined
 let marked: Promise<unknown> | undefined
 let eventsUnderMark = 0
@@ -199,7 +202,8 @@ function isLeftToEntries(event: string): boolean {
 }
 
 /** The mark lasts only while settings hooks run, so that it cannot outlive the mod. */
-async function underMark($: Api, sessionId: string, runSettingsHooks: () => Promise<Fields>) {
+async function underMark($: Api, e: Fields, runSettingsHooks: () => Promise<Fields>) {
+  const sessionId = e.session_id ?? (await $.session.id())
   processId ??= (await $.process.hookEnv()).CLAUDE_PID
   if (eventsUnderMark++ === 0) marked = $.env.set('HOOKPORT_MOD_MARK', `${processId}:${sessionId}`)
   try {
@@ -251,16 +255,17 @@ export const register: Register = on => {
   on('settings.read', async ($, e, next) => {
     const read: Fields = await next(e)
     if (!read.value?.hooks) return read as never
+    entriesAreHidden ||= next.origin.plugin === 'engine'
     return { ...read, value: { ...read.value, hooks: withoutOwnEntries(read.value.hooks) } } as never
   })
 
   // `next(e)` runs the user's settings hooks, which answering alone would switch off.
   on('classic.*', async ($, e, next) => {
     const event = next.event.slice('classic.'.length)
-    const sessionId = (e as Fields).session_id ?? bases.get(MAIN)?.session_id ?? (await $.session.id())
+    const needsMark = !(entriesAreHidden && MID_TURN.includes(event))
     const [ours, theirs] = await Promise.all([
       decide($, event, e, next.signal),
-      underMark($, sessionId, () => next(e)),
+      needsMark ? underMark($, e, () => next(e)) : next(e),
     ])
     return fold(theirs, ours)
   }).catch(async ($, e, next) => {
