@@ -1,4 +1,8 @@
-"""Claude Code's settings files."""
+"""Claude Code's settings files.
+
+The modules that read them bring in pydantic, so they are imported where they are used: a command
+hook that wraps a plugin's script asks this layout only for a folder.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +15,6 @@ from typing import TYPE_CHECKING, Any
 
 from hookport.config.layout import Documents, FileFormat, Layout, Source, Switch
 from hookport.config.problem import Problem
-from hookport.hosts.claude import plugins, settings
 from hookport.limits import MIB
 from hookport.session.checkouts import git_root, main_checkout
 
@@ -37,12 +40,18 @@ class ClaudeLayout(Layout):
         return found
 
     def switches(self, documents: Documents, project: Path | None) -> list[Switch]:
+        from hookport.hosts.claude import settings
+
         return list(settings.switches(documents))
 
     def rejections(self, source: Source, document: dict[str, Any]) -> list[Problem]:
+        from hookport.hosts.claude import settings
+
         return settings.rejections(source, document)
 
     def plugin_folders(self, project: Path | None) -> list[Path]:
+        from hookport.hosts.claude import plugins
+
         return plugins.in_skills_folders(self._own_folders(project))
 
     def plugin_files(
@@ -52,6 +61,8 @@ class ClaudeLayout(Layout):
         folders: Sequence[Path],
         project: Path | None,
     ) -> list[HookFile]:
+        from hookport.hosts.claude import plugins, settings
+
         found = plugins.Plugins(reader, self.user_folder(), documents)
         files = found.from_marketplaces(project)
         if not settings.plugins_only(documents):
@@ -61,6 +72,8 @@ class ClaudeLayout(Layout):
         return files
 
     def read_plugin(self, reader: FileReader, folder: Path) -> list[HookFile]:
+        from hookport.hosts.claude import plugins
+
         return plugins.Plugins(reader, self.user_folder(), {}).alone(folder)
 
     def plugin_data_folder(self, plugin_id: str) -> str:
