@@ -3,9 +3,11 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from support import bash, event, hookport, write
 
 
+@pytest.mark.slow
 def test_record_loses_nothing_says_nothing_and_is_private(project):
     write(project / ".claude/fixtures/Stop/by-hand.json", event("Stop").raw)
     with ThreadPoolExecutor(12) as pool:

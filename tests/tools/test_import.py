@@ -54,6 +54,7 @@ def test_each_hook_goes_to_its_own_scope_once(project, home, tmp_path, host):
     assert snapshot_of(tmp_path) == after
 
 
+@pytest.mark.slow
 def test_import_skip_and_edit(project):
     write(
         project / ".claude/settings.json", settings("PreToolUse", *map(hook, map(refusing, "abc")))

@@ -114,6 +114,7 @@ def test_a_relative_path_is_pointed_out(project):
     assert "relative path .claude/hooks/g.py breaks after `cd`" in fault.what
 
 
+@pytest.mark.slow
 def test_the_printed_steps_work_for_a_file_named_with_settings(project):
     write(project / ".claude/settings.json", settings("PreToolUse", hook(REFUSE)))
     printed = hookport("port", "--settings", ".claude/settings.json", "--out", "my guard.py").stdout

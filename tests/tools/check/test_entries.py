@@ -74,6 +74,7 @@ def test_a_plugins_hook_file_is_checked_as_a_plugin(project):
     ]
 
 
+@pytest.mark.slow
 def test_the_command_reports_an_installed_policy_that_stops_loading(project):
     policy_file(project / "guard.py", "policy.on(PreToolUse)(lambda e: None)")
     hookport("install", "guard.py", "--record")

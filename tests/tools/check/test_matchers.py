@@ -33,6 +33,9 @@ MEANT = {
     'tool == "Bash" && tool_input.command matches "git"': (bash("git log"), call("Read")),
     "tool:Bash": (bash("ls"), call("Read")),
     "git add": (bash("git add ."), bash("git log")),
+    "Git": (bash("git log"), bash("ls")),
+    "tool_name in ['Edit', 'Write']": (call("Write"), bash("ls")),
+    ".py": (call("Write", "/a/b.py"), call("Write", "/a/b.js")),
     "git": (bash("git log"), bash("ls")),
     "git commit.*": (bash("git commit -m x"), bash("git log")),
     r"^rm\s+-rf": (bash("rm -rf x"), bash("rm x")),
@@ -75,6 +78,8 @@ def test_the_advice_makes_the_hook_fire_for_what_was_meant(project, findings, th
 @pytest.mark.parametrize(
     ("document", "expected"),
     [
+        (guard("all"), 'write "*"'),
+        (guard("(Edit):*.py"), '"if": "Edit(*.py)"'),
         (guard("Edit|write"), 'write "Write"'),
         (guard("Edit|Wirte"), "'Wirte' never fires"),
         (guard("^(read|Edit)$"), 'write "Read"'),

@@ -65,7 +65,7 @@ def code_of(rule: ScriptRule) -> list[Code]:
 
 
 def _inner_lines(line: str, is_exact: bool) -> Iterator[Code]:
-    """What `sh -c` is given. Unless `is_exact`, a shell reads `line` first and may change it."""
+    """What `sh -c` or `python -c` is given. Unless `is_exact`, a shell may change it first."""
     try:
         commands = read_commands(line, cwd=None)
     except HookportError:
@@ -75,13 +75,18 @@ def _inner_lines(line: str, is_exact: bool) -> Iterator[Code]:
             is_literal = is_exact or shlex.quote(inner) in line or "$" not in inner
             if is_literal and command.name in ("sh", "dash", "bash", "zsh"):
                 yield Code(inner, _language(command.name), "", f"write bash for {command.name}")
+        is_python = _language(command.name) == "python" and command[1:2] == ["-c"]
+        if is_python and command[2:] and not re.search("[$`]", command[2]):
+            yield Code(command[2], "python", "", "")
 
 
 def _scripts(rule: ScriptRule, lines: list[Code]) -> Iterator[Code]:
     """Each script, in the language of whatever is started to read it."""
     commands = commands_of(rule)
     for path, text in scripts_of(rule).items():
-        line = next((line for line in reversed(lines) if path.name in line.text), None)
+        line = next(
+            (line for line in reversed(lines) if line.is_shell and path.name in line.text), None
+        )
         for argv in commands:
             program = os.path.basename(argv[0])
             if program == path.name:

@@ -19,8 +19,9 @@ from hookport.tools.check.tool_names import TOOLS
 _TOOL_AND_ARGUMENT = re.compile(
     r"\^?(?P<tool>[A-Za-z]+)(?:\\?\((?P<bracketed>.*?)\\?\)\$?|(?:: ?| +|\.\*)(?P<rest>.+))"
 )
-_COMPARISON = re.compile(r"==|!=|&&| matches |\btool(_name)? ?[=:]")
+_COMPARISON = re.compile(r"==|!=|&&| matches |\btool(_name)?( ?[=:]| in )")
 _FILE_PATTERN = re.compile(r"\S*(\\\.|\*\.|/)\S*")
+_TOOLS_THEN_ARGUMENT = re.compile(r"\^?\(([A-Za-z|]+)\)([:(].+)")
 _WHOLE_GROUP = re.compile(r"\^?\((?:\?:)?([^()]*)\)\$?")
 # The parts of a regular expression that do not ask for any one character.
 _NOT_REQUIRED = re.compile(
@@ -121,6 +122,10 @@ class ToolMatcher:
         """What to write for one alternative, or None if it may well fire."""
         if self._accepts_a_tool(part):
             return None
+        if self._text.lower() in ("all", "any", "**"):
+            return 'write "*"'
+        if re.fullmatch(r"\.[a-z]+", part):
+            return self._with_condition(["Edit", "Write"], f"*{part}")
         if name := re.fullmatch(r"\^?([\w-]+)\$?", part):
             return self._fix_for_name(name[1], is_whole=self._is_list or part.endswith("$"))
         names = re.split(r"[\s,]+", part.strip())
@@ -165,7 +170,8 @@ class ToolMatcher:
             return None
         if meant := tool_names.described_by(name):
             return f'write "{meant}"'
-        return self._with_condition(["Bash"], name) if name.islower() else None
+        is_program = name.islower() or name == "Git"
+        return self._with_condition(["Bash"], name.lower()) if is_program else None
 
     def _with_condition(self, tools: list[str], argument: str) -> str:
         """The advice to match on `tools`, and to say the rest in a condition."""
@@ -198,6 +204,10 @@ def _alternatives(regex: str) -> list[str]:
         start = "^" if regex.startswith("^") else ""
         end = "$" if regex.endswith("$") else ""
         return [start + part + end for part in _alternatives(group[1])]
+    if call := _TOOLS_THEN_ARGUMENT.fullmatch(regex):  # As in `(Edit|Write):*.py`.
+        tools = call[1].split("|")
+        if all(tool in TOOLS for tool in tools):
+            return [tool + call[2] for tool in tools]
     parts, depth = [""], 0
     for token in re.findall(r"\\.|\[[^]]*\]|.", regex, re.DOTALL):
         depth += {"(": 1, ")": -1}.get(token, 0)

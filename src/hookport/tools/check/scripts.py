@@ -18,24 +18,28 @@ from hookport.policy.script_files import (
     scripts_of,
     shebang_of,
 )
+from hookport.shell.syntax import Redirection
+from hookport.tools.check.code import Code
 from hookport.tools.check.finding import Finding
 
 _BUILTIN = re.compile(
     r":|\.|\[\[?|test|true|false|echo|printf|exit|read|set|unset|trap|wait|shift|return|umask"
     r"|ulimit|kill|pwd|local|declare|typeset|export|readonly|break|continue|exec|let|mapfile"
-    r"|shopt|disown|getopts|source"
+    r"|shopt|disown|getopts|source|cd"
 )
 # A line that looks before it leaps, or changes where things are found, knows better than we do.
 _CAREFUL = re.compile(
     r"(?:^|[\s;&|('])(?:\[\[?|test|command|which|type|hash|cd|pushd|source|\.|eval|function)\s"
     r"|\|\|(?!\s*exit [1-9])|\(\)|PATH="
 )
+_CD_TO_THE_ROOT = re.compile(r'^cd "?\$\{?CLAUDE_PROJECT_DIR\}?"? *(&&|;)')
 _FOLDER_OPTION = re.compile(r"\benv (?:-C|--chdir)| --(?:directory|cwd)\b")
 _KNOWN_LATER = re.compile(r"[$`*?]")
 _CURRENT_FOLDER = re.compile(r"^(?:\$PWD|\$\{PWD\}|\$\(pwd\)|`pwd`)/")
 _WINDOWS_PATH = re.compile(
-    r"""(?<![^\s"'])[A-Za-z]:[\\/][^\s"';&|]+|%[A-Z_]+%["']?[\\/][^\s"';&|]+"""
-    r"""|[^\s;&|\\]+(?:\\+[\w.-]+)+"""
+    r"""(?<=["'])[A-Za-z]:[\\/][^"']+|(?<!\S)[A-Za-z]:[\\/][^\s"';&|]+"""
+    r"""|%[A-Z_]+%["']?[\\/][^\s"';&|]+"""
+    r"""|[^\s;&|\\"'][^\s;&|\\]*(?:\\+[\w.-]+)+"""
 )
 
 
@@ -53,23 +57,29 @@ def findings(rule: ScriptRule) -> Iterator[Finding]:
         return
     commands = commands_of(rule)
     has_shell = is_line or len(commands) > 1
-    if not (has_shell and _CAREFUL.search(rule.name)):
-        for argv in commands:
+    is_careful = has_shell and _CAREFUL.search(_CD_TO_THE_ROOT.sub("", rule.name))
+    for argv in commands:
+        if finding := _windows_path(rule, argv):
+            yield finding
+        elif not is_careful:
             yield from _missing_files(rule, argv, has_shell)
     if not _runs_before_any_cd(rule):
         yield from _relative_paths(rule, commands)
 
 
-def _missing_files(rule: ScriptRule, argv: list[str], is_line: bool) -> Iterator[Finding]:
-    program, script = argv[0], script_in(argv)
-    for word in filter(None, (program, script)):
+def _windows_path(rule: ScriptRule, argv: list[str]) -> Finding | None:
+    for word in filter(None, (argv[0], script_in(argv))):
         if written := _as_windows_path(rule, word):
             what = f"{written} is a Windows path, which does not exist here"
-            if is_line and "\\" in written:
-                what += " (and the shell drops each backslash that is not quoted)"
-            yield Finding(what, _fix_for_windows_path(rule, written))
-            return
-    if _KNOWN_LATER.search(program) or (is_line and _BUILTIN.fullmatch(program)):
+            if "\\" in written and "\\" not in word:
+                what += ", and the shell drops its backslashes"
+            return Finding(what, _fix_for_windows_path(rule, written))
+    return None
+
+
+def _missing_files(rule: ScriptRule, argv: list[str], has_shell: bool) -> Iterator[Finding]:
+    program, script = argv[0], script_in(argv)
+    if _KNOWN_LATER.search(program) or (has_shell and _BUILTIN.fullmatch(program)):
         return
     yield from _program(rule, program)
     if script and not _KNOWN_LATER.search(script) and not os.path.exists(path_of(rule, script)):
@@ -166,6 +176,23 @@ def _relative_paths(rule: ScriptRule, commands: list[list[str]]) -> Iterator[Fin
             yield Finding(f"{what}, {outcome}", fix)
         if argv[0] in ("cd", "pushd"):
             return  # From here on, the line has chosen its own folder.
+    for word in _redirected_files(rule):
+        what = f"the relative path {word} breaks after `cd`, {outcome}"
+        yield Finding(what, f"write {_anchored(rule, word)}")
+
+
+def _redirected_files(rule: ScriptRule) -> Iterator[str]:
+    """The relative paths after `<` and `>` that can be opened only from the project's root."""
+    if not isinstance(rule.command, str) or "mkdir" in rule.command:
+        return
+    tree = Code(rule.command, rule.shell, "", "").tree
+    for node in tree.walk() if tree else ():
+        if isinstance(node, Redirection) and node.names_a_file:
+            word = node.target.text
+            needed = word if "<" in node.operator else os.path.dirname(word)
+            is_relative = needed not in ("", ".") and not os.path.isabs(needed)
+            if is_relative and os.path.exists(path_of(rule, needed)):
+                yield word
 
 
 def _files_needed(argv: list[str]) -> list[str]:

@@ -24,7 +24,7 @@ _SECONDS = 10
 _SHELL_ERROR = re.compile(r"(?:line )?(\d+): (.+)")
 _BASH_VARIABLES = ("BASH_SOURCE", "BASH_REMATCH", "PIPESTATUS")
 _BASH_USES = {
-    "== in a test": re.compile(r"(\[|test) (.* )?== "),
+    "== in a test": re.compile(r"(\[|test) .*(?<!=) == "),
     "set -o pipefail": re.compile(r"set .*-\w*o pipefail"),
     "read -a, -d, -n or -t": re.compile(r"read (-\w+ )*-\w*[adnt]"),
     "echo -e": re.compile(r"echo -e \{"),  # Before plain text, a stray "-e" does no harm.
@@ -115,6 +115,8 @@ def _first_bash_construct(code: Code) -> tuple[int, str] | None:
 def _bash_construct(node: Node) -> str | None:
     if isinstance(node, Word) and "*" in node.text:
         return None  # Left as it is, `*.{js,ts}` is still understood by most linters.
+    if isinstance(node, Expansion) and re.fullmatch(r"\$\{\w+\.[\w.]+\}", node.text):
+        return None  # No shell has `${tool.name}`, and `variables` reports it.
     if isinstance(node, Expansion) and node.variable in _BASH_VARIABLES:
         return node.text
     if isinstance(node, Simple):

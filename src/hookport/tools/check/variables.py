@@ -13,7 +13,7 @@ from hookport.tools.check.code import Code
 from hookport.tools.check.finding import Finding
 
 _PROVIDED = re.compile(
-    r"CLAUDE_(PROJECT_DIR|ENV_FILE|PID|CONFIG_DIR|EFFORT|CODE_\w+|PLUGIN_OPTION_\w+)"
+    r"CLAUDE_(PROJECT_DIR|ENV_FILE|PID|CONFIG_DIR|EFFORT|CODE_(?!TOOL_INPUT|TOOL_NAME)\w+|PLUGIN_OPTION_\w+)"
 )
 # What people expect a variable for, with or without `CLAUDE_`, and where the payload has it.
 _IN_THE_PAYLOAD = {
@@ -36,6 +36,8 @@ _THE_PROJECT = re.compile(r"(CLAUDE_)?(PROJECT|WORKSPACE)_(DIR|ROOT|PATH)")
 _LOOKUP = re.compile(r"""(?:environ\.get\(|environ\[|getenv\(|process\.env[.[])["']?(\w+)""")
 # `$NAME`, `${NAME}`, and `${NAME:-}`, which only keeps `set -u` quiet.
 _WITHOUT_FALLBACK = re.compile(r"\$\{?(?P<name>[A-Za-z_]\w*)(?P<default>:?-)?\}?")
+# `${tool_input.file_path}` or `{{tool.name}}`, as if the host filled in a template.
+_PLACEHOLDER = re.compile(r"(?:\$\{(?=\w+\.)|\{\{ ?)((?:tool|file)[\w.]*) ?\}\}?")
 _SETS_UNSEEN_VARIABLES = re.compile(r"(?:^|[\s;&|({])(?:eval|source|\.)\s")
 _READS_STDIN = re.compile(r"\b(cat|jq|read|stdin)\b")
 
@@ -50,6 +52,12 @@ def findings(rule: ScriptRule, pieces: list[Code]) -> Iterator[Finding]:
                 yield Finding(what, f"write ${{{name}}}, which the host fills in")
             else:
                 yield _missing(rule, name, "", is_only_reader=True)
+    for found in _PLACEHOLDER.finditer(rule.name):
+        # Between backticks it is JavaScript's own way to put a value in a text.
+        if "`" not in rule.name:
+            field = _field_for(found[1].replace(".", "_"))
+            fix = f"read it from stdin: jq -r {field}" if field else "read the payload on stdin"
+            yield Finding(f"the placeholder {found[0]} does not exist: no host fills it in", fix)
     for code in pieces:
         names = _unset_in_shell(rule, code) if code.is_shell else _unset_in_program(rule, code)
         is_only_reader = len(names) == 1 and not _READS_STDIN.search(code.text)
@@ -66,7 +74,7 @@ def _exists(rule: ScriptRule, name: str) -> bool:
 
 def _field_for(name: str) -> str | None:
     """The `jq` path of what a variable of this name was expected to hold."""
-    name = name.upper().removeprefix("CLAUDE_")
+    name = name.upper().removeprefix("CLAUDE_").removeprefix("CODE_")
     for pattern, field in _IN_THE_PAYLOAD.items():
         if re.fullmatch(pattern, name):
             return field
@@ -84,7 +92,7 @@ def _unset_in_shell(rule: ScriptRule, code: Code) -> list[str]:
             continue
         if name.startswith("CLAUDE_"):
             # With a default, any other name may be an option of the script's own.
-            is_the_hosts = not found["default"] or _field_for(name)
+            is_the_hosts = not found["default"] or bool(_field_for(name))
         else:
             looks_like_it = _field_for(name) or _THE_PROJECT.fullmatch(name)
             is_the_hosts = bool(looks_like_it) and not _SETS_UNSEEN_VARIABLES.search(code.text)
