@@ -7,7 +7,6 @@ RESULT_PARTS = ("content", "details", "isError")
 class Dialect:
     """Claude Code's behaviour. A host that differs has a subclass that says in what."""
 
-    name = "claude"
     shell = "sh"
     """The shell that runs a hook's command line."""
     matchers_ignore_case = False

@@ -5,7 +5,6 @@ from hookport.protocol.host import Host
 
 
 class _OmpDialect(Dialect):
-    name = "omp"
     shell = "bash"
     matchers_ignore_case = True
     plain_is_context = True

@@ -5,7 +5,6 @@ from hookport.protocol.host import Host
 
 
 class _OpenCodeDialect(Dialect):
-    name = "opencode"
     matchers_ignore_case = True
     context_once = True
 
