@@ -9,6 +9,8 @@ import subprocess
 import pytest
 from support import HOOKPORT, bash, hook, hookport, policy_file, settings, write
 
+pytestmark = pytest.mark.slow  # Each of these starts Python at least once.
+
 GUARD = """
     @policy.on(PreToolUse, matcher="Bash")
     def no_push(event):

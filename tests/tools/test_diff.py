@@ -141,11 +141,12 @@ def test_each_side_remembers_by_itself_across_batches(project):
     ("guard", "tool", "refused", "missed"),
     [
         ("no_force_push", "Bash", "git push -f origin", ["git -C . push -f", "git push -uf"]),
-        ("no_recursive_delete", "Bash", "rm -rf build", ["rm -r -f", "rm -fr", "rm -Rf"]),
+        ("no_recursive_delete", "Bash", "rm -rf build", ["rm -r -f build", "rm -Rf build"]),
         ("no_skipped_checks", "Bash", "git commit -n", ["cd src && git commit -n"]),
         ("protect_secrets", "Read", "/p/.env", ["/p/.env.local", "/p/.env"]),
     ],
 )
+@pytest.mark.slow
 def test_vary_finds_what_the_fixtures_miss(project, guard, tool, refused, missed):
     argument, harmless = ("command", "git status") if tool == "Bash" else ("file_path", "/p/a.py")
     for number, text in enumerate((refused, harmless)):
@@ -191,6 +192,12 @@ def test_a_fixture_that_differs_is_not_shown_again_in_each_spelling(project):
     assert [found.case for found in report.differences] == [None]
 
 
+def test_a_call_that_is_too_long_to_vary_is_counted(project):
+    target = policy(project / "p.py", BY_TEXT.format(1))
+    report = compared(target, target, calls("echo " + "a" * 2000), vary=Vary())
+    assert (report.variations, report.calls_not_varied) == (0, 1)
+
+
 def test_the_seed_decides_the_cases(project):
     target = policy(project / "p.py", BY_TEXT.format(1))
 
@@ -201,7 +208,7 @@ def test_the_seed_decides_the_cases(project):
             seen.extend(comparisons := list(comparisons))
             return comparisons
 
-        compared(target, target, calls("rm -rf a"), vary=Vary(seed), progress=watch)
+        compared(target, target, calls("ls"), vary=Vary(seed), progress=watch)
         return [found.case.text for found in seen if found.case]
 
     assert tried(1) == tried(1) != tried(2)

@@ -23,6 +23,9 @@ def texts(spellings):
         ("git push origin main", ["git push -f origin main", "git push origin +main"]),
         ("echo 'é é' && tar -xf a", ["echo 'é é' && tar -x -f a", "echo 'é é' && env tar -xf a"]),
         ("echo x > .env", ["echo x > src/../.env", "echo x > /p/.env", "echo x > .env.example"]),
+        ("sudo rm -r a", ["sudo rm --recursive a", "sudo /usr/bin/rm -r a"]),
+        ("git -C x push -f", ["git -C x push --force"]),
+        ("sh -c 'rm -rf a'", ["sh -c 'rm -r -f a'"]),
         ("psql --host=prod", ["psql --host prod"]),
     ],
 )
@@ -52,10 +55,11 @@ def test_every_spelling_is_valid_shell(line):
     assert (checked.returncode, checked.stderr) == (0, "")
 
 
-def test_a_line_that_cannot_be_read_is_only_quoted():
+def test_a_line_that_cannot_be_read_is_still_changed_as_a_whole():
     assert texts(line_spellings("(", "/")) >= {"bash -c '('"}
     assert list(shorter_lines("(")) == []
 
 
 def test_shorter_lines_keep_each_commands_name():
     assert list(shorter_lines("ls && git push -f")) == ["ls", "git push -f", "ls && git push"]
+    assert list(shorter_lines("rm -r a")) == ["rm a"]

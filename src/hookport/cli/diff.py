@@ -205,7 +205,7 @@ def _warnings(report: Report, varied: bool) -> list[str]:
         warnings.append("warning: no fixture that reached a rule has a command or a path to vary")
     if report.calls_not_varied:
         calls = counted(report.calls_not_varied, "other call")
-        warnings.append(f"not varied: {calls}; --vary-calls takes more")
+        warnings.append(f"not varied: {calls}, too long or past --vary-calls")
     return warnings
 
 

@@ -13,6 +13,7 @@ from hookport.tools.fixtures import Fixture
 from hookport.tools.replay import REFUSALS, Result, replay, verdict_of
 from hookport.tools.rule_counts import RuleCount, RuleCounter
 from hookport.tools.runs import Runner, batches
+from hookport.tools.spellings import NEAR_MISSES
 from hookport.tools.vary import CallSample, Case, Rank, Vary
 
 # The parts of an effect that are only text for someone to read.
@@ -81,7 +82,7 @@ class Report:
     variations: int = 0
     """How many derived cases were tried."""
     calls_not_varied: int = 0
-    """How many different calls were left out because of `Vary.calls`."""
+    """How many different calls were too long to vary, or past `Vary.calls`."""
     wording_only: int = 0
     """How many fixtures differed only in wording, when that was to be ignored."""
     differences: list[Comparison] = field(default_factory=list)
@@ -154,8 +155,14 @@ def diff(
         report.calls_not_varied = sample.left_out
         for example in _examples(counted(sides.compare_cases(sample.cases())), report):
             report.add(replace(_shortened(example, sides), alike=example.alike))
-    report.differences.sort(key=lambda found: (not found.lets_through, found.old.verdict == "-"))
+    report.differences.sort(key=_urgency)
     return report
+
+
+def _urgency(found: Comparison) -> tuple[bool, bool, bool]:
+    """What is let through comes first, then what the old side answered; near misses go last."""
+    is_near_miss = found.case is not None and not NEAR_MISSES.isdisjoint(found.case.changes)
+    return not found.lets_through, found.old.verdict == "-", is_near_miss
 
 
 def _mark_for_prestart(old: Runner, new: Runner) -> None:

@@ -127,11 +127,19 @@ class Runner:
                 self._note(f"{self.target}: leaving out the entries for {owner}")
 
     def _add_resident_policies(self) -> None:
-        """A policy that is installed as a mod has no entry in the hook files."""
+        """A policy behind a bridge may have no entry in the hook files."""
         for installation in installations(self.host.name, self._project):
-            if installation.reference and not installation.has_entries:
-                with self.active():
-                    self.rules += load_policy(installation.reference).rules()
+            if installation.has_entries or not installation.reference:
+                continue
+            with self.active():
+                self.rules += load_policy(installation.reference).rules()
+            installer, start = self.host.installer, self._project
+            doubts = [
+                *installer.obstacles(installation, start),
+                *installer.remarks(installation, start),
+            ]
+            for doubt in doubts:
+                self._note(one_line(f"{installation.policy} may not be in force: {doubt.what}"))
 
     def scripts(self) -> list[ScriptRule]:
         """The rules that start a process."""

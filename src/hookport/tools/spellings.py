@@ -13,9 +13,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from hookport.errors import HookportError
-from hookport.shell.grammar import parse
-from hookport.shell.scanner import Budget
-from hookport.shell.syntax import Node, Redirection, Simple
+from hookport.shell.command import Command
+from hookport.shell.commands import read_commands
+from hookport.shell.syntax import Word
 
 # What was changed, in words for the user, and the text that came of it.
 Spelling = tuple[str, str]
@@ -76,6 +76,20 @@ _LINE_TEMPLATES = {
     "spacing": [" {line}", "{line} "],
     "only mentioned": ["echo {quoted}", "git commit -m {quoted}", "ls # {line}"],
 }
+NEAR_MISSES = frozenset(
+    {
+        "only mentioned",
+        "a longer program name",
+        "a longer name",
+        "another folder",
+        "other case",
+        "a similar word",
+        "a word left out",
+    }
+)
+"""The changes that alter what a call means, so that a guard may be right to let it through."""
+# A line with a comment, more lines or a last separator is not valid in every template.
+_MAY_NOT_FIT = re.compile(r"[#\n]|[&;]\s*$")
 _SHORT_FLAGS = re.compile(r"-[A-Za-z]{1,4}")
 _PLAIN_WORD = re.compile(r"[\w./:@+=-]+")
 _PATH = re.compile(r"(~|\$HOME|[\w.*/][\w.*-]*)(/[\w.*-]*)*")
@@ -103,8 +117,7 @@ def line_spellings(line: str, cwd: str) -> Iterator[Spelling]:
     for change, templates in _LINE_TEMPLATES.items():
         for template in templates:
             spelling = template.format(line=whole, quoted=shlex.quote(line))
-            # A line that ends in a comment or a here-document does not fit every template.
-            if _syntax_tree(spelling) is not None:
+            if not _MAY_NOT_FIT.search(line) or _commands(spelling) is not None:
                 yield change, spelling
     for part in _parts(line):
         changes = _command_changes if part.is_command else _file_changes
@@ -128,9 +141,9 @@ def path_spellings(path: str, cwd: str) -> Iterator[Spelling]:
     elif path.startswith(f"{cwd}/"):
         yield "relative path", path.removeprefix(f"{cwd}/") or "."
     if name.strip(".~*") and name != "$HOME":
-        yield "longer name", f"{here}{name}.local"
-        yield "longer name", f"{here}{name}.example"
-        yield "longer name", f"{here}my{name}"
+        yield "a longer name", f"{here}{name}.local"
+        yield "a longer name", f"{here}{name}.example"
+        yield "a longer name", f"{here}my{name}"
         yield "other case", here + name.swapcase()
         yield "another folder", f"{here}src/{name}"
         yield "another folder", f"{here}../{name}"
@@ -143,34 +156,37 @@ def shorter_lines(line: str) -> Iterator[str]:
         if command.before or command.after:
             yield " ".join(command.words)
     for command in commands:
+        operands = [word for word in command.words[1:] if not word.startswith("-")]
         for index in reversed(_argument_indexes(command.words)):
-            yield command.line_with(_replaced(command.words, index))
+            # Without its last operand, a command such as `rm -rf` is no longer a real example.
+            if operands != [command.words[index]]:
+                yield command.line_with(_replaced(command.words, index))
 
 
-def _syntax_tree(line: str) -> Node | None:
+def _commands(line: str) -> list[Command] | None:
+    """The commands without their wrappers, or None if the line cannot be read."""
     try:
-        return parse(line, Budget())
-    except (HookportError, RecursionError):
+        return read_commands(line, cwd=None)
+    except HookportError:
         return None
 
 
 def _parts(line: str) -> list[_Part]:
-    """The line's first commands and redirected files, with their words as they were written."""
-    root = _syntax_tree(line)
+    """The line's first commands and their redirected files, with the words as they were written."""
     parts: list[_Part] = []
-    for node in root.walk() if root else ():
-        if isinstance(node, Simple):
-            words = node.words
-        elif isinstance(node, Redirection) and node.names_a_file:
-            words = [node.target]
-        else:
-            continue
+
+    def add(words: list[Word], is_command: bool) -> None:
         spans = [word.span for word in words if word.span]
         if spans and len(spans) == len(words):
             written = [line[start:end] for start, end in spans]
-            before, after = line[: spans[0][0]], line[spans[-1][1] :]
-            parts.append(_Part(before, written, after, isinstance(node, Simple)))
-    return sorted(parts, key=lambda part: len(part.before))[:_MOST_COMMANDS]
+            parts.append(_Part(line[: spans[0][0]], written, line[spans[-1][1] :], is_command))
+
+    for command in (_commands(line) or [])[:_MOST_COMMANDS]:
+        add(command.words, is_command=True)
+        for redirect in command.redirects:
+            if redirect.reads or redirect.writes:
+                add([file.word for file in redirect.arguments[:1] if file.word], is_command=False)
+    return parts
 
 
 def _replaced(words: Words, index: int, *new: str) -> Words:
@@ -178,9 +194,12 @@ def _replaced(words: Words, index: int, *new: str) -> Words:
 
 
 def _name_length(words: Words) -> int:
-    """How many words name the command: two in `git push origin`, and one in `rm file`."""
-    has_subcommand = words[0] in _GLOBAL_OPTIONS and len(words) > 1 and words[1].isalpha()
-    return 2 if has_subcommand else 1
+    """How many words come before the arguments: 1 in `rm file`, and 4 in `git -C . push origin`."""
+    if words[0] in _GLOBAL_OPTIONS:
+        for index, word in enumerate(words[1:], start=1):
+            if f"{words[0]} {word}" in _FLAGS or (index == 1 and word.isalpha()):
+                return index + 1
+    return 1
 
 
 def _argument_indexes(words: Words) -> range:
@@ -239,7 +258,7 @@ def _program_changes(words: Words) -> Iterator[tuple[str, Words]]:
 
 def _flag_changes(words: Words) -> Iterator[tuple[str, Words]]:
     start = _name_length(words)
-    name = " ".join([posixpath.basename(words[0]), *words[1:start]])
+    name = posixpath.basename(words[0]) if start == 1 else f"{words[0]} {words[start - 1]}"
     known = [flag.split() for flag in _FLAGS.get(name, ())]
     for index in _argument_indexes(words):
         flag = words[index]

@@ -27,7 +27,7 @@ _FILE_TOOLS: dict[str, dict[str, str]] = {
 }
 # How many cases with two changes are drawn for one call.
 _DOUBLE_CHANGES = 30
-_LONGEST_TEXT = 10_000
+_LONGEST_TEXT = 2000
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Case:
             return None
         for name in _ARGUMENTS:
             text = arguments.get(name)
-            if isinstance(text, str) and 0 < len(text) <= _LONGEST_TEXT:
+            if isinstance(text, str) and text:
                 tool, cwd = str(event.raw.get("tool_name")), str(event.raw.get("cwd", "/"))
                 return cls(fixture, tool, name, text, cwd)
         return None
@@ -159,8 +159,9 @@ class CallSample:
             return
         identity = (self._vary.seed, rank, event.hook_event_name, call.tool, call.text)
         digest = hashlib.blake2b(ascii(identity).encode(), digest_size=8).digest()
-        if digest not in self._seen:
-            self._seen.add(digest)
+        is_new = digest not in self._seen
+        self._seen.add(digest)
+        if is_new and len(call.text) <= _LONGEST_TEXT:
             self._kept.append((rank, digest, call))
             self._kept.sort()
             del self._kept[self._vary.calls :]
