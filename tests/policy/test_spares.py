@@ -89,6 +89,7 @@ def test_a_command_hook_starts_no_spare(wrap):
     assert len(script.noted("started")) == 1
 
 
+@pytest.mark.slow
 def test_the_timeout_counts_from_the_event(wrap):
     script = wrap(timeout=1)
     spare = script.spare()
@@ -160,6 +161,33 @@ def test_an_unrelated_file_does_not_cost_the_spare(wrap, project):
     assert script.decide().reason == str(spare)
 
 
+@pytest.mark.parametrize("by_hand", [False, True])
+@pytest.mark.slow
+def test_what_a_script_writes_as_it_starts_does_not_cost_the_spare(wrap, project, by_hand):
+    write(project / "blocked.txt", "")
+    script = wrap("echo >> starts.txt; : > began.$$; : < blocked.txt\n" + GUARD)
+    if by_hand:
+        script.rule.start_spare(bash("ls", cwd=str(project)), seconds=1)
+    else:
+        script.spare()
+    script.decide()
+    assert script.rule.answers_from_spares == 1
+    eventually(lambda: len(script.noted("started")) > len(script.noted("read")))
+    write(project / "blocked.txt", "edited")
+    script.decide()
+    assert script.rule.answers_from_spares == 1
+
+
+def test_a_script_that_never_waits_is_run_early_only_once(wrap, project):
+    script = wrap("echo >> runs.txt\n" + START, ["sh", "hooks/guard.sh"])
+    spare = script.spare()
+    eventually(lambda: not alive(spare))
+    for _ in range(2):
+        script.decide()
+        time.sleep(0.15)
+    assert len(script.noted("started")) == 4
+
+
 @pytest.mark.parametrize("change", ["folder", "session", "environment"])
 def test_a_spare_for_other_circumstances_is_not_used(wrap, project, monkeypatch, change):
     source = START + READ + 'echo "$PWD $CLAUDE_CODE_SESSION_ID $WORD" >&2; exit 2'
@@ -182,10 +210,11 @@ def test_a_spare_for_other_circumstances_is_not_used(wrap, project, monkeypatch,
         (START + "sleep 1; exit 0", "without reading its event"),
     ],
 )
+@pytest.mark.slow
 def test_a_spare_that_did_not_wait_is_no_answer(wrap, notes, early, told):
     # Only the second process, which is the spare, misbehaves.
     is_spare = '[ "$(cat "$NOTES/started" 2>/dev/null | wc -l)" -eq 1 ]'
-    script = wrap(f"if {is_spare}; then\n{early}\nfi\n{GUARD}")
+    script = wrap(f"if {is_spare}; then\n{early}\nfi\n{GUARD}", ["sh", "hooks/guard.sh"])
     spare = script.spare()
     if "exited" in told:
         eventually(lambda: not alive(spare))

@@ -112,10 +112,7 @@ class ScriptRule(Rule):
 
     def start_spare(self, event: Event, seconds: float = 0.3) -> None:
         """Start a spare for this event now, and give it `seconds` to reach its read of stdin."""
-        import time
-
-        self._spare_keeper().start(self._launch(event))
-        time.sleep(seconds)
+        self._spare_keeper().start(self._launch(event), seconds)
 
     def discard_spare(self) -> None:
         """End the spare, if there is one. The next answer starts another."""

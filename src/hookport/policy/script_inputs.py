@@ -11,7 +11,7 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from hookport.errors import LimitError
 from hookport.policy.process import Launch
@@ -29,10 +29,14 @@ _NOT_THE_USERS = {".git", ".venv", "node_modules", "__pycache__"}
 
 
 class ScriptInputs:
-    """The state of a script's files at one moment. Raises LimitError if there are too many."""
+    """The state of a script's files at one moment. Raises LimitError if there are too many.
 
-    def __init__(self, launch: Launch) -> None:
+    `outputs` is an earlier result of `written_since`. Those files are left out.
+    """
+
+    def __init__(self, launch: Launch, outputs: Collection[str] = ()) -> None:
         self._launch = launch
+        self._outputs = outputs
         self._sources: dict[str, WatchedFile] = {}
         self._files: dict[str, object] = {}
         self._folders: dict[str, object] = {}
@@ -43,13 +47,30 @@ class ScriptInputs:
         """Whether a script that started now might find something else."""
         if any(stamp_of(path) != stamp for path, stamp in self._files.items()):
             return True
-        # A timestamp can be too coarse to show a quick edit, so a source's text is compared too.
-        if any(source.changed() for source in self._sources.values()):
+        # A timestamp can be too coarse to show a quick edit, so the text is compared too.
+        if self.was_edited():
             return True
         if all(stamp_of(path) == stamp for path, stamp in self._folders.items()):
             return False
         # Most new files in these folders have nothing to do with the script.
-        return ScriptInputs(self._launch)._files != self._files
+        return ScriptInputs(self._launch, self._outputs)._files != self._files
+
+    def was_edited(self) -> bool:
+        """Whether the script's text, or that of one it mentions, differs from the last look."""
+        return any(source.changed() for source in self._sources.values())
+
+    def written_since(self) -> set[str]:
+        """The files, other than scripts, that are new or changed. Numbers in names are left out."""
+        now = ScriptInputs(self._launch)._files
+        written = (path for path, stamp in now.items() if stamp != self._files.get(path))
+        return {_without_numbers(path) for path in written if not _is_source(path)}
+
+    def leave_out(self, outputs: Collection[str]) -> None:
+        """Stop following the files that `written_since` has named."""
+        self._outputs = outputs
+        for path in list(self._files):
+            if _without_numbers(path) in outputs:
+                del self._files[path]
 
     def _find_named_files(self) -> None:
         variables = {**os.environ, **self._launch.variables}
@@ -114,6 +135,8 @@ class ScriptInputs:
             return []
 
     def _stamp(self, path: str) -> None:
+        if _without_numbers(path) in self._outputs:
+            return
         self._files.setdefault(path, stamp_of(path))
         if len(self._files) > MOST_FILES:
             raise LimitError(f"it may depend on over {MOST_FILES:,} files")
@@ -140,6 +163,12 @@ def _is_mentioned(name: str, words: set[str]) -> bool:
     """Whether the name is among the words, less its extension and any leading dot."""
     first_word = _WORD.search(name)
     return first_word is not None and first_word[0] in words
+
+
+def _without_numbers(path: str) -> str:
+    """A script often puts the time or its process id in the name of a file that it writes."""
+    folder, name = os.path.split(path)
+    return os.path.join(folder, re.sub(r"\d+", "", name))
 
 
 def _leads_back(entry: os.DirEntry[str]) -> bool:

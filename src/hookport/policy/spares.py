@@ -10,7 +10,9 @@ import subprocess
 import sys
 import termios
 import threading
+import time
 import weakref
+from contextlib import suppress
 
 from hookport.errors import LimitError
 from hookport.policy.process import Launch, Process
@@ -46,8 +48,8 @@ _spares: weakref.WeakSet[Spare] = weakref.WeakSet()
 class Spare(Process):
     """A process that waits for its event, and knows what it was started with."""
 
-    def __init__(self, launch: Launch) -> None:
-        self.inputs = ScriptInputs(launch)
+    def __init__(self, launch: Launch, inputs: ScriptInputs) -> None:
+        self.inputs = inputs
         self._circumstances = _circumstances(launch)
         self._event_bytes = 0
         self._unread_bytes = 0
@@ -134,6 +136,8 @@ class SpareKeeper:
         self._spare: Spare | None = None
         self._refill: threading.Timer | None = None
         self._unfit: ScriptInputs | None = None  # the version of the script that did not wait
+        self._outputs: set[str] = set()  # the files that the script writes itself
+        self._before_cold_run: ScriptInputs | None = None
         self._problem: str | None = None
         self._told: set[str] = set()
         _keepers.add(self)
@@ -143,18 +147,25 @@ class SpareKeeper:
         with self._lock:
             spare, self._spare = self._spare, None
             self._refill = None
-        if spare is None:
-            return None
+        if spare and self._give_event(spare, launch, stdin):
+            return spare
+        if spare:
+            spare.kill()
+        if self._unfit is None:
+            with suppress(LimitError, OSError, ValueError):  # Starting the next spare reports it.
+                self._before_cold_run = ScriptInputs(launch)
+        return None
+
+    def _give_event(self, spare: Spare, launch: Launch, stdin: bytes) -> bool:
         try:
             if misdeed := spare.did_not_wait():
                 self._reject(spare, f"{misdeed} before its event came")
             elif not spare.is_stale(launch):
                 spare.send(stdin)
-                return spare
+                return True
         except (LimitError, OSError):
             pass  # The cold start that follows reports the cause, if it still holds.
-        spare.kill()
-        return None
+        return False
 
     def accept(self, spare: Spare) -> bool:
         """Whether the answer of a spare that has ended counts."""
@@ -170,7 +181,7 @@ class SpareKeeper:
             self._note("was killed while it waited for its event, and was started again")
         else:
             self._unfit = spare.inputs
-            self._note(f"{why}, so it is not started ahead until it changes")
+            self._note(f"{why}, so it is not started ahead until it is edited")
 
     def take_problem(self) -> str | None:
         """Why the script runs cold, if the user has not been told yet."""
@@ -180,27 +191,40 @@ class SpareKeeper:
 
     def refill_soon(self, launch: Launch) -> None:
         """Have a spare started in a moment, unless another event comes first."""
+        before, self._before_cold_run = self._before_cold_run, None
+        if before:
+            self._learn_outputs(before)
         timer = threading.Timer(REFILL_SECONDS, lambda: self._refill_if_due(timer, launch))
         timer.daemon = True
         self._refill = timer
         timer.start()
+
+    def _learn_outputs(self, before: ScriptInputs) -> None:
+        """A script that notes its own start in a file would otherwise make each spare stale."""
+        with suppress(LimitError):
+            self._outputs = before.written_since()
 
     def _refill_if_due(self, timer: threading.Timer, launch: Launch) -> None:
         with self._lock:
             if self._refill is timer and self._spare is None:
                 self._start(launch)
 
-    def start(self, launch: Launch) -> None:
-        """Start a spare now, in place of any other."""
+    def start(self, launch: Launch, seconds: float) -> None:
+        """Start a spare in place of any other, and give it that long to reach its read."""
         self.discard()
+        self._outputs = set()
         with self._lock:
             self._start(launch)
+            if self._spare:
+                time.sleep(seconds)
+                self._learn_outputs(self._spare.inputs)
+                self._spare.inputs.leave_out(self._outputs)
 
     def _start(self, launch: Launch) -> None:
         try:
-            if self._unfit is None or self._unfit.changed():
+            if self._unfit is None or self._unfit.was_edited():
                 self._unfit = None
-                self._spare = Spare(launch)
+                self._spare = Spare(launch, ScriptInputs(launch, self._outputs))
         except (LimitError, OSError, ValueError) as error:
             self._note(f"cannot be started ahead: {error}")
 
