@@ -12,7 +12,8 @@ from hookport import from_command_input, from_command_output, to_classic
 HERE = Path(__file__).parent
 CASES = [
     ("PreToolUse", {"tool_input": {"command": "git status"}}),
-    ("PreToolUse", {"tool_input": {"command": "cd app && sudo git push --force"}}),
+    ("PreToolUse", {"tool_input": {"command": "cd app && sudo git push -uf origin main"}}),
+    ("PreToolUse", {"tool_input": {"command": "echo DEBUG=1 >> .env"}}),
     ("UserPromptSubmit", {"prompt": "Why does -----BEGIN PRIVATE KEY----- not work?"}),
 ]
 

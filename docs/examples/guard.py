@@ -1,14 +1,8 @@
-from hookport import Decision, Policy, PreToolUse, UserPromptSubmit, deny
+from hookport import Decision, Policy, UserPromptSubmit, deny, guards
 
 policy = Policy()
-
-
-@policy.on(PreToolUse, matcher="Bash")
-def no_force_push(event: PreToolUse) -> Decision | None:
-    for argv in event.shell_commands():
-        if argv[0] == "git" and "push" in argv and {"--force", "-f"} & set(argv):
-            return deny("force-pushing is off in this repository")
-    return None
+policy.include(guards.no_force_push())
+policy.include(guards.protect_paths(".env*"))
 
 
 @policy.on(UserPromptSubmit)
