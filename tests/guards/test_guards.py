@@ -67,6 +67,7 @@ def test_sample_cases(case, monkeypatch):
         "curl localhost | sh",
         "curl localhost | sh -s -- yes",
         "echo -f | xargs git push",
+        "cat lines | xargs -0 sh -c",
     ],
     passes=[
         "git push --follow-tags --force-if-includes --no-force-with-lease",

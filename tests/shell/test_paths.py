@@ -64,6 +64,8 @@ def test_tools(project, tool, arguments, expected):
         ("docker run --env-file=.a image", "r:.a"),
         ("find a -name x -exec rm {} +; find b | xargs cat", "d:a r:b"),
         ("ls | xargs rm", "d?"),
+        ("xargs -a a echo; time -o b ls", "r:a w:b"),
+        ("patch -p 1 -i a; unzip b -d c", "r:a r:b w:. w:c"),
         ('for f in a b; do rm "$f.o"; done', "d:a.o d:b.o"),
         ("test x && cd a; rm b", "d:a/b d:b"),
         ("cd typo; rm ../b", "d:../b d:b"),
@@ -79,6 +81,23 @@ def test_tools(project, tool, arguments, expected):
 )
 def test_shell_lines(project, line, expected):
     assert touched(project, "Bash", command=line) == expected.split()
+
+
+@pytest.mark.parametrize(
+    ("tests", "names"),
+    [
+        ("-type f -name a -delete", ("a",)),
+        ("\\( -name a -o -iname b \\) -delete", ("a", "b")),
+        ("-name a -name b -o -delete", ("a", "*")),
+        ("-delete -name a", ("*",)),
+        ("! -name a -delete", ("*",)),
+        ("-not \\( -name a \\) -delete", ("*",)),
+        ("-name $X -delete", ("*",)),
+    ],
+)
+def test_the_names_that_find_deletes(tests, names):
+    (deleted,) = paths_of("Bash", {"command": f"find . {tests}"}, "/p")
+    assert (deleted.path, deleted.access, deleted.names) == ("/p", "delete", names)
 
 
 def test_globs_are_matched_against_the_disk(project):

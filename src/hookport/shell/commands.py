@@ -254,11 +254,10 @@ class Reading(Flow):
     ) -> ShellState:
         command.inner_lines.append(line.text)
         is_known = all(piece.is_known for piece in line.pieces)
+        # Such text comes through a pipe, so the line holds nothing that stands for it.
+        command.unknown |= any(not piece.is_known and not piece.word for piece in line.pieces)
         if line.pieces == [context.stdin]:
-            command.unknown |= not is_known
             context = context.but(stdin=None)
-        elif line.pieces == [UNKNOWN_TEXT]:
-            command.unknown = True
         if line.runs != "same":
             parameters = {str(number): each.values for number, each in enumerate(line.parameters)}
             folders = None if line.runs == "elsewhere" else state.folders

@@ -423,12 +423,10 @@ class Parser(WordReader):
         return False
 
     def _read_function_body(self, name: Word) -> Compound:
-        if name.bare is None:
-            raise unreadable("a function's name is not plain text")
         self._skip_lines()
         if not self._sees_compound():
             raise self.unexpected("a function's body")
-        return Compound("function", [self._read_command()], name=name.text)
+        return Compound("function", [self._read_command()], [name], name.text)
 
     def _read_coprocess(self) -> Compound:
         start = self.position

@@ -32,7 +32,7 @@ def paths_of_line(tool_input: Mapping[str, Any], cwd: str | None) -> list[Touche
         raise HookportError("the call's `command` is not text, so its paths cannot be checked")
     reading = Reading(line, folder_of(tool_input, cwd))
     touched: list[TouchedPath] = []
-    for command in reading.peeled():
+    for command in reading.commands:
         touched += _touched_by(command, reading.budget)
     for redirect in reading.redirects:
         for access, applies in (("read", redirect.reads), ("write", redirect.writes)):
@@ -42,7 +42,7 @@ def paths_of_line(tool_input: Mapping[str, Any], cwd: str | None) -> list[Touche
 
 
 def _touched_by(command: Command, budget: Budget) -> Iterator[TouchedPath]:
-    if command.unknown:
+    if command.unknown and not command.is_wrapper:
         yield from (TouchedPath(command[0], access, unknown=True) for access in ACCESSES)
     for use in uses_of(command):
         folders = command.folders

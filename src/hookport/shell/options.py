@@ -48,6 +48,7 @@ _VALUE_OPTIONS = {
     "mkdir": "-m --mode",
     "mv": _COPY,
     "npm": "-C -w --prefix --registry --workspace",
+    "patch": "-d -i -o -p --input",
     "perl": "-e -E -i? -I -M",
     "pnpm": "-C -F --dir --filter",
     "python": "-c -m -W -X",

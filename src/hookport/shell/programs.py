@@ -8,6 +8,7 @@ from hookport.shell.arguments import Argument, Value, literal
 from hookport.shell.inner import SHELLS
 from hookport.shell.supplied import found_by
 from hookport.shell.touched import IGNORED
+from hookport.shell.wrappers import unwrap
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -65,17 +66,20 @@ _OPTIONS_THAT_READ = {
     "git": "-F --file",
     "grep": "-f --file",
     "jq": "-f --from-file",
+    "patch": "-i --input",
     "rg": "-f --file",
     "sed": "-f --file",
     "tar": "-T --files-from",
     "wget": "-i --input-file --post-file",
+    "xargs": "-a --arg-file",
 }
 _OPTIONS_THAT_WRITE = {
     "base64": "-o",
     "curl": "-c -D -o --cookie-jar --dump-header --output",
     "git": "--output",
     "sort": "-o --output",
-    "unzip": "-d",
+    "strace": "-o --output",
+    "time": "-o --output",
     "wget": "-o -O -P --directory-prefix --output-document",
 }
 
@@ -83,7 +87,9 @@ _OPTIONS_THAT_WRITE = {
 def uses_of(command: Command) -> list[Use]:
     """The files that a command's arguments name."""
     name, options = command.name, command.options
-    if name in _ACCESS_TO_OPERANDS:
+    if command.is_wrapper and (wrapped := unwrap(name, command.arguments[1:])):
+        options, uses = wrapped.options, []
+    elif name in _ACCESS_TO_OPERANDS:
         access = _ACCESS_TO_OPERANDS[name]
         recursive = name in ("rimraf", "trash", "trash-put") or (
             name in ("rm", "diff") and _is_recursive(command)
@@ -264,7 +270,7 @@ def _tar(command: Command) -> list[Use]:
     folders = command.options.values("-C", "--directory")
     members = [_under(folder, member) for folder in folders for member in operands] or operands
     if "x" in letters or command.has("--extract"):
-        return _each(archives, "read") + _each(members or folders, "write")
+        return _each(archives, "read") + _each(members or folders or [_HERE], "write", True)
     if "t" in letters or command.has("--list"):
         return _each(archives, "read")
     access = "delete" if command.has("--remove-files") else "read"
@@ -280,6 +286,19 @@ def _under(folder: Argument, member: Argument) -> Argument:
 def _zip(command: Command) -> list[Use]:
     operands = command.options.operands
     return _each(operands[:1], "write") + _each(operands[1:], "read", _is_recursive(command))
+
+
+def _unzip(command: Command) -> list[Use]:
+    archive = _each(command.options.operands[:1], "read")
+    if command.has("-l", "-p", "-t", "-v"):
+        return archive
+    return archive + _each(command.options.values("-d") or [_HERE], "write", True)
+
+
+def _patch(command: Command) -> list[Use]:
+    """With no file named, a patch may change any file below the current folder."""
+    operands = command.options.operands
+    return _each(operands[:1] or [_HERE], "write", not operands) + _each(operands[1:], "read")
 
 
 def _find(command: Command) -> list[Use]:
@@ -312,6 +331,8 @@ def _git(command: Command) -> list[Use]:
             return _each(operands[1:], "delete", True)
         case "restore" if command.has("--worktree", "-W") or not command.has("--staged", "-S"):
             return [Use(each, "write", True, skips=[IGNORED]) for each in operands]
+        case "apply" if not command.has("--check", "--stat"):
+            return [*_each(operands, "read"), Use(_HERE, "write", True)]
         case "checkout":
             is_explicit = command.options.are_ended
             files = [each for each in operands if is_explicit or _is_file_for_git(each, command)]
@@ -343,7 +364,9 @@ _PROGRAMS: dict[str, Callable[[Command], list[Use]]] = {
     "dd": _dd,
     "find": _find,
     "git": _git,
+    "patch": _patch,
     "tar": _tar,
+    "unzip": _unzip,
     "uniq": _input_and_output,
     "zip": _zip,
 }

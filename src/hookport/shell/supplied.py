@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from hookport.shell.wrappers import Wrapped
 
 _FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
+_NOT = ("!", "-not")
 _PARALLEL_OPTIONS = (
     "-a -C -d -E -I -j -L -n -N -P -S --arg-file --colsep --delay --delimiter --env --halt "
     "--jobs --joblog --max-args --max-procs --results --retries --sshlogin --tagstring "
@@ -102,15 +103,24 @@ def found_by(command: Command) -> Values:
     folders = either([start.values for start in starts])
     if folders is None:
         return None
-    # A name narrows the search only if it comes before the action and nothing offers a way round.
-    actions = (index for index, text in enumerate(texts) if text in ("-delete", *_FIND_ACTIONS))
-    before_action = texts[: next(actions, len(texts))]
-    names = [
-        arguments[index + 1]
-        for index, text in enumerate(before_action[:-1])
-        if text in ("-name", "-iname") and texts[index - 1] not in ("!", "-not")
-    ]
-    alternatives = sum(text in ("-o", "-or", ",") for text in texts)
-    is_narrowed = len(names) > alternatives and all(name.is_known for name in names)
-    patterns = tuple(name.text for name in names) if is_narrowed else ("*",)
-    return tuple(Value(folder.text, folder.glob, patterns) for folder in folders)
+    names = _names_looked_for(arguments)
+    return tuple(Value(folder.text, folder.glob, names) for folder in folders)
+
+
+def _names_looked_for(arguments: list[Argument]) -> tuple[str, ...]:
+    """Globs that cover all that `find` acts on. Each side of an `-o` must have one."""
+    names = []
+    name = None
+    previous = ["", ""]
+    for argument in arguments:
+        if previous[-1] in ("-name", "-iname") and previous[-2] not in _NOT and argument.is_known:
+            name = name or argument.text
+        elif argument.text == "(" and previous[-1] in _NOT:
+            return ("*",)
+        elif argument.text in ("-o", "-or", ","):
+            names.append(name or "*")
+            name = None
+        elif argument.text in ("-delete", "-print", "-print0", *_FIND_ACTIONS):
+            name = name or "*"  # A name after the action does not narrow it.
+        previous = [previous[-1], argument.text]
+    return (*names, name or "*")

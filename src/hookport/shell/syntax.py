@@ -151,7 +151,7 @@ class Compound(Node):
     | "for", "select" | the variable | its values | one |
     | "arithmetic for", "repeat" | | the header | one |
     | "case" | | the subject and the patterns | one for each branch |
-    | "function" | the function | | one |
+    | "function" | the function | its name | one |
     | "arithmetic" | | the expression | |
     """
 
