@@ -80,6 +80,9 @@ class Argument:
         return Argument(written, values)
 
 
+UNKNOWN_TEXT = Argument("", None)  # This comes through a pipe from some program.
+
+
 def literal(text: str) -> Argument:
     """An argument that is exactly this text."""
     return Argument(text, (Value(text),))

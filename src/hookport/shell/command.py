@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from hookport.shell.arguments import PIPE, UNKNOWN_TEXT
 from hookport.shell.options import Options, options_of
 
 TYPE_CHECKING = False
@@ -35,6 +36,13 @@ class Redirect:
         self.writes = node.names_a_file and ">" in node.operator
         self.arguments = arguments  # What the target or the text becomes.
         self.folders = folders  # The shell opens the file, so `git -C` does not move it.
+
+    def fed_text(self) -> Argument | None:
+        """What it feeds to a command as standard input. `None` stands for a file."""
+        if self.text is not None and len(self.arguments) == 1:
+            return self.arguments[0]
+        is_file = self.reads and all(each.text != PIPE for each in self.arguments)
+        return None if is_file else UNKNOWN_TEXT
 
     def __repr__(self) -> str:
         return f"Redirect({self.descriptor}{self.operator} {self.target})"

@@ -5,30 +5,22 @@ from __future__ import annotations
 import os
 
 from hookport.errors import LimitError
-from hookport.shell.arguments import Argument, Value, arguments_of
+from hookport.shell.arguments import UNKNOWN_TEXT, Argument, Value, arguments_of
 from hookport.shell.command import Command, Redirect
 from hookport.shell.flow import Context, Flow
 from hookport.shell.grammar import parse
-from hookport.shell.inner import InnerLine, inner_lines, line_of_wrapper
 from hookport.shell.options import leading_options
-from hookport.shell.printed import UNKNOWN_TEXT, text_fed_by
 from hookport.shell.scanner import ADVICE
 from hookport.shell.state import ShellState, moved
-from hookport.shell.supplied import (
-    Supplied,
-    actions_of_find,
-    found_by,
-    lines_of_parallel,
-    supplied_by_xargs,
-)
 from hookport.shell.syntax import Compound, Expansion, Node, Redirection, Simple, Word
-from hookport.shell.wrappers import unwrap
+from hookport.shell.wrappers import may_run_others, unwrap
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
     from typing import Any
 
+    from hookport.shell.inner import InnerLine
     from hookport.shell.wrappers import Wrapped, Wrapper
 
 _FOLDER_ARGUMENTS = ("cwd", "workdir", "dir_path")
@@ -129,7 +121,7 @@ class Reading(Flow):
             redirect = Redirect(node, arguments, state.folders)
             redirects.append(redirect)
             if node.operator.startswith("<") and node.descriptor in ("", "0"):
-                stdin = text_fed_by(redirect)
+                stdin = redirect.fed_text()
         self.redirects += redirects
         return context.but(redirects=(*context.redirects, *redirects), stdin=stdin)
 
@@ -166,7 +158,9 @@ class Reading(Flow):
             wrapped = unwrap(command.name, arguments[1:], self._more_wrappers)
             if wrapped:
                 return self._run_wrapped(command, wrapped, assignments, state, context)
-            after = self._run_started(command, assignments, state, context)
+            after = state
+            if may_run_others(command):
+                after = self._run_started(command, assignments, state, context)
         if command.name in ("break", "continue"):
             self._jumps.append(state)
         if command.name in self._functions:
@@ -201,6 +195,8 @@ class Reading(Flow):
         state: ShellState,
         context: Context,
     ) -> ShellState:
+        from hookport.shell.inner import line_of_wrapper
+
         inside = state
         for folder in wrapped.options.values(*wrapped.wrapper.folder_options):
             inside = inside.in_folders(moved(inside.folders, folder, follows_links=True))
@@ -214,6 +210,8 @@ class Reading(Flow):
             command.unknown |= bool(arguments)  # As in `xargs env`, the input names the program.
             return state
         if command.name == "xargs":
+            from hookport.shell.supplied import supplied_by_xargs
+
             supplied = supplied_by_xargs(wrapped, context.piped_from)
             arguments = supplied.given_to(arguments)
             context = context.but(stdin=None, supplied=supplied if supplied.placeholder else None)
@@ -229,6 +227,10 @@ class Reading(Flow):
         self, command: Command, assignments: list[Word], state: ShellState, context: Context
     ) -> ShellState:
         """Note what a command such as `sh -c` or `find -exec` starts."""
+        # Most lines have no such command, and do not pay for these imports.
+        from hookport.shell.inner import inner_lines
+        from hookport.shell.supplied import Supplied, actions_of_find, found_by, lines_of_parallel
+
         stdin = context.stdin
         lines: list[InnerLine] = []
         if command.name == "find":
@@ -298,8 +300,3 @@ def _own_folders(command: Command) -> list[Argument]:
     if command.name == "make":
         return command.options.values("-C", "--directory")
     return []
-
-
-def simple_commands(line: str, *, peel: bool) -> list[list[str]]:
-    """The words of each command, for callers that have no folder to start from."""
-    return list(read_commands(line, cwd=None, peel=peel))

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from hookport.shell.arguments import either
-from hookport.shell.printed import UNKNOWN_TEXT, printed_by
+from hookport.shell.arguments import UNKNOWN_TEXT, either
 from hookport.shell.scanner import Budget
 from hookport.shell.state import ShellState, merged
 from hookport.shell.syntax import Chain, Compound, Node, Redirection, Simple, Word
@@ -105,7 +104,10 @@ class Flow:
             self._last = None
             after = self._run(stage, state, context)
             stdin = UNKNOWN_TEXT
-            if self._last is not None and isinstance(stage, Simple):
+            is_piped_on = isinstance(stage, Simple) and stage is not chain.commands[-1]
+            if is_piped_on and self._last and self._last.name in ("echo", "printf", "cat", "tee"):
+                from hookport.shell.printed import printed_by
+
                 stdin = printed_by(self._last, self._last_stdin)
             context = context.but(piped_from=self._last, stdin=stdin)
         # In zsh the last stage runs in the shell itself, so `a | read x` sets `x`.

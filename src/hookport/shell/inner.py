@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from hookport.shell.arguments import PIPE, Argument, literal
+from hookport.shell.arguments import PIPE, UNKNOWN_TEXT, Argument, literal
 from hookport.shell.options import leading_options, options_of
-from hookport.shell.printed import UNKNOWN_TEXT
+from hookport.shell.wrappers import SHELLS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hookport.shell.command import Command
     from hookport.shell.wrappers import Wrapped
 
-SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "mksh")
 _STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
 _SU_LINE = ("-c", "--command", "--session-command")
 
@@ -55,7 +54,7 @@ def inner_lines(command: Command, stdin: Argument | None) -> list[InnerLine]:
         definitions = [each for each in arguments if "=" in each.text]
         values = [each.without(each.text.partition("=")[0] + "=") for each in definitions]
         return [InnerLine([value], "elsewhere") for value in values]
-    if name == "git" and any(each.text in ("foreach", "rebase", "-c") for each in arguments):
+    if name == "git":
         return _lines_of_git(command)
     return []
 

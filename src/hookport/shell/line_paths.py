@@ -7,9 +7,8 @@ import os
 from hookport.errors import HookportError
 from hookport.shell.arguments import Value, escape_glob, is_glob, literal
 from hookport.shell.commands import Reading, folder_of
-from hookport.shell.paths import ACCESSES, resolve
 from hookport.shell.programs import Use, uses_of
-from hookport.shell.touched import TouchedPath
+from hookport.shell.touched import ACCESSES, TouchedPath, resolve
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

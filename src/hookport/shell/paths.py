@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hookport.shell.touched import IGNORED, TouchedPath
+from hookport.shell.touched import ACCESSES, IGNORED, TouchedPath, resolve
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +21,6 @@ _FILE_TOOLS = {
     "NotebookRead": ("notebook_path", "read"),
     "LS": ("path", "read"),
 }
-ACCESSES = ("read", "write", "delete")
 
 
 def paths_of(tool_name: str, tool_input: Mapping[str, Any], cwd: str | None) -> list[TouchedPath]:
@@ -45,17 +44,6 @@ def paths_of(tool_name: str, tool_input: Mapping[str, Any], cwd: str | None) -> 
     if tool_name == "PowerShell":
         return [TouchedPath("", access, unknown=True) for access in ACCESSES]
     return []
-
-
-def resolve(path: str, access: str) -> str:
-    """An absolute path without symbolic links. Deleting a link leaves what it points to alone."""
-    folder, name = os.path.split(path)
-    try:
-        if access == "delete" and name not in ("", ".", ".."):
-            return os.path.join(os.path.realpath(folder), name)
-        return os.path.realpath(path)
-    except ValueError:  # No file can have this name.
-        return os.path.normpath(path)
 
 
 def _named(text: object, access: str, cwd: str | None) -> TouchedPath:

@@ -1,23 +1,14 @@
-"""The text that reaches a command's standard input, where the line itself holds that text."""
+"""What `echo` and its like print, which a shell after a pipe would run."""
 
 from __future__ import annotations
 
 from hookport.limits import SHELL_LINE_CHARACTERS
-from hookport.shell.arguments import PIPE, Argument, literal
+from hookport.shell.arguments import UNKNOWN_TEXT, Argument, literal
+from hookport.shell.escapes import decode_escapes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hookport.shell.command import Command, Redirect
-
-UNKNOWN_TEXT = Argument("", None)
-
-
-def text_fed_by(redirect: Redirect) -> Argument | None:
-    """What a redirection of standard input feeds to a command. `None` stands for a file."""
-    if redirect.text is not None and len(redirect.arguments) == 1:
-        return redirect.arguments[0]
-    is_file = redirect.reads and all(each.text != PIPE for each in redirect.arguments)
-    return None if is_file else UNKNOWN_TEXT
+    from hookport.shell.command import Command
 
 
 def printed_by(command: Command, stdin: Argument | None) -> Argument:
@@ -33,8 +24,6 @@ def printed_by(command: Command, stdin: Argument | None) -> Argument:
 
 
 def _echoed(arguments: list[Argument]) -> Argument:
-    from hookport.shell.escapes import decode_escapes
-
     while arguments and arguments[0].text in ("-n", "-e", "-E", "-ne", "-en"):
         arguments = arguments[1:]
     text = " ".join(argument.text for argument in arguments)
@@ -46,8 +35,6 @@ def _echoed(arguments: list[Argument]) -> Argument:
 
 
 def _formatted(arguments: list[Argument]) -> Argument:
-    from hookport.shell.escapes import decode_escapes
-
     first, *rest = decode_escapes(arguments[0].text).split("%s")
     values = [argument.text for argument in arguments[1:]]
     if "%" in first + "".join(rest) or len(values) * len(arguments[0].text) > SHELL_LINE_CHARACTERS:

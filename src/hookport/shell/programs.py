@@ -5,10 +5,8 @@ from __future__ import annotations
 import os
 
 from hookport.shell.arguments import Argument, Value, literal
-from hookport.shell.inner import SHELLS
-from hookport.shell.supplied import found_by
 from hookport.shell.touched import IGNORED
-from hookport.shell.wrappers import unwrap
+from hookport.shell.wrappers import SHELLS, unwrap
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -302,6 +300,8 @@ def _patch(command: Command) -> list[Use]:
 
 
 def _find(command: Command) -> list[Use]:
+    from hookport.shell.supplied import found_by
+
     outputs = [
         following
         for argument, following in zip(command.arguments, command.arguments[1:], strict=False)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from hookport.shell.arguments import Argument, Value, either, literal
+from hookport.shell.arguments import UNKNOWN_TEXT, Argument, Value, either, literal
 from hookport.shell.inner import InnerLine
 from hookport.shell.options import leading_options
-from hookport.shell.printed import UNKNOWN_TEXT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

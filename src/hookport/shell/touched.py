@@ -8,6 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+ACCESSES = ("read", "write", "delete")
 IGNORED = ":ignored"  # Among `skips`, this stands for all that the project's .gitignore names.
 
 
@@ -63,3 +64,14 @@ class TouchedPath:
     def __repr__(self) -> str:
         unknown = ", unknown=True" if self.unknown else ""
         return f"TouchedPath({self.path!r}, {self.access!r}{unknown})"
+
+
+def resolve(path: str, access: str) -> str:
+    """An absolute path without symbolic links. Deleting a link leaves what it points to alone."""
+    folder, name = os.path.split(path)
+    try:
+        if access == "delete" and name not in ("", ".", ".."):
+            return os.path.join(os.path.realpath(folder), name)
+        return os.path.realpath(path)
+    except ValueError:  # No file can have this name.
+        return os.path.normpath(path)

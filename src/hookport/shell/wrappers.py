@@ -10,6 +10,10 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
 
     from hookport.shell.arguments import Argument
+    from hookport.shell.command import Command
+
+SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "mksh")
+_TAKE_A_LINE = (*SHELLS, "source", ".", "su", "runuser", "script", "eval", "trap", "alias")
 
 
 class Wrapper:
@@ -143,6 +147,13 @@ def unwrap(
     if name == "runuser" and not options.has("-u", "--user"):
         return None  # Then it takes a line, as `su` does.
     return Wrapped(wrapper, options)
+
+
+def may_run_others(command: Command) -> bool:
+    """Whether it is a program that `inner.py` or `supplied.py` can find other commands in."""
+    if command.name == "git":
+        return any(each.text in ("foreach", "rebase", "-c") for each in command.arguments)
+    return command.name in (*_TAKE_A_LINE, "find", "parallel")
 
 
 def _comes_before_the_command(text: str) -> bool:
