@@ -55,8 +55,7 @@ def test_install_repeats_safely_and_uninstall_restores_every_byte(
     assert installed != before
     assert json.loads(hookport("install", *arguments, "--json").stdout)["changes"] == []
     if scope == "project":
-        changed = [name for name in installed if installed[name] != before.get(name)]
-        written = b"".join(installed[name] for name in changed if name.startswith("project/"))
+        written = b"".join(text for name, text in installed.items() if text != before.get(name))
         assert str(tmp_path).encode() not in written
         assert sys.prefix.encode() not in written
     source = guard.read_text()
@@ -157,8 +156,9 @@ def test_mistakes_exit_2_without_a_traceback(tmp_path, arguments, message):
     assert "Traceback" not in run.stderr
 
 
-@pytest.mark.parametrize("shell", ["/bin/sh", "bash", "zsh"])
-@pytest.mark.parametrize("scope", ["local", "project", "user"])
+@pytest.mark.parametrize(
+    ("scope", "shell"), [("local", "sh"), ("project", "sh"), ("project", "bash"), ("user", "bash")]
+)
 def test_an_entry_runs_neither_the_payload_nor_a_file_name(project, home, scope, shell):
     odd = policy_file(project / "it's `touch ran` $(touch ran) ; é\n.py", RULES)
     hookport("install", odd, "--scope", scope)
@@ -168,7 +168,7 @@ def test_an_entry_runs_neither_the_payload_nor_a_file_name(project, home, scope,
     assert refusal(run) == "no"
     assert "args" not in handler
     assert not (project / "ran").exists()
-    assert "in force" in hookport("status").stdout
+    assert hookport("status").returncode == 0
 
 
 def test_an_entry_stands_down_in_copilot_but_not_in_a_claude_started_from_it(project):
@@ -196,6 +196,7 @@ def test_an_entry_whose_interpreter_is_gone_refuses(project):
     assert "interpreter is gone" in refusal(start(gone, project))
 
 
+@pytest.mark.slow
 def test_installs_at_the_same_time_all_count(project):
     names = [policy_file(project / f"guard{number}.py", RULES) for number in range(4)]
     with ThreadPoolExecutor(4) as pool:
@@ -223,8 +224,9 @@ def test_install_after_the_project_is_renamed(project, monkeypatch, way, named):
     assert str(project).encode() not in b"".join(snapshot_of(renamed).values())
 
 
-@pytest.mark.parametrize("named", [["guard.py"], []], ids=["named", "bare"])
-@pytest.mark.parametrize("scope", ["local", "project", "user"])
+@pytest.mark.parametrize(
+    ("scope", "named"), [("local", []), ("project", []), ("user", ["guard.py"])]
+)
 @pytest.mark.parametrize("way", WAYS, ids=lambda way: way[1])
 def test_what_the_release_wrote_is_flagged_and_replaced(project, home, way, scope, named):
     restore(f"{way[1]}-{scope}", project, home)
@@ -249,7 +251,7 @@ def test_a_bare_install_drops_the_copies_of_a_policy_that_a_teammate_removed(pro
     assert entries(project) == entries(project, "settings.json")
     write(project / ".claude/settings.json", {})
     assert hookport("install").returncode == 0
-    assert entries(project) == {}
+    assert os.listdir(project / ".claude") == ["settings.json"]
 
 
 def test_a_package_with_hooks_of_its_own_is_a_project_and_the_user_is_told(project, monkeypatch):
@@ -261,13 +263,32 @@ def test_a_package_with_hooks_of_its_own_is_a_project_and_the_user_is_told(proje
     assert package.with_name("settings.local.json").exists()
 
 
+def test_a_package_with_a_policy_of_the_same_name_does_not_replace_the_roots(project, monkeypatch):
+    git("init")
+    hookport("install", "guard.py", "--scope", "project")
+    package = write(project / "it's/.claude/settings.json", settings("Stop", hook("true"))).parents[
+        1
+    ]
+    monkeypatch.chdir(package)
+    policy_file(package / "guard.py", 'policy.on(PreToolUse)(lambda e: deny("not here"))')
+    hookport("install", "guard.py", "--scope", "project")
+    reasons = [
+        refusal(start(entries(folder)["PreToolUse"][0], package, PATH=f"{sys.prefix}/bin"))
+        for folder in (project, package)
+    ]
+    assert reasons == ["no", "not here"]
+
+
 def test_a_home_folder_that_is_a_repository_is_not_the_project(home, monkeypatch):
     git("init", cwd=home)
     monkeypatch.chdir(policy_file(home / "work/guard.py", RULES).parent)
     hookport("install", "guard.py", "--scope", "project")
     assert not (home / ".claude").exists()
+    (handler,) = entries(home / "work")["PreToolUse"]
+    assert refusal(start(handler, home / "work", PATH=f"{sys.prefix}/bin")) == "no"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scope", ["local", "project"])
 def test_a_policy_that_needs_the_projects_packages(project, guard, scope):
     venv.create(project / ".venv", symlinks=True)

@@ -81,7 +81,7 @@ class Repository:
 
     def status(self, start):
         self.host.project = start
-        return self.host.hookport("status", "--host", self.host.name)
+        return self.host.hookport("status")
 
 
 @contextmanager
@@ -122,7 +122,9 @@ def test_wherever_the_session_starts(host, way, scope):
         repo.commit()
         later = repo.worktree("made after it")
         starts = {root: root, root / "sub": root, earlier: earlier, later / "sub": later}
-        if host == "claude":
+        if scope == "user":  # nothing in the project matters then
+            starts = {root: root, later / "sub": later}
+        elif host == "claude":
             starts[later] = later
         ways = {}
         for start, project in starts.items():

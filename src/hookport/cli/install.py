@@ -17,6 +17,7 @@ from hookport.install.installer import Plan, installer_of
 from hookport.install.interpreter import interpreter_at
 from hookport.install.site import Site
 from hookport.install.status import status_of
+from hookport.session.checkouts import git_root
 
 
 def declare(commands: Commands) -> None:
@@ -68,6 +69,8 @@ def install(arguments: Namespace) -> int:
         plan.warnings += _what_is_amiss(sites, arguments.policy, start)
         if changes:
             output.line("It applies from the next session, if not sooner. See `hookport status`.")
+        if any(site.scope != "user" for site in sites) and git_root(start) is None:
+            output.line("Outside git, an agent that starts in a subfolder may not load it.")
     _report(plan, changes, arguments, output)
     return 0
 

@@ -146,9 +146,11 @@ class BridgeInstaller(Installer):
             return
         is_checkout = (site.project / ".git").exists()
         project = site.main_checkout if is_checkout else site.project
-        ending = f"-{sha256(os.fsencode(project)).hexdigest()[:8]}.ts"
+        # A digest stands for the path, since people share their agent's folder as dotfiles.
+        digest = sha256(os.fsencode(project)).hexdigest()
+        ending = f"-{digest[:8]}.ts"
         finders = {
-            bridge.folder.name + ending: self._finder(project, bridge.folder.name)
+            bridge.folder.name + ending: self._finder(digest, bridge.folder.name)
             for checkout in {site.project, project}
             for bridge in self.neighbours(replace(site, project=checkout), plan.edits)
         }
@@ -156,11 +158,11 @@ class BridgeInstaller(Installer):
             for name in {path.name for path in folder.glob(f"hookport-*{ending}")} | set(finders):
                 plan.edits.write(folder / name, finders.get(name))
 
-    def _finder(self, project: Path, name: str) -> str:
+    def _finder(self, digest: str, name: str) -> str:
         parts = [_SHARED / "checkout.ts", self.own_folder / "finder.ts"]
         text = "\n".join(part.read_text("utf-8") for part in parts)
-        values = json.dumps({"project": str(project), "name": name})
-        return text.replace("{ project: '', name: '' }", values, 1)
+        values = json.dumps({"projectDigest": digest, "name": name})
+        return text.replace("{ projectDigest: '', name: '' }", values, 1)
 
     def open_sessions_without(self, installation: Installation) -> list[int]:
         """A host loads its bridges as it starts, and each then holds a worker."""

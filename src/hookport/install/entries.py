@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -248,7 +247,7 @@ class EntryInstaller(Installer):
         Those that are already right stay where they are. `file` is for copies kept elsewhere.
         """
         scopes = (site.scope,) if file else (site.scope, None)
-        is_private = file is not None or site.scope == "local"
+        is_copy = file is not None
         file = file or self.hooks_file(site)
         missing = list(wanted)
 
@@ -275,8 +274,11 @@ class EntryInstaller(Installer):
                 add_handler(document.setdefault("hooks", {}), event, matcher, handler, file)
             if had_hooks and not document["hooks"]:
                 del document["hooks"]
-        if is_private and plan.edits.changes().get(file) == "create":
+        if (is_copy or site.scope == "local") and plan.edits.changes().get(file) == "create":
             plan.edits.ignore(file)
+        elif is_copy and had_hooks and not document and _was_created_by_us(plan.edits, file):
+            plan.edits.write(file, None)
+            plan.edits.ignore(file, False)
 
     def _watchable_events(self) -> list[EventSpec]:
         """A hook on a Worktree event takes over the host's work, so none is put there unasked."""
@@ -305,11 +307,10 @@ class EntryInstaller(Installer):
         complaint = f"echo {launcher.quote(message)} >&2; exit 1"
         if_missing = self.refusal(spec, message) if blocks else complaint
         tests = [*(more_tests or ()), *self.stand_down_tests(site)]
-        hooks_file = os.path.relpath(self.hooks_file(site), site.project)
         commands = [
             label,
             *(f"{test} && exit 0" for test in tests),
-            *launcher.find_project(site, self.start_folder, hooks_file),
+            *launcher.find_project(site, self.start_folder),
             *launcher.start_hookport(site, arguments, launcher.unless_opted_out(site, if_missing)),
         ]
         return "; ".join(commands)
@@ -333,6 +334,12 @@ class EntryInstaller(Installer):
             line = self._line(site, spec, label, arguments, spec.gates)
             wanted += self._place(Entry(spec, line, seconds, spec.gates))
         self.replace(plan, site, _policies(lambda _: True), wanted)
+
+
+def _was_created_by_us(edits: Edits, file: Path) -> bool:
+    """A private file that `install` creates gets a line in a `.gitignore` that ignores itself."""
+    lines = (edits.read(file.with_name(".gitignore")) or b"").decode(errors="replace").split()
+    return {"/.gitignore", f"/{file.name}"} <= set(lines)
 
 
 def _policies(chosen: Chosen) -> Callable[[Owner], bool]:

@@ -53,22 +53,18 @@ def read_label(line: str) -> dict[str, str]:
     return {name: value for name, _, value in assignments}
 
 
-def find_project(site: Site, start: str, hooks_file: str) -> list[str]:
+def find_project(site: Site, start: str) -> list[str]:
     """Commands that set CLAUDE_PROJECT_DIR to the project's root, in the session's checkout.
 
-    `start` is shell text for the folder where the session started, and `hooks_file` is the file
-    that holds the entry, relative to the project.
+    `start` is shell text for the folder where the session started. Outside git, that is the root.
     """
     if site.scope == "user":
         return [f'export CLAUDE_PROJECT_DIR="{start}"']
-    if site.is_shared:
-        is_project = f'[ -e "$dir/"{quote(hooks_file)} ] && [ -e "$dir/${{policy%:*}}" ]'
-    else:
-        is_project = f'[ "$dir" -ef {quote(str(site.project))} ]'
+    below = quote(f"/{site.subfolder}") if site.subfolder else ""
     return [
         f'root="{start}"; dir=$root',
-        'while [ "$dir" != "${dir%/*}" ]; do '
-        f'if {is_project} || [ -e "$dir/.git" ]; then root=$dir; break; fi; dir=${{dir%/*}}; done',
+        'until [ "$dir" = "${dir%/*}" ] || [ "$dir" -ef "$HOME" ]; do '
+        f'[ -e "$dir/.git" ] && root="$dir"{below} && break; dir=${{dir%/*}}; done',
         'export CLAUDE_PROJECT_DIR="$root"',
     ]
 

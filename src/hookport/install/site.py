@@ -40,6 +40,12 @@ class Site:
             return self.project
         return Path(main_checkout(root)) / self.project.relative_to(root)
 
+    @property
+    def subfolder(self) -> str:
+        """The project's path within its checkout. It is empty for a project at the root."""
+        root = folders_up_to_root(self.project)[-1]
+        return "/".join(self.project.relative_to(root).parts)
+
     def record(self, path: str) -> str:
         """An absolute path, as it is written into this site's files."""
         if not self.is_shared:
@@ -87,7 +93,6 @@ def folders_up_to_root(start: Path) -> list[Path]:
     A home folder that is a repository, as it is for dotfiles, is not the checkout of what lies
     below it.
     """
-    root = git_root(str(start))
-    if root is None or Path.home().resolve().is_relative_to(root):
-        return [start]
-    return [folder for folder in (start, *start.parents) if folder.is_relative_to(root)]
+    root = git_root(start)
+    folders = [folder for folder in (start, *start.parents) if root and folder.is_relative_to(root)]
+    return [start] if not folders or Path.home().resolve() in folders else folders

@@ -14,7 +14,7 @@ from hookport.config.problem import Problem
 from hookport.hosts.claude.mod import ModInstaller, events_left, mark_of, why_not_in_mod
 from hookport.install.entries import RECORDER, Entry, EntryInstaller, Placed, owner_of
 from hookport.install.installer import Chosen, Installation, Plan, same_policy
-from hookport.install.site import Site, folders_up_to_root
+from hookport.install.site import Site
 from hookport.policy.policy import Policy
 from hookport.protocol.table import EventSpec
 
@@ -95,7 +95,8 @@ class Installer(EntryInstaller):
         Only that file is read in every subfolder and worktree. Where both are read, the host runs
         equal entries once.
         """
-        if not site.is_shared or self.hooks_file(site) == self.hooks_file(_at(site, "user")):
+        users = replace(site, scope="user")  # in the home folder, the same file
+        if not site.is_shared or self.hooks_file(site) == self.hooks_file(users):
             return
         own = self._committed_entries(plan.edits, site)
         own_policies = {policy for policy, _ in own}
@@ -156,17 +157,13 @@ class Installer(EntryInstaller):
         return obstacles.file_faults(site.host, self.hooks_file(site))
 
 
-def _at(site: Site, scope: str) -> Site:
-    return replace(site, scope=scope)
-
-
 def _copies_site(site: Site) -> Site:
     """Where the copies of a project's committed entries go."""
     return Site(site.host, "local", site.main_checkout)
 
 
 def _is_below_root(site: Site) -> bool:
-    return site.scope != "user" and len(folders_up_to_root(site.project)) > 1
+    return site.scope != "user" and site.subfolder != ""
 
 
 def _only_in_its_folder(installation: Installation) -> Problem:

@@ -65,7 +65,8 @@ def mark_of(site: Site, name: str | None, left: list[str]) -> str:
     It changes with the events that the mod leaves to them, so that a mod loaded before the last
     `install` never silences an entry for an event that it does not answer.
     """
-    digest = sha256(json.dumps([site.scope, name, left]).encode()).hexdigest()
+    subfolder = "" if site.scope == "user" else site.subfolder
+    digest = sha256(json.dumps([site.scope, subfolder, name, left]).encode()).hexdigest()
     return f"HOOKPORT_MOD_{digest[:12].upper()}"
 
 
