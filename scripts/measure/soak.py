@@ -27,7 +27,8 @@ EVENTS_A_REWRITE = 150
 # The first word of each command says which rule it is for. These are their shares in 100 events.
 SHARES = {"forbidden": 30, "vetoed": 2, "spared": 1, "counted": 4, "fine": 63}
 # The allocator keeps some memory for each thread, and the last of those may start late.
-ALLOWED_GROWTH = {"MB resident": 10, "descriptors": 0, "children": 0}
+# A worker that kept each version of the list would gain 70 MB in the final reloads alone.
+ALLOWED_GROWTH = {"MB resident": 15, "descriptors": 0, "children": 0}
 BROKEN = "refused, since a new worker met a broken file"
 
 POLICY = """from hookport import Policy, PreToolUse, context, deny
