@@ -65,6 +65,15 @@ def test_replay_explains_a_line_that_has_no_fixture(project):
     assert not (project / "ran").exists()
 
 
+@pytest.mark.parametrize("host", ["claude", "omp", "gemini"])
+def test_with_no_target_replay_explains_the_policy_installed_in_that_host(project, host):
+    policy_file(project / "p.py", GUARD)
+    assert hookport("install", "p.py", "--host", host).returncode == 0
+    _, found = report("replay", "--host", host, "--explain", "--bash", "git push")
+    (result,) = found["results"]
+    assert (result["verdict"], [rule["rule"] for rule in result["rules"]]) == ("deny", ["no_push"])
+
+
 def test_diff_saves_what_vary_found_as_fixtures(project):
     policy_file(project / "old.py", GUARD.replace("startswith", "count"))
     policy_file(project / "new.py", GUARD + "    policy.on(Stop)(print)")

@@ -50,7 +50,7 @@ def main(arguments: Namespace) -> int:
     target, fixtures = one_target(arguments), fixtures_of(arguments)
     output, totals = Output(arguments.json), _Totals()
     with Runner(target, arguments.host, output.note) as runner:
-        runner.prepare()
+        runner.prepare(inside_entries=arguments.explain)
         results = replay(runner, fixtures, jobs=arguments.jobs, explain=arguments.explain)
         results = totals.counting(output.progress(results))
         if output.as_json:

@@ -35,6 +35,8 @@ from hookport.tools.targets import Target
 from hookport.tools.text import one_line
 
 T = TypeVar("T")
+# For each rule from a hook file: what it runs, if `install` wrote its entry.
+_Owners = dict[Rule | None, str | None]
 _BATCH_SIZE = 256
 
 
@@ -100,44 +102,53 @@ class Runner:
             sys.path = usual_path
             os.chdir(usual_folder)
 
-    def prepare(self, other: Target | None = None) -> None:
+    def prepare(self, other: Target | None = None, *, inside_entries: bool = False) -> None:
         """Choose the rules that will run, and tell the user which scripts those start.
 
         Args:
             other: The target that this one is compared with, if any.
+            inside_entries: Load each installed policy here, so that its rules can be told apart.
+                Otherwise the entry that starts it counts as one script.
         """
         if isinstance(self.policy, ConfiguredPolicy):
-            self._leave_out_own_entries(self.policy, other)
-        if self.target == Target():
-            self._add_resident_policies()
+            owners = {rule: installed_by(one.raw) for one, rule in self.policy.entries().items()}
+            self._leave_out_entries(owners, other)
+            if self.target == Target():
+                self._add_installed_policies(owners, inside_entries)
         scripts = dict.fromkeys(rule.name for rule in self.scripts())
         if scripts:
             self._note(f"{self.target}: about to run these scripts, side effects included:")
         for script in scripts:
             self._note(f"  {one_line(script)}")
 
-    def _leave_out_own_entries(self, policy: ConfiguredPolicy, other: Target | None) -> None:
+    def _leave_out_entries(self, owners: _Owners, other: Target | None) -> None:
         """The recorder would save each fixture again, and the other side would hide differences."""
         site = Site(self.host.name, "local", self._project)
         compared = site.policy_at(other.value) if other and other.kind == "policy" else None
-        owners = {rule: installed_by(entry.raw) for entry, rule in policy.entries().items()}
         for owner in dict.fromkeys(filter(None, owners.values())):
             if owner == RECORDER or site.policy_at(owner) == compared:
                 self.rules = [rule for rule in self.rules if owners.get(rule) != owner]
                 self._note(f"{self.target}: leaving out the entries for {owner}")
 
-    def _add_resident_policies(self) -> None:
-        """A policy behind a bridge may have no entry in the hook files."""
+    def _add_installed_policies(self, owners: _Owners, inside_entries: bool) -> None:
+        """Add the policies that no entry among the rules starts, such as those behind a bridge."""
+        # Some hosts are configured with another's hooks, whose entries are not their own.
+        is_borrowed = self.policy.host is not self.host
+        if is_borrowed and self.rules:
+            whose = f"these are {self.policy.host.title}'s hooks"
+            self._note(f"{whose}; those in {self.host.title}'s own files are not run")
+        entries_run = not (inside_entries or is_borrowed)
+        if not entries_run:
+            self.rules = [rule for rule in self.rules if not owners.get(rule)]
+        installer = self.host.installer
         for installation in installations(self.host.name, self._project):
-            if installation.has_entries or not installation.reference:
+            if not installation.reference or (installation.has_entries and entries_run):
                 continue
             with self.active():
                 self.rules += load_policy(installation.reference).rules()
-            installer, start = self.host.installer, self._project
-            doubts = [
-                *installer.obstacles(installation, start),
-                *installer.remarks(installation, start),
-            ]
+            doubts = list(installer.obstacles(installation, self._project))
+            if not installation.has_entries:
+                doubts += installer.remarks(installation, self._project)
             for doubt in doubts:
                 self._note(one_line(f"{installation.policy} may not be in force: {doubt.what}"))
 
