@@ -19,11 +19,13 @@ class HookCodec:
     Each method imports what it needs, so that the host's record stays cheap to import.
 
     Args:
-        host: The record. Its folder has `native_hooks.py`, with `write_payload` and `read_answer`.
+        host: The record, whose exchange reads the host's payloads and writes our answers.
+        reverse: The module for the other direction, which has `write_payload` and `read_answer`.
     """
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, reverse: str) -> None:
         self._host = host
+        self._reverse = reverse
 
     def from_command_input(self, stdin: bytes | str) -> list[Event]:
         """What the host sent to a hook, as Claude Code's events: one for each file of a patch.
@@ -85,4 +87,4 @@ class HookCodec:
     def _native_hooks(self) -> Any:
         from importlib import import_module
 
-        return import_module(f"hookport.hosts.{self._host.name}.native_hooks")
+        return import_module(self._reverse)

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import math
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from hookport import config
 from hookport.config import json_file
 from hookport.config.problem import ConfigError, Problem
-from hookport.install.entries import Entry, EntryInstaller
-from hookport.install.installer import Installation
+from hookport.install.entries import Entry, EntryInstaller, owner_of
+from hookport.install.installer import Chosen, Installation, Plan
+from hookport.install.site import Site
+from hookport.policy.policy import Policy
+from hookport.protocol.table import EventSpec
+from hookport.runtime.wiring import time_allowed
 
 _MARGIN_SECONDS = 10
 
@@ -22,6 +28,49 @@ class TranslatedInstaller(EntryInstaller):
         """The host waits longer than the hook takes to give up, even on a machine under load."""
         timeout = self.layout.format.timeout(entry.seconds + _MARGIN_SECONDS)
         return {**super().handler(entry), "timeout": timeout}
+
+    def configured_arguments(self, site: Site, spec: EventSpec) -> list[str]:
+        seconds = self.seconds(spec, math.ceil(time_allowed((), spec)))
+        return ["dispatch", "--event", spec.name, *self.host_arguments(seconds)]
+
+    def add(self, plan: Plan, site: Site, name: str, policy: Policy, via: str) -> None:
+        super().add(plan, site, name, policy, via)
+        plan.warnings += [
+            f"the background rule at {rule.place} runs, but {self.host.title} never gets its answer"
+            for rule in policy.rules()
+            if rule.background
+        ]
+
+    def add_configured(self, plan: Plan, site: Site) -> None:
+        super().add_configured(plan, site)
+        for rule in config.load(site.host, site.project).rules():
+            if self.host.effects(rule.spec) is None:
+                loss = f"never runs: {self.host.title} has no such event"
+            elif rule.background:
+                loss = f"runs in the background, and {self.host.title} never gets its answer"
+            else:
+                continue
+            plan.warnings.append(f"the {rule.spec.name} hook at {rule.place} {loss}")
+
+    def remove(self, plan: Plan, site: Site, chosen: Chosen, via: str | None = None) -> None:
+        super().remove(plan, site, chosen, via)
+        self._tidy(plan, site)
+
+    def set_recorder(self, plan: Plan, site: Site, wanted: bool) -> None:
+        super().set_recorder(plan, site, wanted)
+        self._tidy(plan, site)
+
+    def _tidy(self, plan: Plan, site: Site) -> None:
+        """Once our entries are gone, git must not go on ignoring what others put in the file."""
+        file = self.hooks_file(site)
+        if file not in plan.edits.changes():
+            return
+        owners = filter(None, map(owner_of, self.handlers_at(site, plan.edits)))
+        if site.scope == "local" and all(owner.scope != "local" for owner in owners):
+            plan.edits.ignore(file, False)
+        if b"".join((plan.edits.read(file) or b"").split()) == b"{}" and not file.is_symlink():
+            plan.edits.write(file, None)
+            plan.edits.prune(file.parent)
 
     def remarks(self, installation: Installation, start: Path) -> Iterator[Problem]:
         yield from super().remarks(installation, start)

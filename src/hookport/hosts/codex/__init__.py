@@ -41,7 +41,7 @@ HOST = Host(
     ),
 )
 
-_codec = HookCodec(HOST)
+_codec = HookCodec(HOST, "hookport.hosts.codex.native_hooks")
 from_command_input = _codec.from_command_input
 to_command_output = _codec.to_command_output
 to_command_input = _codec.to_command_input

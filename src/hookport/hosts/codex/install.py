@@ -11,7 +11,8 @@ from hookport.config.problem import ConfigError, Problem
 from hookport.hosts.codex import trust
 from hookport.hosts.codex.files import read_config
 from hookport.install.entries import CONFIGURED, RECORDER, Entry, owner_of
-from hookport.install.installer import Installation
+from hookport.install.installer import Chosen, Installation, Plan
+from hookport.install.site import Site
 from hookport.install.translated import TranslatedInstaller
 from hookport.session.checkouts import git_root
 
@@ -42,6 +43,17 @@ class Installer(TranslatedInstaller):
         if entry.blocks:  # Otherwise a hook that is killed, or times out, lets the action through.
             handler["onFailure"] = "block"
         return handler
+
+    def remove(self, plan: Plan, site: Site, chosen: Chosen, via: str | None = None) -> None:
+        before = self.handlers_at(site, plan.edits)
+        super().remove(plan, site, chosen, via)
+        after = self.handlers_at(site, plan.edits)
+        if after and after != before:
+            file = self.hooks_file(site)
+            plan.warnings.append(
+                f"Codex knows a hook by its position, and skips one that has moved up in {file} "
+                "until you trust it again: check under /hooks"
+            )
 
     def obstacles(self, installation: Installation, start: Path) -> Iterator[Problem]:
         yield from super().obstacles(installation, start)

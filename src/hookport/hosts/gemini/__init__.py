@@ -31,11 +31,11 @@ HOST = Host(
     not_covered=(
         "A file that a prompt names with `@` is read without a tool event.",
         "A command that the user runs with `!` raises no event.",
-        "With an IDE attached, a relative path may start from the open file's repository.",
+        "A relative path may lead into an included folder, or that of an IDE's open file.",
     ),
 )
 
-_codec = HookCodec(HOST)
+_codec = HookCodec(HOST, "hookport.hosts.gemini.native_hooks")
 from_command_input = _codec.from_command_input
 to_command_output = _codec.to_command_output
 to_command_input = _codec.to_command_input
