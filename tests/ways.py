@@ -1,4 +1,4 @@
-"""The five ways into a real host, behind one interface."""
+"""The eight ways into a real host, behind one interface."""
 
 import json
 import shutil
@@ -8,18 +8,23 @@ from contextlib import contextmanager
 import pytest
 from support import ROOT
 
-from hookport.testing import ClaudeCode, Omp, OpenCode
+from hookport import hosts
+from hookport.testing import ClaudeCode
 
 SCENARIOS = ROOT / "fixtures/scenarios"
 MODULES = ROOT / ".hosts/node_modules"
 CLAUDE = ("command", "mod", "sdk")
 BRIDGED = ("omp", "opencode")
-ALL = CLAUDE + BRIDGED
+TRANSLATED = ("codex", "gemini", "copilot")
+ALL = CLAUDE + BRIDGED + TRANSLATED
 RESIDENT = ("mod", *BRIDGED)
+APPROVING = {"gemini": ["--yolo"], "copilot": ["--allow-all-tools"]}
+# Gemini offers its shell only if some command is approved.
+NOT_APPROVING = {"gemini": ["--allowed-tools", "run_shell_command(true)"]}
 
 
 def param(way, *values, id=None):
-    marks = [pytest.mark.other_host] if way in BRIDGED else []
+    marks = [] if way in CLAUDE else [pytest.mark.other_host]
     return pytest.param(way, *values, id=f"{way}-{id}" if id else way, marks=marks)
 
 
@@ -37,7 +42,41 @@ def native(way, turn):
         return [native(way, call) for call in turn]
     if way in CLAUDE or not isinstance(turn, tuple):
         return turn
-    tool, given = turn
+    translate = {"codex": in_codex, "gemini": in_gemini, "copilot": in_copilot}
+    return translate[way](*turn) if way in TRANSLATED else in_bridged(way, *turn)
+
+
+def in_codex(tool, given):
+    if tool == "Bash":
+        more = {key: value for key, value in given.items() if key != "command"}
+        return "exec_command", {"cmd": given["command"], "login": False, **more}
+    if tool == "Write":
+        lines = f"*** Add File: {given['file_path']}\n+{given['content']}"
+        return "apply_patch", f"*** Begin Patch\n{lines}\n*** End Patch\n"
+    if tool == "Agent":
+        return "multi_agent_v1.spawn_agent", {"message": "Work"}
+    return tool.replace("__lookup", ".lookup"), given
+
+
+def in_gemini(tool, given):
+    if tool == "Agent":
+        return "invoke_agent", {"agent_name": "generalist", "prompt": "Work"}
+    names = {"Bash": "run_shell_command", "Write": "write_file"}
+    return names.get(tool, tool.replace("__", "_")), given
+
+
+def in_copilot(tool, given):
+    if tool == "Bash":
+        return "bash", {"description": "Work", **given}
+    if tool == "Write":
+        return "create", {"path": given["file_path"], "file_text": given["content"]}
+    if tool == "Agent":
+        job = {"name": "work", "description": "Work", "prompt": "Work"}
+        return "task", {**job, "agent_type": "task", "mode": "sync"}
+    return tool.removeprefix("mcp__").replace("__", "-"), given
+
+
+def in_bridged(way, tool, given):
     path = "path" if way == "omp" else "filePath"
     arguments = {path if key == "file_path" else key: value for key, value in given.items()}
     if tool == "Agent":
@@ -60,7 +99,8 @@ class Way:
 
     def install(self, *more):
         if self.name != "sdk":
-            self.host.install("guard.py", *(["--via", self.name] * (self.name in CLAUDE)), *more)
+            via = ["--via", self.name] if self.name in CLAUDE else []
+            self.host.install("guard.py", *via, *more)
 
     def add_mcp_server(self):
         command, args = sys.executable, [str(SCENARIOS / "mcp_server.py")]
@@ -71,6 +111,15 @@ class Way:
             self.host.write(".omp/mcp.json", {"mcpServers": servers})
         elif self.name == "opencode":
             self.host.configure(mcp={"notes": {"type": "local", "command": [command, *args]}})
+        elif self.name == "codex":
+            approved = {**servers["notes"], "default_tools_approval_mode": "approve"}
+            self.host.configure(mcp_servers={"notes": {**approved, "required": True}})
+        elif self.name == "gemini":
+            self.host.configure(mcpServers=servers)
+        elif self.name == "copilot":
+            local = {**servers["notes"], "type": "local", "tools": ["*"]}
+            config = self.host.home / ".copilot/mcp-config.json"
+            self.host.write(config, {"mcpServers": {"notes": local}})
 
     def run(self, *prompts, allow=("Bash", "Write", "Edit", "mcp__notes__lookup")):
         """Returns all that the user would have been shown."""
@@ -80,11 +129,15 @@ class Way:
             program = SCENARIOS / "sdk_program.py"
             run = self.host.execute(sys.executable, program, "guard.py", options, *prompts)
         elif self.name in CLAUDE:
-            allowed = ["--allowedTools", ",".join(allow)] * bool(allow)
+            allowed = ["--allowedTools", ",".join(allow)] if allow else []
             return self.host.converse(prompts, *self.flags, *allowed)
+        elif self.name == "codex":
+            self.host.trust()
+            return self.host.converse(prompts)
         else:
             (prompt,) = prompts
-            run = self.host.run(prompt)
+            flags = (APPROVING if allow else NOT_APPROVING).get(self.name, ())
+            run = self.host.run(prompt, *flags)
         return run.stdout + run.stderr
 
     def events(self, name=None):
@@ -103,7 +156,7 @@ def opened(name, turns=(), project="project", install=True):
     if name in CLAUDE:
         host = ClaudeCode(turns, project)
     else:
-        host = {"omp": Omp, "opencode": OpenCode}[name](turns, MODULES, project)
+        host = hosts.get(name).driver(turns, MODULES, project)
     with host:
         if name == "omp":
             host.configure(**{"async": {"enabled": False}})  # so that a subagent takes its turns
