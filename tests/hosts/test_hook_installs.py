@@ -129,6 +129,21 @@ def test_status_in_a_subfolder(cli, project, home):
     assert "only when it starts in" in obstacles("gemini", project / "sub")
 
 
+def test_codex_in_a_worktree_that_lists_other_policies(cli, project, monkeypatch):
+    git("init", cwd=project)
+    flags = ("--host", "codex", "--scope", "project")
+    cli("install", "guard.py", *flags)
+    git("add", ".", cwd=project)
+    git("commit", "-m", "guard", cwd=project)
+    git("worktree", "add", "../tree", cwd=project)
+    cli("install", str(policy_file(project / "more.py", RULES)), *flags)
+    found = statuses("codex", project.parent / "tree")
+    unlisted = [
+        one.installation.policy for one in found if "does not list it" in str(one.obstacles)
+    ]
+    assert unlisted == ["more.py"]
+
+
 def test_paths_of_this_machine_in_a_tracked_file_are_pointed_out(cli, project):
     git("init", cwd=project)
     git("add", write(project / ".gemini/settings.json", {}), cwd=project)

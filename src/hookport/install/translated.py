@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from hookport import config
 from hookport.config import json_file
 from hookport.config.problem import ConfigError, Problem
-from hookport.install.entries import Entry, EntryInstaller, owner_of
+from hookport.install.entries import Entry, EntryInstaller, Owner, Placed, owner_of
 from hookport.install.installer import Chosen, Installation, Plan
 from hookport.install.site import Site
 from hookport.policy.policy import Policy
@@ -59,6 +59,18 @@ class TranslatedInstaller(EntryInstaller):
     def set_recorder(self, plan: Plan, site: Site, wanted: bool) -> None:
         super().set_recorder(plan, site, wanted)
         self._tidy(plan, site)
+
+    def replace(
+        self,
+        plan: Plan,
+        site: Site,
+        unwanted: Callable[[Owner], bool],
+        wanted: list[Placed],
+        file: Path | None = None,
+    ) -> None:
+        """One event of the host's may be two of Claude Code's, and is still recorded only once."""
+        unique = [each for index, each in enumerate(wanted) if each not in wanted[:index]]
+        super().replace(plan, site, unwanted, unique, file)
 
     def _tidy(self, plan: Plan, site: Site) -> None:
         """Once our entries are gone, git must not go on ignoring what others put in the file."""

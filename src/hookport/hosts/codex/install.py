@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from hookport.config import json_file
+from hookport.config.edits import Edits
 from hookport.config.problem import ConfigError, Problem
 from hookport.hosts.codex import trust
 from hookport.hosts.codex.files import read_config
+from hookport.install import policy_list
 from hookport.install.entries import CONFIGURED, RECORDER, Entry, owner_of
 from hookport.install.installer import Chosen, Installation, Plan
 from hookport.install.site import Site
@@ -30,7 +33,11 @@ class Installer(TranslatedInstaller):
     """A changed entry needs a new review, so the entries never name a policy."""
 
     one_entry_for_all = True
-    read_from_main_checkout = ("local", "project")
+
+    def site_for(self, scope: str, start: Path) -> Site:
+        """Codex takes a worktree's hooks from the main checkout, even if it has its own."""
+        site = super().site_for(scope, start)
+        return dataclasses.replace(site, project=site.main_checkout)
 
     def host_arguments(self, seconds: int) -> list[str]:
         # Codex itself refuses when a hook that gates runs out of time, so we need not watch that.
@@ -56,8 +63,12 @@ class Installer(TranslatedInstaller):
             )
 
     def obstacles(self, installation: Installation, start: Path) -> Iterator[Problem]:
+        site = dataclasses.replace(installation.site, project=installation.site.main_checkout)
+        installation = dataclasses.replace(installation, site=site, place=self.hooks_file(site))
+        if not self.found(site):
+            what = "Codex takes a worktree's hooks from the main checkout, which has none of ours"
+            yield installation.problem(what, "install there too")
         yield from super().obstacles(installation, start)
-        site = installation.site
         try:
             config = read_config(self.layout.user_folder())
             document = json_file.read(self.hooks_file(site), False)
@@ -70,6 +81,14 @@ class Installer(TranslatedInstaller):
             if start != site.project and git_root(str(start)) is None:
                 yield self.elsewhere_only(installation)
         yield from self._unreviewed(installation, config, document)
+        if site.is_shared and installation.policy:
+            # A shared entry runs the list of policies in the session's own checkout, if it has one.
+            own = self._list_file(super().site_for(site.scope, start))
+            if own.exists() and installation.policy not in policy_list.read(Edits(), own):
+                what = f"this worktree runs the policies in {own}, which does not list it"
+                yield installation.problem(
+                    what, "bring that file up to date from the main checkout"
+                )
 
     def _unreviewed(
         self, installation: Installation, config: dict[str, Any], document: dict[str, Any]
