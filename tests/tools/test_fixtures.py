@@ -34,7 +34,7 @@ def lines(*commands):
     ("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-8", "\n \n")]
 )
 def test_json_lines_however_they_were_saved(project, encoding, newline):
-    file = project / "my cases.jsonl"
+    file = project / "my cases.JSONL"
     file.write_bytes(newline.join(lines("echo é\u2028", "ls")).encode(encoding))
     assert in_brief(project) == ["echo é\u2028", "ls"]
 

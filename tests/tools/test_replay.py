@@ -85,6 +85,14 @@ def test_cwd_moves_a_fixture_from_another_machine(project):
     assert (as_recorded.effect, moved.effect["reason"]) == ({}, str(project))
 
 
+def test_a_misspelt_event_is_named(project):
+    write(project / "a.json", {"hook_event_name": "PreTooluse"})
+    notes = []
+    with Runner(Target("command", "exit 2"), note=notes.append) as runner:
+        list(replay(runner, read_fixtures("a.json")))
+    assert notes == [f"{project}/a.json: there is no event 'PreTooluse'"]
+
+
 def test_what_the_host_ignores_is_told_and_is_no_failure(project):
     policy_file(project / "p.py", "policy.on(SessionEnd)(lambda e: deny('no'))")
     write(project / "f/a.json", event("SessionEnd").raw)

@@ -178,7 +178,7 @@ def _files_at(place: str) -> list[str]:
     files = [
         path
         for path in Path(os.path.abspath(place)).rglob("*")
-        if path.suffix in (".json", *_LINES_SUFFIXES)
+        if path.suffix.lower() in (".json", *_LINES_SUFFIXES)
         and not any(reader.is_side_file(path) for reader in readers)
     ]
     return [str(path) for path in sorted(files, key=_order_of_events)]
@@ -212,7 +212,7 @@ class _Line(NamedTuple):
 
 
 def _fixtures_in(path: str, cwd: str | None) -> Iterator[Fixture]:
-    if not path.endswith(_LINES_SUFFIXES):
+    if not path.lower().endswith(_LINES_SUFFIXES):
         yield _whole_file(path, cwd)
         return
     try:

@@ -159,10 +159,7 @@ def _started_ahead(rules: list[Rule], event: Event) -> Iterator[list[str]]:
     answers_before = [script.answers_from_spares for script in scripts]
     problems: list[str] = []
     try:
-        # They start side by side, so the wait for the last one serves for all.
-        for script in scripts[:-1]:
-            script.start_spare(script.shown(event), seconds=0)
-        for script in scripts[-1:]:
+        for script in scripts:
             script.start_spare(script.shown(event))
         yield problems
     finally:

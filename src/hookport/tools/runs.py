@@ -27,7 +27,7 @@ from hookport.policy.neighbours import modules_beside
 from hookport.policy.rule import Rule
 from hookport.policy.script import ScriptRule
 from hookport.protocol.events import Event
-from hookport.protocol.table import name_of
+from hookport.protocol.table import TABLE, name_of
 from hookport.runtime.pipeline import enter_session
 from hookport.session.state import sandbox
 from hookport.tools.fixtures import Fixture
@@ -61,7 +61,7 @@ class Runner:
         self.host = hosts.get(host)
         self._note = note
         self._project = Path.cwd()
-        self._told_of_missing_folder = False
+        self._noted: set[str] = set()
         self._modules: dict[str, ModuleType] = {}
         self._import_path = list(sys.path)
         self._sandbox = tempfile.mkdtemp(prefix="hookport-")
@@ -173,12 +173,19 @@ class Runner:
         folder = event.raw.get("cwd")
         if not os.path.isdir(str(folder)):
             os.chdir(self._project)
-            if folder and not self._told_of_missing_folder:
-                self._told_of_missing_folder = True
-                missing = one_line(str(folder))
-                self._note(f"{missing} is not on this machine; --cwd names its stand-in")
+            if folder:
+                self._note_once(
+                    "folder", f"{folder} is not on this machine; --cwd names its stand-in"
+                )
+        if name_of(event) not in TABLE:
+            self._note_once("event", f"{fixture.place}: there is no event {name_of(event)!r}")
         enter_session(event)
         return event
+
+    def _note_once(self, topic: str, text: str) -> None:
+        if topic not in self._noted:
+            self._noted.add(topic)
+            self._note(one_line(text))
 
     def each(
         self, work: Callable[[Fixture], T], fixtures: Iterable[Fixture], jobs: int = 1
