@@ -3,9 +3,16 @@
 import json
 import os
 import subprocess
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from release.stored import bash_payload
 from release.stored import hookport as forked
+from support import hook, settings, write
+
+from hookport import config
+from hookport.config.obstacles import file_faults
 
 RULES = """
     policy.on(PreToolUse, matcher="Bash")(lambda e: deny("no"))
@@ -14,7 +21,17 @@ RULES = """
 WAYS = [["--via", "command"], ["--via", "mod"], ["--host", "omp"], ["--host", "opencode"]]
 
 
+@cache
+def build_the_models():
+    """Pydantic builds a model on first use, which would otherwise be in every fork."""
+    with TemporaryDirectory() as folder:
+        file = write(Path(folder, "settings.json"), settings("Stop", hook("true")))
+        file_faults("claude", file)
+        config.load_settings(file)
+
+
 def hookport(*arguments):
+    build_the_models()
     return forked(*map(str, arguments))
 
 

@@ -4,7 +4,7 @@ import json
 import sys
 
 import pytest
-from install.installing import RULES, start
+from install.installing import RULES, hookport, start
 from release.stored import bash_payload, payload, refusal
 from support import hook, policy_file, settings, write
 
@@ -55,6 +55,18 @@ def test_one_entry_serves_every_policy_and_never_changes(project, scope):
         installer.remove(plan, site, same_policy(site, str(file)))
         plan.edits.apply()
         assert hooks_of(installer, site) == left
+
+
+def test_with_no_policy_the_entries_run_the_users_existing_hooks(project):
+    write(project / ".claude/settings.json", settings("Stop", hook("echo go on >&2; exit 2")))
+    hookport("install", "--host", "gemini", "--scope", "project")
+    hooks = json.loads((project / ".gemini/settings.json").read_text())["hooks"]
+    (handler,) = hooks["AfterAgent"][0]["hooks"]
+    assert "--event Stop" in handler["command"]
+    assert "--seconds" in handler["command"]
+    event = payload("AfterAgent", prompt="hi", prompt_response="done", stop_hook_active=False)
+    run = start(handler, project, event, PATH=f"{sys.prefix}/bin:/usr/bin:/bin")
+    assert "go on" in json.loads(run.stdout)["reason"]
 
 
 def test_a_changed_entry_keeps_its_position(project):

@@ -16,6 +16,10 @@ from support import HOOKPORT, git, hook, policy_file, settings, snapshot_of, wri
 THEIRS = '\ufeff{\r\n\t"model":   "é",\r\n\t"hooks": {"Stop": [{"hooks": [%s]}]}\r\n}'
 
 
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
 @pytest.fixture(autouse=True)
 def guard(project):
     return policy_file(project / "guard.py", RULES)
@@ -38,7 +42,7 @@ def test_a_rule_that_the_entries_cannot_reach_is_told(project, guard):
     assert "UserPromptSubmit are not installed" in json.loads(run.stdout)["systemMessage"]
 
 
-@pytest.mark.parametrize("scope", ["local", "project", "user"])
+@pytest.mark.parametrize("scope", ["local", slow("project"), slow("user")])
 @pytest.mark.parametrize("way", WAYS, ids=lambda way: way[1])
 def test_install_repeats_safely_and_uninstall_restores_every_byte(
     project, home, tmp_path, guard, way, scope
@@ -212,7 +216,7 @@ def test_a_file_with_duplicate_keys_loses_nothing(project):
     assert "first" in file.read_text()
 
 
-@pytest.mark.parametrize("named", [["guard.py"], []], ids=["named", "bare"])
+@pytest.mark.parametrize("named", [slow(["guard.py"]), []], ids=["named", "bare"])
 @pytest.mark.parametrize("way", WAYS[:3], ids=lambda way: way[1])
 def test_install_after_the_project_is_renamed(project, monkeypatch, way, named):
     hookport("install", "guard.py", *way)
@@ -225,7 +229,7 @@ def test_install_after_the_project_is_renamed(project, monkeypatch, way, named):
 
 
 @pytest.mark.parametrize(
-    ("scope", "named"), [("local", []), ("project", []), ("user", ["guard.py"])]
+    ("scope", "named"), [("local", []), slow("project", []), slow("user", ["guard.py"])]
 )
 @pytest.mark.parametrize("way", WAYS, ids=lambda way: way[1])
 def test_what_the_release_wrote_is_flagged_and_replaced(project, home, way, scope, named):

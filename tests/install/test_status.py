@@ -46,7 +46,7 @@ def test_it_says_what_it_cannot_know():
     assert "--setting-sources" in hookport("status").stdout
 
 
-@pytest.mark.parametrize("scope", ["local", "project"])
+@pytest.mark.parametrize("scope", ["local", pytest.param("project", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("way", WAYS[:3], ids=lambda way: way[1])
 def test_a_policy_that_does_not_load(guard, way, scope):
     hookport("install", "guard.py", *way, "--scope", scope)

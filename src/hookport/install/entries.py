@@ -18,6 +18,7 @@ from hookport.install import launcher, policy_list
 from hookport.install.installer import Chosen, Installation, Installer, Plan, same_policy
 from hookport.install.site import Site
 from hookport.policy.policy import Policy
+from hookport.policy.rule import Rule
 from hookport.protocol.table import TABLE, EventSpec
 from hookport.runtime.command_hook import delivery_of, entry_key
 from hookport.runtime.wiring import (
@@ -29,6 +30,7 @@ from hookport.runtime.wiring import (
 
 RECORDER = "the recorder"
 CONFIGURED = "the configured hooks"
+_RECORDER_SECONDS = 10
 _START_SECONDS = 2  # the host's clock runs while Python starts
 _MENTION = re.compile(rb'"hookport=|"--installed"')  # our entries, in a file that does not parse
 
@@ -112,20 +114,12 @@ class EntryInstaller(Installer):
         timeout = self.layout.format.timeout(entry.seconds)
         return {"type": "command", "command": entry.line, "timeout": timeout}
 
-    def seconds(self, spec: EventSpec, wanted: int) -> int:
-        """How long the host can be made to wait, for rules that need `wanted` seconds."""
-        return wanted
-
     def refusal(self, spec: EventSpec, message: str) -> str:
         """Shell text that refuses the event with this message, without hookport's help."""
         return f"echo {launcher.quote(message)} >&2; exit 2"
 
-    def configured_arguments(self, site: Site, spec: EventSpec) -> list[str]:
-        """The arguments with which hookport runs the user's existing hooks."""
-        return ["dispatch", "--host", site.host]
-
     def host_arguments(self, seconds: int) -> list[str]:
-        """The arguments that tell `hookport run` who calls it, and how long that waits."""
+        """The arguments that tell hookport who calls it, and how long that waits."""
         in_time = max(seconds - _START_SECONDS, seconds / 2)
         return ["--host", self.host.name, "--seconds", f"{in_time:.1f}".removesuffix(".0")]
 
@@ -172,9 +166,9 @@ class EntryInstaller(Installer):
         wanted = []
         for spec in self._watchable_events():
             label = launcher.label(site, runs=CONFIGURED)
-            arguments = _words(self.configured_arguments(site, spec))
+            seconds = math.ceil(time_allowed((), spec))
+            arguments = _words(["dispatch", "--event", spec.name, *self.host_arguments(seconds)])
             line = self._line(site, spec, label, arguments, spec.gates)
-            seconds = self.seconds(spec, math.ceil(time_allowed((), spec)))
             wanted += self._place(Entry(spec, line, seconds, spec.gates))
         self.replace(plan, site, lambda owner: owner.runs == CONFIGURED, wanted)
 
@@ -186,7 +180,7 @@ class EntryInstaller(Installer):
         for spec in self._watchable_events() if wanted else ():
             label = launcher.label(site, runs=RECORDER)
             line = self._line(site, spec, label, _words(arguments), blocks=False)
-            placed += self._place(Entry(spec, line, self.seconds(spec, 10), blocks=False))
+            placed += self._place(Entry(spec, line, _RECORDER_SECONDS, blocks=False))
         self.replace(plan, site, lambda owner: owner.runs == RECORDER, placed)
 
     def remove(self, plan: Plan, site: Site, chosen: Chosen, via: str | None = None) -> None:
@@ -218,14 +212,14 @@ class EntryInstaller(Installer):
         keys = ["--installed", ",".join(dict.fromkeys(map(entry_key, policy.rules())))]
         if not self.has_background_entries and any(rule.background for rule in rules):
             keys = []
-        groups: dict[tuple[EventSpec, str], list[Any]] = {}
+        groups: dict[tuple[EventSpec, str], list[Rule]] = {}
         for rule in rules:
             delivery = delivery_of(rule) if self.has_background_entries else ""
             groups.setdefault((rule.spec, delivery), []).append(rule)
         placed = []
         for (spec, delivery), group in groups.items():
             blocks = not delivery and fails_closed(policy, spec)
-            seconds = self.seconds(spec, math.ceil(time_allowed(group, spec)))
+            seconds = math.ceil(time_allowed(group, spec))
             more = ["--lane", delivery, *keys] if delivery else keys
             arguments = self._run_arguments(site, spec, blocks, seconds, more)
             label = launcher.label(site, policy=name, via=via)
@@ -329,7 +323,7 @@ class EntryInstaller(Installer):
         label = launcher.label(site, policy=site.record(str(file)))
         wanted = []
         for spec in self._watchable_events() if listed else ():
-            seconds = self.seconds(spec, math.ceil(time_allowed((), spec)))
+            seconds = math.ceil(time_allowed((), spec))
             arguments = self._run_arguments(site, spec, spec.gates, seconds, [])
             line = self._line(site, spec, label, arguments, spec.gates)
             wanted += self._place(Entry(spec, line, seconds, spec.gates))

@@ -23,7 +23,7 @@ const BASE_FIELDS = [
   'model',
   'context_window',
 ]
-// These come often, and always soon after an event that would have shown an edit to the policy.
+// These come often, and soon after an event that would have shown an edit to the policy.
 const SKIPPED_WITHOUT_RULES = ['PostToolBatch', 'MessageDisplay']
 // The worker keeps track of the session by these, whether or not they have rules.
 const NEVER_SKIPPED = ['SessionStart', 'UserPromptSubmit', 'SessionEnd']
@@ -207,7 +207,7 @@ async function underMark($: Api, e: Fields, runSettingsHooks: () => Promise<Fiel
   processId ??= (await $.process.hookEnv()).CLAUDE_PID
   if (eventsUnderMark++ === 0) marked = $.env.set('HOOKPORT_MOD_MARK', `${processId}:${sessionId}`)
   try {
-    await marked
+    await marked?.catch(() => {}) // without the mark, the policy only runs twice
     return await runSettingsHooks()
   } finally {
     if (--eventsUnderMark === 0) void $.env.set('HOOKPORT_MOD_MARK', undefined).catch(() => {})
@@ -255,8 +255,9 @@ export const register: Register = on => {
   on('settings.read', async ($, e, next) => {
     const read: Fields = await next(e)
     if (!read.value?.hooks) return read as never
+    const hooks = withoutOwnEntries(read.value.hooks)
     entriesAreHidden ||= next.origin.plugin === 'engine'
-    return { ...read, value: { ...read.value, hooks: withoutOwnEntries(read.value.hooks) } } as never
+    return { ...read, value: { ...read.value, hooks } } as never
   })
 
   // `next(e)` runs the user's settings hooks, which answering alone would switch off.
