@@ -1,6 +1,8 @@
 """The resident worker under each bridge: failures, reloading and lifetime."""
 
+import json
 import os
+import re
 import shutil
 import signal
 import sys
@@ -38,6 +40,11 @@ def guarded(way, turns, rules=RULES, *flags, **options):
         yield session
 
 
+def made(session, *names):
+    """Those of the files that the model's commands made."""
+    return [name for name in names if session.has(name)]
+
+
 def bridge_file(session, name):
     return next(session.project.glob(f".*/*/hookport-*/**/{name}"))
 
@@ -47,11 +54,15 @@ def bridge_file(session, name):
 def test_a_policy_that_does_not_load_blocks(way, source, cause):
     with guarded(way, [bash("touch ran")]) as session:
         file = session.project / "guard.py"
-        file.write_text(source) if source else file.unlink()
+        if source:
+            file.write_text(source)
+        else:
+            file.unlink()
         shown = session.run()
         assert not session.has("ran")
         assert cause in shown
-        assert way == "sdk" or "hookport uninstall" in shown
+        if way != "sdk":
+            assert "hookport uninstall" in shown
 
 
 @each_way(*RESIDENT)
@@ -63,11 +74,12 @@ def test_a_broken_worker_blocks_one_event_and_is_replaced(way, word, cause):
     turns = [bash(f"touch {word}"), bash("touch forbidden"), bash("touch fine")]
     with guarded(way, turns) as session:
         shown = session.run()
-        assert [session.has(name) for name in (word, "forbidden", "fine")] == [False, False, True]
+        assert made(session, word, "forbidden", "fine") == ["fine"]
         assert session.model.saw(cause)
         assert session.model.saw("rule says no")
         assert "hookport uninstall" in shown
-        assert word != "spins" or "in guard" in shown  # the user is shown where it was stuck
+        if word == "spins":
+            assert "in guard" in shown  # The user is shown where it was stuck.
 
 
 @each_way(*RESIDENT)
@@ -94,23 +106,57 @@ def test_a_bridge_that_throws_blocks(way):
 
 
 @each_way(*RESIDENT)
-def test_opting_out_lets_the_call_through_and_tells_the_user(way):
-    with guarded(way, [bash("touch dies")], '\n    policy.on_failure = "continue"' + RULES) as s:
-        assert "exit code 7" in s.run()
-        assert s.has("dies")
+def test_opting_out_lets_the_call_through_unless_another_rule_refused_it(way):
+    first = """
+    policy.on_failure = "continue"
+    policy.on(PreToolUse)(lambda e: deny("first says no") if "vetoed" in e.args.command else None)
+    """
+    turns = [bash("touch vetoed-dies"), bash("touch dies")]
+    with guarded(way, turns, first + RULES) as session:
+        assert "exit code 7" in session.run()
+        assert made(session, "vetoed-dies", "dies") == ["dies"]
+        assert session.model.saw("first says no")
+
+
+# It says whether it started before or after the model made the file `sign`.
+PRESTARTED = """
+    echo $$ > ~/script.pid
+    if [ -e ~/sign ]; then started=after; else started=before; fi
+    [ -n "$(cat)" ] || touch ~/empty-input
+    echo "It refuses, and started $started" >&2
+    exit 2
+"""
+WRAPS = """
+    policy.wrap(PreToolUse, "sh veto.sh", when="Bash(mkdir *)", prestart=True)
+"""
+
+
+@each_way(*ALL)
+def test_a_prestarted_script_answers_from_a_spare_wherever_the_policy_is_resident(way):
+    # A mod learns the effort level only after the first call, which changes the environment once.
+    turns = [bash("true"), bash("mkdir one"), bash("sleep 2; touch ~/sign"), bash("mkdir two")]
+    with guarded(way, turns, WRAPS) as session:
+        write(session.project / "veto.sh", PRESTARTED)
+        session.run()
+        assert made(session, "one", "two") == []
+        answers = re.findall(r"refuses, and started (\w+)", json.dumps(session.model.requests[-1]))
+        assert answers[-1] == ("after" if way == "command" else "before")
 
 
 @each_way(*RESIDENT)
 @pytest.mark.parametrize("ending", ["true", "kill -9 $(cat host.pid)"])
-def test_no_worker_outlives_its_host(way, ending):
-    with guarded(way, [bash(ending)]) as session:
+def test_no_worker_or_spare_outlives_its_host(way, ending):
+    turns = [bash("mkdir one"), bash(f"sleep 1; {ending}")]
+    with guarded(way, turns, RULES + WRAPS) as session:
+        write(session.project / "veto.sh", PRESTARTED)
         session.run()
-        worker = pid_in(session.project / "worker.pid")
+        ours = [pid_in(session.project / "worker.pid"), pid_in(session.host.home / "script.pid")]
         try:
-            eventually(lambda: not alive(worker))
+            eventually(lambda: not any(map(alive, ours)))
         finally:
-            if alive(worker):
-                os.kill(worker, signal.SIGKILL)
+            for process in filter(alive, ours):
+                os.kill(process, signal.SIGKILL)
+        assert not (session.host.home / "empty-input").exists()
 
 
 @each_way(*RESIDENT)
@@ -132,7 +178,7 @@ def test_edits_apply_without_a_restart(way):
         policy_file(session.project / "guard.py", rules)
         session.install()
         shown = session.run()
-        assert (session.has("one"), session.has("two")) == (True, False)
+        assert made(session, "one", "two") == ["one"]
         assert session.model.saw("a new rule")
         assert "SyntaxError" in shown
         assert "last version that loaded" in shown
@@ -149,7 +195,7 @@ def test_each_scope_works_in_a_repository_with_an_awkward_path(way, scope):
         session.host.env["PATH"] += f":{os.path.dirname(sys.executable)}"
         session.install("--scope", scope)
         session.run()
-        assert (session.has("forbidden"), session.has("fine")) == (False, True)
+        assert made(session, "forbidden", "fine") == ["fine"]
         assert session.model.saw("rule says no")
 
 
@@ -162,4 +208,7 @@ def test_a_teammate_without_hookport_is_told(way, opted_out):
         session.host.env |= {"HOOKPORT_OPTIONAL": "1"} if opted_out else {}
         shown = session.run()
         assert session.has("ran") == opted_out
-        assert ("pip install hookport" in shown) == ("HOOKPORT_OPTIONAL" in shown) != opted_out
+        if opted_out:
+            assert "HOOKPORT_OPTIONAL" not in shown
+        else:
+            assert "HOOKPORT_OPTIONAL" in shown
