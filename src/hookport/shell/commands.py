@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import lru_cache
 
 from hookport.errors import LimitError
 from hookport.shell.arguments import UNKNOWN_TEXT, Argument, Value, arguments_of
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 _FOLDER_ARGUMENTS = ("cwd", "workdir", "dir_path")
 # Behind these a command still runs in the shell itself, so its `cd` lasts.
 _SAME_SHELL = ("builtin", "command", "time", "noglob", "nocorrect")
+# Each rule of a policy asks about the same line, and its tree is never changed.
+_parse_once = lru_cache(maxsize=1)(parse)
 
 
 def read_commands(
@@ -60,7 +63,7 @@ class Reading(Flow):
     def __init__(
         self, line: str, cwd: str | None, wrappers: Mapping[str, Wrapper] | None = None
     ) -> None:
-        tree = parse(line)
+        tree = _parse_once(line)
         super().__init__()  # Following the commands has a time limit of its own, from here.
         self._line = line
         self._more_wrappers = wrappers
