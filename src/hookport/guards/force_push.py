@@ -63,5 +63,10 @@ def _may_force(command: ShellCommand) -> bool:
         operands = {operand for operand in command.operands if operand not in _CURRENT_BRANCH}
         has_unknown_flag = any(sign in flag for flag in command.flags for sign in "$`")
         return has_unknown_flag or any(command.may_start_with(each, "-", "+") for each in operands)
-    subcommands = command.operands[:1] if command.name == "git" else []
-    return any(command.may_start_with(each, "push") for each in subcommands)
+    if command.name == "git":
+        return any(command.may_start_with(each, "push") for each in command.operands[:1])
+    # A program that hookport does not know may run its arguments, as `docker exec` does.
+    if command.name not in ("echo", "printf") and "git" in command and "push" in command:
+        after_push = command[command.index("push") :]
+        return any(word.startswith(("-f", "--force", "--mirror", "+")) for word in after_push)
+    return False

@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from hookport.shell.wrappers import Wrapped
 
 _STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
-_SU_LINE = ("-c", "--command", "--session-command")
+# A long option may be cut short.
+_SU_LINE = ("-c", "--session-command", *("--command"[:end] for end in range(3, 10)))
 
 
 class InnerLine:

@@ -51,6 +51,7 @@ _VALUE_OPTIONS = {
     "patch": "-d -i -o -p --input",
     "perl": "-e -E -i? -I -M",
     "pnpm": "-C -F --dir --filter",
+    "pytest": "-k -m -n -p",
     "python": "-c -m -W -X",
     "python3": "-c -m -W -X",
     "rg": "-A -B -C -e -E -f -g -j -m -M -r -t -T --regexp --file --glob --iglob --type "

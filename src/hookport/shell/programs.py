@@ -61,6 +61,7 @@ _OPTIONS_THAT_READ = {
     "awk": "-f --file",
     "base64": "-i",
     "curl": "-K -T --config --upload-file",
+    "gh": "-F --body-file",
     "git": "-F --file",
     "grep": "-f --file",
     "jq": "-f --from-file",
@@ -116,8 +117,8 @@ def _is_recursive(command: Command) -> bool:
 def _guess(command: Command) -> list[Use]:
     """Any other program is taken to read the arguments that are files, or look like paths."""
     values = [value for _, value in command.options.flags if value]
-    if command.name in ("python", "python3"):
-        values = []  # These are code or the name of a module.
+    if command.name in ("gh", "pytest", "python", "python3"):
+        values = []  # These are prose, code or names.
     arguments = [*command.options.operands, *values]
     return _each([each for each in arguments if _is_like_a_path(each, command.cwd)], "read")
 
@@ -251,9 +252,9 @@ def _curl(command: Command) -> list[Use]:
     data = ("-d", "-F", "--data", "--data-binary", "--data-urlencode", "--form", "--json", "-H")
     uses = []
     for value in command.options.values(*data):
-        before, at_sign, _ = value.text.partition("@")
-        if at_sign and (not before or before.endswith("=")):
-            uses.append(Use(value.without(before + at_sign), "read"))
+        before, sign, _ = value.text.partition("<" if "=<" in value.text else "@")
+        if sign and (not before or before.endswith("=")):
+            uses.append(Use(value.without(before + sign), "read"))
     urls = [each for each in command.options.operands if each.text.startswith("file://")]
     return uses + _each([url.without("file://") for url in urls], "read")
 
@@ -337,8 +338,10 @@ def _git(command: Command) -> list[Use]:
             is_explicit = command.options.are_ended
             files = [each for each in operands if is_explicit or _is_file_for_git(each, command)]
             return [Use(each, "write", True, skips=[IGNORED]) for each in files]
-        case "blame" | "cat-file" | "diff" | "grep" | "log" | "show":
-            operands = operands[1:] if subcommand.text == "grep" else operands
+        case "grep":
+            files = operands if command.has("-e", "-f") else operands[1:]
+            return [Use(each, "read", True, skips=[IGNORED]) for each in files or [_HERE]]
+        case "blame" | "cat-file" | "diff" | "log" | "show":
             # `HEAD:.env` is that file in a commit.
             files = [each.without("".join(each.text.rpartition(":")[:2])) for each in operands]
             return _each([each for each in files if _is_file_for_git(each, command)], "read")

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from hookport.shell.arguments import Argument
     from hookport.shell.command import Command
 
-SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "mksh")
+SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "mksh", "fish", "csh", "tcsh")
 _TAKE_A_LINE = (*SHELLS, "source", ".", "su", "runuser", "script", "eval", "trap", "alias")
 
 
@@ -66,6 +66,7 @@ _WRAPPERS = {
     "rtk test": Wrapper(),
     "runuser": Wrapper("-c -g -G -s -u -w --command --group --shell --supp-group --user"),
     "setsid": Wrapper(),
+    "sshpass": Wrapper("-d -f -p -P"),
     "stdbuf": Wrapper("-e -i -o --error --input --output"),
     "strace": Wrapper("-a -b -e -E -I -o -O -p -P -s -S -u -X --output --user"),
     "sudo": Wrapper(
@@ -83,6 +84,7 @@ _WRAPPERS = {
         "-a -d -e? -E -i? -I -J -l? -L -n -P -R -s -S --arg-file --delimiter --max-args "
         "--max-chars --max-procs --process-slot-var"
     ),
+    "xcrun": Wrapper("--sdk --toolchain"),
     "bundle exec": Wrapper(stays=True),
     "direnv exec": Wrapper(operands=1, stays=True),
     "npx": Wrapper("-c -p --call --package", stays=True),
