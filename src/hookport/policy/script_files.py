@@ -6,11 +6,13 @@ import os
 import re
 import shlex
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 
 from hookport.errors import HookportError
 from hookport.limits import MIB
 from hookport.policy.script import ScriptRule, substitute
+from hookport.shell.command import Command
 from hookport.shell.commands import read_commands
 
 _SUFFIXES = ".sh .bash .zsh .py .js .mjs .cjs .ts .mts .rb .pl .ps1"
@@ -33,12 +35,8 @@ def commands_of(rule: ScriptRule) -> list[list[str]]:
     variables = {"HOME": str(Path.home()), **rule.variables()}
     has_shell = isinstance(rule.command, str)
     line = rule.name if has_shell else shlex.join(substitute(w, variables) for w in rule.command)
-    try:
-        commands = read_commands(line, cwd=None)
-    except HookportError:
-        return []
     found = []
-    for command in commands:
+    for command in commands_in(line):
         starter = command.started_by
         words = list(command)
         if has_shell or starter:
@@ -48,6 +46,15 @@ def commands_of(rule: ScriptRule) -> list[list[str]]:
         elif _LAUNCHER.fullmatch(starter.name):
             found.append([_expanded(starter[0], variables), *words])
     return [words for words in found if words]
+
+
+@lru_cache(maxsize=1024)  # `check` and `install` ask about each rule's line several times.
+def commands_in(text: str) -> tuple[Command, ...]:
+    """The commands in some shell code, or none if it does not parse."""
+    try:
+        return tuple(read_commands(text, cwd=None))
+    except HookportError:
+        return ()
 
 
 def _expanded(word: str, variables: Mapping[str, str]) -> str:

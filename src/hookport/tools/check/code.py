@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 from hookport.errors import HookportError
 from hookport.policy.script import ScriptRule
-from hookport.policy.script_files import commands_of, script_in, scripts_of, shebang_of
-from hookport.shell.commands import read_commands
+from hookport.policy.script_files import commands_in, commands_of, script_in, scripts_of, shebang_of
 from hookport.shell.grammar import parse
 from hookport.shell.syntax import Node
 
@@ -66,11 +65,7 @@ def code_of(rule: ScriptRule) -> list[Code]:
 
 def _inner_lines(line: str, is_exact: bool) -> Iterator[Code]:
     """What `sh -c` or `python -c` is given. Unless `is_exact`, a shell may change it first."""
-    try:
-        commands = read_commands(line, cwd=None)
-    except HookportError:
-        return
-    for command in commands:
+    for command in commands_in(line):
         for inner in command.inner_lines:
             is_literal = is_exact or shlex.quote(inner) in line or "$" not in inner
             if is_literal and command.name in ("sh", "dash", "bash", "zsh"):

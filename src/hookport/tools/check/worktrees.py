@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from hookport.errors import HookportError
 from hookport.policy.rule import Rule
 from hookport.policy.script import ScriptRule
+from hookport.policy.script_files import commands_in
 from hookport.shell.command import Command
-from hookport.shell.commands import read_commands
 from hookport.tools.check.answers import NO_PATH_FIX
 from hookport.tools.check.code import code_of
 from hookport.tools.check.finding import Finding
@@ -36,10 +35,9 @@ def _may_print_a_path(rule: Rule) -> bool:
     pieces = code_of(rule) if isinstance(rule, ScriptRule) else []
     if not pieces or not all(code.is_shell for code in pieces):
         return True
-    try:
-        readings = [(code, read_commands(code.text, cwd=None)) for code in pieces]
-    except HookportError:
-        return True
+    readings = [(code, commands_in(code.text)) for code in pieces]
+    if not all(commands for _, commands in readings):
+        return True  # Some of it could not be read.
     scripts = {code.name for code in pieces if code.file}
     for code, commands in readings:
         feeding_a_pipe = {id(command.piped_from) for command in commands}
