@@ -25,6 +25,8 @@ def before(*handlers, **group):
         (settings("Stop", {"type": "http"}), "url"),
         (settings("Stop", TRUE, matcher="Bash"), "ignores the matcher"),
         (before(hook("true", timeout=5000)), "milliseconds; write 5"),
+        (before(hook("true", timeout=1_800_000)), "divide it by 1000"),
+        (before(hook("true\0")), "NUL"),
         (before(TRUE, TRUE), "twice"),
         (before(hook("true", onfailure="block")), 'write "onFailure"'),
         (before(hook("true", timout=5)), 'write "timeout"'),

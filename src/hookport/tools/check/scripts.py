@@ -46,9 +46,14 @@ _WINDOWS_PATH = re.compile(
 def findings(rule: ScriptRule) -> Iterator[Finding]:
     """What keeps the rule's command from starting, and a timeout in the wrong unit."""
     seconds = rule.timeout or 0
-    if seconds >= 1000 and (seconds % 500 == 0 or seconds > 7200):
+    if seconds >= 1e6:  # A rule keeps no more than this, so what was written is not known.
+        yield Finding("a timeout of a million or more looks like milliseconds", "divide it by 1000")
+    elif seconds >= 1000 and (seconds % 500 == 0 or seconds > 7200):
         what = f"a timeout of {seconds:g} seconds looks like milliseconds"
         yield Finding(what, f"write {seconds / 1000:g}")
+    if "\0" in rule.name:
+        yield Finding("the command holds a NUL character, so it cannot start", "remove that")
+        return
     is_line = isinstance(rule.command, str)
     if is_line and rule.shell == "powershell":
         yield from _program(rule, SHELLS["powershell"][0])
