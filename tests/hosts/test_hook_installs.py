@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from support import git, hook, policy_file, settings, snapshot_of, write
+from support import git, hook, hookport, policy_file, settings, snapshot_of, write
 
 from hookport import CommandRun, hosts
 from hookport.cli.app import main
@@ -142,6 +142,15 @@ def test_codex_in_a_worktree_that_lists_other_policies(cli, project, monkeypatch
         one.installation.policy for one in found if "does not list it" in str(one.obstacles)
     ]
     assert unlisted == ["more.py"]
+
+
+def test_a_policy_among_the_claude_code_hooks_runs_once(cli, project, monkeypatch):
+    cli("install", "guard.py")
+    monkeypatch.setenv("COPILOT_PROJECT_DIR", str(project))
+    stdin = copilot.to_command_input(make_event("PreToolUse", cwd=str(project))).encode()
+    assert '"deny"' in hookport("dispatch", "--host", "copilot", stdin=stdin).stdout
+    cli("install", "guard.py", "--host", "copilot")
+    assert hookport("dispatch", "--host", "copilot", stdin=stdin).stdout == ""
 
 
 def test_paths_of_this_machine_in_a_tracked_file_are_pointed_out(cli, project):

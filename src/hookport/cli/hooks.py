@@ -6,8 +6,9 @@ import os
 import sys
 from argparse import SUPPRESS, Namespace
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
+from hookport import hosts
 from hookport.cli.arguments import POLICY_HELP, Command, Commands
 from hookport.cli.targets import one_target
 from hookport.codecs.payload import decode_object
@@ -81,7 +82,7 @@ def dispatch(arguments: Namespace) -> NoReturn:
             policy = target.load(arguments.host, Path(project_of(None)))
             if target.value and (unreadable := getattr(policy, "unreadable", None)):
                 raise HookportError(str(unreadable[0]))
-            return policy
+            return policy if target.value else _without_doubles(arguments.host, policy)
         except LoadError:
             raise
         except HookportError as error:
@@ -94,6 +95,16 @@ def dispatch(arguments: Namespace) -> NoReturn:
     classic = arguments.format == "classic"
     options = {"event": arguments.event, "seconds": arguments.seconds}
     Dispatcher(arguments.host, classic, base, **options).serve(load)
+
+
+def _without_doubles(name: str, configured: Any) -> Policy:
+    """A host that runs another's hooks may have its own entries for a policy among them."""
+    host = hosts.get(name)
+    policy: Policy = configured
+    # Looking at what is installed takes time, which every call of a tool would pay.
+    if host.layout.runs_hooks_of and any("hookport" in str(e.raw) for e in configured.entries()):
+        policy = host.installer.configured_to_run(configured, Path(project_of(None)))
+    return policy
 
 
 def record(arguments: Namespace) -> int:

@@ -2,21 +2,30 @@
 
 from __future__ import annotations
 
-import math
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from hookport import config
 from hookport.config import json_file
+from hookport.config.configured import ConfiguredPolicy
 from hookport.config.problem import ConfigError, Problem
-from hookport.install.entries import Entry, EntryInstaller, Owner, Placed, owner_of
+from hookport.install.entries import (
+    RECORDER,
+    Entry,
+    EntryInstaller,
+    Owner,
+    Placed,
+    installed_by,
+    owner_of,
+)
 from hookport.install.installer import Chosen, Installation, Plan
+from hookport.install.plan import installations
 from hookport.install.site import Site
 from hookport.policy.policy import Policy
-from hookport.protocol.table import EventSpec
-from hookport.runtime.wiring import time_allowed
+from hookport.policy.rule import Rule
+from hookport.protocol.decision import Decision
 
 _MARGIN_SECONDS = 10
 
@@ -28,10 +37,6 @@ class TranslatedInstaller(EntryInstaller):
         """The host waits longer than the hook takes to give up, even on a machine under load."""
         timeout = self.layout.format.timeout(entry.seconds + _MARGIN_SECONDS)
         return {**super().handler(entry), "timeout": timeout}
-
-    def configured_arguments(self, site: Site, spec: EventSpec) -> list[str]:
-        seconds = self.seconds(spec, math.ceil(time_allowed((), spec)))
-        return ["dispatch", "--event", spec.name, *self.host_arguments(seconds)]
 
     def add(self, plan: Plan, site: Site, name: str, policy: Policy, via: str) -> None:
         super().add(plan, site, name, policy, via)
@@ -51,6 +56,18 @@ class TranslatedInstaller(EntryInstaller):
             else:
                 continue
             plan.warnings.append(f"the {rule.spec.name} hook at {rule.place} {loss}")
+
+    def configured_to_run(self, configured: ConfiguredPolicy, project: Path) -> Policy:
+        """The user's Claude Code hooks, less those that this host has its own entries for."""
+        here = {one.target for one in installations(self.host.name, project)}
+        site = Site(self.host.name, "local", project)
+        doubled = [
+            rule
+            for entry, rule in configured.entries().items()
+            if (runs := installed_by(entry.raw))
+            if runs == RECORDER or site.policy_at(runs) in here
+        ]
+        return _WithoutRules(configured, doubled)
 
     def remove(self, plan: Plan, site: Site, chosen: Chosen, via: str | None = None) -> None:
         super().remove(plan, site, chosen, via)
@@ -100,6 +117,19 @@ class TranslatedInstaller(EntryInstaller):
         project = installation.site.project
         what = f"{self.host.title} loads these hooks only when it starts in {project}"
         return installation.problem(what, "start it there, or install with --scope user")
+
+
+class _WithoutRules(Policy):
+    def __init__(self, whole: Policy, left_out: Sequence[Rule | None]) -> None:
+        super().__init__()
+        self._whole = whole
+        self._left_out = left_out
+
+    def rules(self, event_name: str | None = None) -> Sequence[Rule]:
+        return [rule for rule in self._whole.rules(event_name) if rule not in self._left_out]
+
+    def notices(self) -> list[Decision]:
+        return self._whole.notices()
 
 
 def read_settings(file: Path) -> dict[str, Any]:

@@ -102,7 +102,9 @@ def _decision(exchange: CodexHook, answer: _Answer) -> Decision:
         decision = _blocked(name, answer.reason)
     elif own.updated_input is not None:
         decision = Decision(updated_input=shown_rewrite(exchange, own.updated_input))
-    return decision.replace(context=own.additional_context, user_message=answer.system_message)
+    return decision.replace(
+        context=own.additional_context or (), user_message=answer.system_message
+    )
 
 
 def _rules(name: str, answer: _Answer, own: _Own) -> list[tuple[object, str]]:

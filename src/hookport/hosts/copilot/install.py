@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from hookport.config.configured import ConfiguredPolicy
 from hookport.config.edits import handlers_in
 from hookport.config.problem import Problem
 from hookport.hosts.copilot.files import project_at
@@ -14,6 +15,7 @@ from hookport.install import launcher
 from hookport.install.entries import installed_by
 from hookport.install.installer import Installation
 from hookport.install.translated import TranslatedInstaller, read_settings
+from hookport.policy.policy import Policy
 from hookport.protocol.table import EventSpec
 
 
@@ -33,6 +35,11 @@ class Installer(TranslatedInstaller):
         }
         answer = answers.get(spec.name, {"decision": "block", "reason": message})
         return f"printf '%s\\n' {launcher.quote(json.dumps(answer))}"
+
+    def configured_to_run(self, configured: ConfiguredPolicy, project: Path) -> Policy:
+        # Our entries for Claude Code stand down on seeing this, but now they get a translation.
+        os.environ.pop("COPILOT_PROJECT_DIR", None)
+        return super().configured_to_run(configured, project)
 
     def obstacles(self, installation: Installation, start: Path) -> Iterator[Problem]:
         yield from super().obstacles(installation, start)

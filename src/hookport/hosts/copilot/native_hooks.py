@@ -79,7 +79,7 @@ def _decision(exchange: CopilotHook, answer: dict[str, Any], exited_2: bool) -> 
     effects = exchange.host.effects(exchange.spec) or frozenset()
     decision = NOTHING
     if "context" in effects and not exchange.spec.stopping:
-        decision = Decision(context=text_at(answer, "additionalContext"))
+        decision = Decision(context=text_at(answer, "additionalContext") or ())
     blocks, reason = answer.get("decision") == "block", text_at(answer, "reason")
     if name == "PostToolUse":
         output = reason if blocks else text_at(answer, "modifiedResult", "textResultForLlm")
@@ -111,6 +111,6 @@ def _before_call(exchange: CopilotHook, answer: dict[str, Any], exited_2: bool) 
     return Decision(
         verdict=verdict if verdict in ("allow", "ask", "deny") else None,
         reason=text_at(answer, "permissionDecisionReason"),
-        context=text_at(answer, "additionalContext"),
+        context=text_at(answer, "additionalContext") or (),
         updated_input=shown_rewrite(exchange, answer.get("modifiedArgs")),
     )

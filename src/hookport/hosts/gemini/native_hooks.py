@@ -82,5 +82,6 @@ def read_answer(exchange: GeminiHook, run: CommandRun) -> Decision:
             decision = decision.replace(verdict="ask", reason=decision.user_message or reason)
         return decision.replace(updated_input=rewrite)
     if "context" in effects and name != "Stop":
-        return decision.replace(context=text_at(answer, "hookSpecificOutput", "additionalContext"))
+        context = text_at(answer, "hookSpecificOutput", "additionalContext")
+        return decision.replace(context=context or ())
     return decision
