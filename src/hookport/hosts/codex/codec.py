@@ -35,9 +35,13 @@ class CodexHook(TranslatedHook):
 
     def fields(self) -> dict[str, Any]:
         """The message, with what Claude Code always says about an interruption."""
-        if self.message.get("hook_event_name") == "Interrupt":
-            return {"source": "user", "reason": "", **self.message}
-        return dict(self.message)
+        fields = dict(self.message)
+        if fields.get("hook_event_name") == "Interrupt":
+            return {"source": "user", "reason": "", **fields}
+        if str(fields.get("tool_name")).startswith("mcp__"):
+            # Codex writes `my-server` as `my_server`. Told so, a matcher takes either for the other.
+            fields["tool_name_lacks_dashes"] = True
+        return fields
 
     @property
     def is_extra(self) -> bool:
