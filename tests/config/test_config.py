@@ -345,3 +345,10 @@ def test_dispatch_as_a_configured_hook_does_not_start_itself_forever(project):
     write(project / ".claude/settings.json", settings("PreToolUse", itself, noting("once")))
     run = hookport("dispatch", "--format", "classic", stdin=bash("ls", cwd=str(project)))
     assert json.loads(run.stdout) == {"additionalContext": ["once"]}
+
+
+def test_a_file_in_an_older_encoding_refuses_since_the_host_would_run_its_guards(project):
+    text = json.dumps(settings("PreToolUse", hook("echo refusé >&2; exit 2")), ensure_ascii=False)
+    (project / "settings.json").write_bytes(text.encode("latin-1"))
+    decision = config.load_settings(project / "settings.json").decide(bash("ls"))
+    assert "not UTF-8" in decision.reason

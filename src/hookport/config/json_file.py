@@ -49,7 +49,9 @@ def parse(file: str, content: bytes | OSError, comments: bool = False) -> dict[s
         raise ConfigError(Problem(file, place, f"not valid JSON: {error.msg}", fix)) from None
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise ConfigError(Problem(file, f"line {line}", "not UTF-8", "save it as UTF-8")) from None
+        # A host reads such a file with its accents garbled, so it may hold guards that work there.
+        problem = Problem(file, f"line {line}", "not UTF-8", "save it as UTF-8")
+        raise ConfigError(problem, over_limit=True) from None
     except (RecursionError, ValueError) as error:
         too_deep = isinstance(error, RecursionError | LimitError)
         cause = f"it is nested more than {PAYLOAD_DEPTH} levels deep" if too_deep else error
