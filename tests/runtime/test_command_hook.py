@@ -228,3 +228,17 @@ def test_a_call_imports_little_beyond_json(project, more):
         "fnmatch",
         "gc",
     }
+
+
+@pytest.mark.parametrize(
+    "unfinished",
+    [
+        "import atexit; atexit.register(lambda: open('done', 'w').close())",
+        "class Late:\n def __del__(self, open=open): open('done', 'w').close()\nlate = Late()",
+        "import threading; threading.Timer(0.1, lambda: open('done', 'w').close()).start()",
+    ],
+    ids=["exit handler", "finalizer", "thread"],
+)
+def test_what_a_policy_leaves_for_the_exit_still_happens(project, unfinished):
+    assert decided(project, f"{unfinished}\n{DENIES}") == deny("no")
+    assert (project / "done").exists()

@@ -37,9 +37,12 @@ def select(rules: Iterable[Rule], event: Event) -> list[Rule]:
 
 def decide(rules: Sequence[Rule], event: Event, call: Call, dialect: Dialect) -> Decision:
     """Run rules that were selected for the event, and fold what those in force answered."""
-    outcomes = [RuleOutcome(rule, event) for rule in rules]
+    outcomes = []
+    wants_record = call.logs or call.keeps_printed
+    for rule in rules:
+        outcomes.append(RuleOutcome(rule, event))
+        wants_record = wants_record or rule.observe
     call.outcomes += outcomes
-    wants_record = call.logs or call.keeps_printed or any(rule.observe for rule in rules)
     if wants_record and not call.is_recording:
         from hookport.policy.recording import start_recording
 
@@ -89,7 +92,7 @@ def outcomes_of(rules: Iterable[Rule], event: Event, call: Call) -> list[RuleOut
 def _run_all(outcomes: list[RuleOutcome], call: Call) -> None:
     """Plain functions run here, in order, while the rules that wait run beside them."""
     waiting = [outcome for outcome in outcomes if outcome.rule.waits] if outcomes[1:] else []
-    beside: list[Task[None]] = []
+    beside: list[Task] = []
     if waiting:
         from hookport.policy.threads import Task
 
@@ -102,8 +105,7 @@ def _run_all(outcomes: list[RuleOutcome], call: Call) -> None:
 
 
 def _run(outcome: RuleOutcome, call: Call) -> None:
-    key = (id(outcome.event), id(outcome.rule))
-    if key in call.known:
+    if call.known and (key := (id(outcome.event), id(outcome.rule))) in call.known:
         outcome.decision = call.known[key]
         return
     if call.on_start:

@@ -94,10 +94,11 @@ class Matcher:
         return shown
 
     def _sees_as_bash(self, event: Event) -> bool:
+        if event.raw.get("tool_name") != "Monitor":
+            return False
         arguments = event.raw.get("tool_input")
         return (
-            event.raw.get("tool_name") == "Monitor"
-            and name_of(event) in ("PreToolUse", "PermissionRequest")
+            name_of(event) in ("PreToolUse", "PermissionRequest")
             and isinstance(arguments, dict)
             and "command" in arguments
             and self.accepts("Bash")

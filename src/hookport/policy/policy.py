@@ -66,6 +66,7 @@ class Policy:
         # Each member is a rule, or an included policy with whether it only observes.
         self._members: list[Rule | tuple[Policy, bool]] = []
         self._included: list[Policy] = []
+        self._by_event: dict[str, list[Rule]] = {}
         self._late: list[LateAnswer] = []
         self._memory = memory_for(self.dialect)
 
@@ -178,6 +179,7 @@ class Policy:
     def add(self, rule: Rule) -> None:
         """Append a `rule` that is already built, such as one from another policy's `rules()`."""
         self._members.append(rule)
+        self._by_event.setdefault(rule.spec.name, []).append(rule)
 
     def include(self, policy: Policy, *, observe: bool = False) -> None:
         """Run another policy's rules at this place in the order, those it gains later included.
@@ -198,6 +200,8 @@ class Policy:
 
     def rules(self, event_name: str | None = None) -> Sequence[Rule]:
         """The rules in order: all of them, or those for the event called `event_name`."""
+        if event_name and not self._included:
+            return self._by_event.get(event_name, ())
         rules: list[Rule] = []
         for member in self._members:
             if isinstance(member, tuple):
@@ -215,7 +219,10 @@ class Policy:
     @property
     def logs(self) -> bool:
         """Whether this policy, or one that it includes, asks for a log."""
-        return self.log or any(policy.logs for policy in self._included)
+        for policy in self._included:
+            if policy.logs:
+                return True
+        return self.log
 
     def decide(self, event: Payload, *, on_late: OnLate | None = None) -> Decision:
         """Run the rules that apply and combine their answers. A broken rule is a decision too.

@@ -8,23 +8,24 @@ from __future__ import annotations
 
 import contextvars
 import threading
-from collections.abc import Callable
-from typing import Generic, TypeVar
 
-T = TypeVar("T")
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
 
 
-class Task(Generic[T]):
+class Task:
     """Starts `work` at once, in a copy of the caller's context."""
 
-    def __init__(self, work: Callable[[], T]) -> None:
+    def __init__(self, work: Callable[[], Any]) -> None:
         self._error: BaseException | None = None
         self._thread = threading.Thread(
             target=contextvars.copy_context().run, args=(self._run, work), daemon=True
         )
         self._thread.start()
 
-    def _run(self, work: Callable[[], T]) -> None:
+    def _run(self, work: Callable[[], Any]) -> None:
         try:
             self._result = work()
         except BaseException as error:
@@ -35,7 +36,7 @@ class Task(Generic[T]):
         self._thread.join(timeout)
         return not self._thread.is_alive()
 
-    def result(self) -> T:
+    def result(self) -> Any:
         """Wait for the work, and return or raise what it did."""
         self.wait()
         if self._error is not None:

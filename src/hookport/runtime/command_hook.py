@@ -171,10 +171,9 @@ class CommandHook:
             return False
         if self.deadline or any(rule.waits for rule in rules):
             return True
-        host_would_block = self.installed is not None and self.on_failure == "block"
-        if host_would_block:
-            return not all(rule.blocks_on_failure for rule in rules)
-        return len(rules) > 1
+        if all(rule.blocks_on_failure for rule in rules):
+            return False  # Their entry has the host refuse the action if this process dies.
+        return len(rules) > 1 or rules[0].spec.gates
 
     def _refuse_at_deadline(self, exchange: CommandExchange, deadline: float) -> None:
         """Cover the time before the supervisor takes over, and a policy that it cannot fork."""
