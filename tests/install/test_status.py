@@ -131,6 +131,19 @@ def test_a_damaged_bridge_is_mended_by_installing_its_policy(project):
     assert the_status()["obstacles"] == []
 
 
+def test_what_the_release_put_in_a_worktree_covers_only_its_root(project, home, monkeypatch):
+    git("init")
+    git("commit", "--allow-empty", "-m", "first")
+    worktree = project.with_name("worktree")
+    git("worktree", "add", worktree)
+    restore("command-local", worktree, home)
+    monkeypatch.chdir(worktree)
+    assert "only in sessions started in" in hookport("install").stderr
+    hookport("uninstall")
+    assert hookport("install", "guard.py").stderr == ""
+    assert the_status()["place"] == str(project / ".claude/settings.local.json")
+
+
 def test_omp_in_a_subfolder_needs_the_finder_of_the_present_profile(project, monkeypatch):
     git("init")
     hookport("install", "guard.py", "--host", "omp")

@@ -128,7 +128,8 @@ def test_a_configured_script_sees_the_file_however_it_is_spelt(path):
         session.host.write(".omp/settings.json", settings("PreToolUse", guard, matcher="read"))
         session.host.install()
         session.run()
-        assert (session.model.saw("hunter2"), session.model.saw("harmless")) == (False, True)
+        assert not session.model.saw("hunter2")
+        assert session.model.saw("harmless")
 
 
 @pytest.mark.parametrize("guarded", [False, True])
@@ -155,7 +156,8 @@ def test_a_guard_sees_the_file_behind_a_write(path):
         session.host.install()
         session.run()
         assert session.model.saw("conflict://")
-        assert (file.read_text(), session.has("kept.zip")) == (conflict, False)
+        assert file.read_text() == conflict
+        assert not session.has("kept.zip")
 
 
 def test_plain_stdout_is_context_and_after_stop_waits_for_the_next_prompt():

@@ -56,7 +56,8 @@ def test_a_guard_sees_every_file_of_a_patch(more, refused):
         session.host.write("old.txt", "old\n")
         protected = session.host.write("protected.txt", "old\n")
         session.host.run("hello", "--model", "mock/gpt-5")
-        assert (session.has("plain.txt"), protected.read_text()) == (not refused, "old\n")
+        assert session.has("plain.txt") != refused
+        assert protected.read_text() == "old\n"
         assert session.model.saw("that file is protected") == refused
 
 
@@ -139,7 +140,8 @@ def test_opened_in_a_subfolder_the_hooks_of_both_folders_run_once():
         host.install("--scope", "user")
         host.project /= "sub"
         session.run()
-        assert (count.read_text(), (host.project / "ran").exists()) == ("\n", False)
+        assert count.read_text() == "\n"
+        assert not (host.project / "ran").exists()
 
 
 def test_the_prompt_of_a_subtask_is_guarded():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -124,37 +125,33 @@ class Installer(EntryInstaller):
 
     def obstacles(self, installation: Installation, start: Path) -> Iterator[Problem]:
         site = installation.site
-        if _is_below_root(site) and start != site.project:
+        if _covers_one_folder(site) and start != site.project:
             yield _only_in_its_folder(installation)
         yield from obstacles.switched_off(site.host, start, site.scope)
-        problems = [self._problems_of(source) for source in self._sources(installation, start)]
-        if all(problems):
-            yield from (problem for some in problems for problem in some)
+        faults = self._faults_by_file(installation, start)
+        if all(faults):
+            yield from chain(*faults)
 
     def remarks(self, installation: Installation, start: Path) -> Iterator[Problem]:
-        if _is_below_root(installation.site) and start == installation.site.project:
+        if _covers_one_folder(installation.site) and start == installation.site.project:
             yield _only_in_its_folder(installation)
-        problems = [self._problems_of(source) for source in self._sources(installation, start)]
-        if not all(problems):
-            yield from (problem for some in problems for problem in some)
+        faults = self._faults_by_file(installation, start)
+        if not all(faults):  # one file is sound, which is enough
+            yield from chain(*faults)
         if installation.via == "mod":
             yield from _mod_switched_off(installation, start)
 
-    def _sources(self, installation: Installation, start: Path) -> list[Site]:
-        """The settings files from which a session started in `start` gets the entries."""
+    def _faults_by_file(self, installation: Installation, start: Path) -> list[list[Problem]]:
+        """For each file that gives the entries to a session in `start`, why the host drops it."""
         site = installation.site
-        if not site.is_shared:
-            return [site]
-        sources = [site] if start == site.project else []
-        copies = map(owner_of, self.handlers_at(_copies_site(site)))
-        if any(
-            copy and (copy.scope, copy.runs) == (site.scope, installation.policy) for copy in copies
-        ):
+        sources = [site] if start == site.project or not site.is_shared else []
+        if site.is_shared and self._has_copy(installation):
             sources.append(_copies_site(site))
-        return sources
+        return [obstacles.file_faults(site.host, self.hooks_file(source)) for source in sources]
 
-    def _problems_of(self, site: Site) -> list[Problem]:
-        return obstacles.file_faults(site.host, self.hooks_file(site))
+    def _has_copy(self, installation: Installation) -> bool:
+        owners = filter(None, map(owner_of, self.handlers_at(_copies_site(installation.site))))
+        return any(one.scope == "project" and one.runs == installation.policy for one in owners)
 
 
 def _copies_site(site: Site) -> Site:
@@ -162,13 +159,17 @@ def _copies_site(site: Site) -> Site:
     return Site(site.host, "local", site.main_checkout)
 
 
-def _is_below_root(site: Site) -> bool:
-    return site.scope != "user" and site.subfolder != ""
+def _covers_one_folder(site: Site) -> bool:
+    """Whether the site's settings are read only by a session that starts in that very folder."""
+    in_worktree = site.scope == "local" and site.project != site.main_checkout
+    return site.scope != "user" and (site.subfolder != "" or in_worktree)
 
 
 def _only_in_its_folder(installation: Installation) -> Problem:
     what = f"it runs only in sessions started in {installation.site.project}"
-    return installation.problem(what, "to cover the repository, install it from the root")
+    return installation.problem(
+        what, "to cover the repository, uninstall it and install from the root"
+    )
 
 
 def _mod_switched_off(installation: Installation, start: Path) -> Iterator[Problem]:

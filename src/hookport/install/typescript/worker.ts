@@ -36,7 +36,7 @@ export type Host = {
 
 const SILENT_TICKS = 15
 const SEND_UNITS = 1_000_000 // at most 3 MB as UTF-8; a mod may send 4 MiB at once
-const STDERR_KEPT = 2000
+const STDERR_KEPT = 6000 // enough for the whole traceback of a stuck rule
 
 /** One worker process. */
 export class Connection implements Listener {
