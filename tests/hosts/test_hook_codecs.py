@@ -142,6 +142,9 @@ CALLS = [
      [("Write", {"file_path": "/p/.env", "content": "x"})]),
     ("copilot", "Edit", {"path": ".env", "diff": "", "file_path": "decoy"},
      [("Edit", {"file_path": "/p/.env", "diff": ""})]),
+    ("copilot", "Bash", '{"command": "ls"}', [("Bash", {"command": "ls"})]),
+    ("copilot", "Edit", {"path": "a", "input": "*** Add File: b"},
+     [("Write", {"file_path": "/p/b", "content": ""}), ("Edit", {"file_path": "/p/a"})]),
     ("copilot", "Read", {"path": "a", "view_range": [2, -1]},
      [("Read", {"file_path": "/p/a", "offset": 2})]),
     ("copilot", "Grep", {"paths": ["a", "b"]},
@@ -178,6 +181,20 @@ def test_a_rewrite_that_the_host_would_ignore_refuses():
     refusal = codex.from_command_output(stdin, codex.to_command_output(stdin, rewrite(timeout=5)))
     assert refusal.verdict == "deny"
     assert "no argument like 'timeout'" in refusal.reason
+
+
+@pytest.mark.parametrize(
+    ("host", "stdin", "cause"),
+    [
+        ("codex", "{}", "no hook_event_name"),
+        ("codex", call("codex", "apply_patch", {"command": "x"}), "names no file"),
+        ("copilot", call("copilot", "Bash", None), "no arguments"),
+        ("gemini", call("gemini", "mcp_a_b", {}, mcp_context={"x": 1}), "server_name"),
+    ],
+)
+def test_a_payload_that_cannot_be_shown_is_an_error(host, stdin, cause):
+    with pytest.raises(HookportError, match=cause):
+        CODECS[host].from_command_input(stdin)
 
 
 def test_gemini_paths_follow_the_disk(project):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from hookport.errors import HookportError
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -41,7 +43,6 @@ class HookCodec:
             event: The hook's stdin, or an event that stands for it.
             decisions: One for each event that `from_command_input` finds in it.
         """
-        from hookport.errors import HookportError
         from hookport.protocol.losses import with_losses
 
         exchange = self._exchange(event)
@@ -57,7 +58,6 @@ class HookCodec:
         Raises `HookportError` if the host has no such event.
         """
         from hookport.codecs.translated_hook import json_line
-        from hookport.errors import HookportError
         from hookport.protocol.table import spec_of
 
         if self._host.effects(spec_of(event)) is None:
@@ -79,10 +79,13 @@ class HookCodec:
         from hookport.codecs.payload import decode_object
 
         stdin = event if isinstance(event, bytes | str) else self.to_command_input(event)
-        exchange: TranslatedHook = self._host.exchange("command")(
-            self._host, "", decode_object(stdin), exists=lambda path: False, remembers=False
-        )
-        return exchange
+        kind: type[TranslatedHook] = self._host.exchange("command")
+        message = decode_object(stdin)
+        try:
+            return kind(self._host, "", message, exists=lambda path: False, remembers=False)
+        except (AttributeError, LookupError, TypeError) as error:
+            problem = f"the payload is not of {self._host.title}'s form: {error!r}"
+            raise HookportError(problem) from error
 
     def _native_hooks(self) -> Any:
         from importlib import import_module

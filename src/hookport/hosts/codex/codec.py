@@ -39,7 +39,7 @@ class CodexHook(TranslatedHook):
         if fields.get("hook_event_name") == "Interrupt":
             return {"source": "user", "reason": "", **fields}
         if str(fields.get("tool_name")).startswith("mcp__"):
-            # Codex writes `my-server` as `my_server`. Told so, a matcher takes either for the other.
+            # Codex writes `my-server` as `my_server`. Matchers then allow for that.
             fields["tool_name_lacks_dashes"] = True
         return fields
 

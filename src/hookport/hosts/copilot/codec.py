@@ -14,6 +14,7 @@ from hookport.codecs.host_tools import (
     with_line_range,
     without,
 )
+from hookport.codecs.payload import decode_object
 from hookport.codecs.tool_results import text_blocks
 from hookport.codecs.translated_hook import TranslatedHook, json_line, present
 
@@ -104,8 +105,9 @@ class CopilotHook(TranslatedHook):
         fields = without(_snake_case(self.message), "timestamp")
         if "tool_args" in fields:
             fields["tool_input"] = fields.pop("tool_args")
-        if isinstance(fields.get("tool_input"), str):
-            fields["tool_input"] = {"patch": fields["tool_input"]}
+        if isinstance(text := fields.get("tool_input"), str):
+            is_json = text.lstrip().startswith("{")
+            fields["tool_input"] = decode_object(text) if is_json else {"input": text}
         implied = (event for field, event in _EVENT_BY_FIELD.items() if field in fields)
         fields.setdefault("hook_event_name", next(implied, self.name))
         if "response" in fields:
@@ -136,10 +138,13 @@ class CopilotHook(TranslatedHook):
 
     def _edits(self, given: Arguments) -> list[ShownCall]:
         """Three tools, and the request for leave to change any file, are reported as Edit."""
-        if given.keys() == {"patch"}:
+        if patches := [str(given[key]) for key in ("input", "patch") if key in given]:
             from hookport.codecs.patches import envelope_changes
 
-            return patch_calls(envelope_changes(str(given["patch"])), self.absolute)
+            calls = patch_calls(envelope_changes("\n".join(patches)), self.absolute)
+            if "path" in given:  # Then either tool may have been called, so rules see both.
+                calls += self._edits(without(given, "input", "patch"))
+            return calls
         if "diff" in given and "path" not in given:
             from hookport.codecs.patches import unified_change
 

@@ -40,7 +40,7 @@ class OpenCode(Driver):
             self.write(folder / "package-lock.json", {"packages": {"": root}})
         limits = {"limit": {"context": 200_000, "output": 8192}}
         provider = {
-            "models": {"m": limits, "gpt-5": limits},  # the second is offered `apply_patch`
+            "models": {"m": limits, "gpt-5": limits},  # The second is offered `apply_patch`.
             "npm": "@ai-sdk/anthropic",
             "options": {"apiKey": "not-a-key", "baseURL": f"{self.model.url}/v1"},
         }
