@@ -60,6 +60,7 @@ def test_scripts_run_in_parallel(decide):
     assert decide(*map(meeting.format, range(8)), timeout=20) == Decision()
 
 
+@pytest.mark.slow
 def test_a_timeout_ends_the_whole_group_and_discards_the_answer(decide, project):
     decision = decide(f"trap '' TERM; sleep 600 & echo $! > pid; {DENIES}; wait", timeout=1)
     assert decision.may_proceed
@@ -109,6 +110,7 @@ def test_a_refusal_that_python_cannot_parse_still_refuses(decide, project, extra
     assert reason in from_command_output(PreToolUse, CommandRun(0, answer, ""))["deny"]
 
 
+@pytest.mark.slow
 def test_too_many_scripts_at_once_are_refused(decide, monkeypatch):
     eventually(lambda: not process.running)
     monkeypatch.setattr(process, "_capacity", threading.BoundedSemaphore(2))

@@ -138,7 +138,8 @@ def test_a_file_that_the_script_loads_is_followed_too(wrap, project, loads, file
 
 
 def test_a_python_module_beside_the_script_is_followed(wrap, project):
-    write(project / "my hooks/words.py", "WORD = 'old'")
+    write(project / "my hooks/words/__init__.py", "from .lists.bad import WORD")
+    write(project / "my hooks/words/lists/bad.py", "WORD = 'old'")
     source = """
         import os, sys, words
         print(os.getpid(), file=open(os.environ["NOTES"] + "/started", "a"), flush=True)
@@ -149,13 +150,16 @@ def test_a_python_module_beside_the_script_is_followed(wrap, project):
     write(project / "my hooks/check.py", source)
     script = wrap(command=f"'{sys.executable}' -S 'my hooks/check.py'")
     script.spare()
-    write(project / "my hooks/words.py", "WORD = 'newer'")
+    write(project / "my hooks/words/lists/bad.py", "WORD = 'newer'")
     assert script.decide().reason == "newer"
 
 
 def test_an_unrelated_file_does_not_cost_the_spare(wrap, project):
-    script = wrap()
+    write(project / "src/index.js", "require('./parts/button')")
+    write(project / "src/parts/button.js", "")
+    script = wrap("# It protects src.\n" + GUARD)
     spare = script.spare()
+    write(project / "src/parts/button.js", "edited")
     write(project / "other.txt", "")
     write(project / "hooks/unrelated.sh", "")
     assert script.decide().reason == str(spare)

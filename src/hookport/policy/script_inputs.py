@@ -24,7 +24,7 @@ _VARIABLE = re.compile(r"\$(?:(\w+)|\{(?:env:)?(\w+)[^}]*\})")
 _SHELL_PUNCTUATION = re.compile(r"""[\s;&|<>()`'"=]+""")
 _SOURCE_NAME = re.compile(r"\.((ba|z)?sh|py|[cm]?[jt]s|rb|pl|php|ps1)$")
 _LOG_PATH = re.compile(r"(/logs?/[^/]*|\.log|\.jsonl)$")
-_PACKAGE_ENTRIES = {"__init__", "__main__", "index"}
+_PACKAGE_ENTRIES = {"__init__", "index"}
 _NOT_THE_USERS = {".git", ".venv", "node_modules", "__pycache__"}
 
 
@@ -41,7 +41,10 @@ class ScriptInputs:
         self._files: dict[str, object] = {}
         self._folders: dict[str, object] = {}
         self._start_folders = [launch.cwd or os.getcwd(), launch.variables["CLAUDE_PROJECT_DIR"]]
+        self._unread: list[str] = []
         self._find_named_files()
+        while self._unread:
+            self._read_script(self._unread.pop())
 
     def changed(self) -> bool:
         """Whether a script that started now might find something else."""
@@ -91,22 +94,29 @@ class ScriptInputs:
         # This finds `python -m package.module`, and the imports of `python -c`.
         words = set(_WORD.findall(" ".join(self._launch.argv[1:])))
         for folder in dict.fromkeys(self._start_folders):
-            self._add_mentioned(folder, words, whole_folders=False)
+            self._add_mentioned(folder, words | {"__main__"}, whole_folders=False)
 
     def _add_file(self, path: str) -> None:
-        """Count a file and, if it is a script, whatever it mentions."""
         self._stamp(path)
-        path = os.path.realpath(path)
-        if path in self._sources or not _is_source(path):
+        if _is_source(path):
+            self._unread.append(os.path.realpath(path))
+
+    def _read_script(self, path: str) -> None:
+        """Count whatever a script mentions."""
+        if path in self._sources:
             return
         source = self._sources[path] = WatchedFile(path)
-        if isinstance(source.content, bytes):
-            folder = os.path.dirname(path)
-            text = source.content.decode(errors="replace")
-            above = [os.path.dirname(folder)] if ".." in text or "parent" in text else []
-            words = set(_WORD.findall(text))
-            for near in dict.fromkeys([folder, *above, *self._start_folders]):
-                self._add_mentioned(near, words, whole_folders=True)
+        if not isinstance(source.content, bytes):
+            return
+        text = source.content.decode(errors="replace")
+        words = set(_WORD.findall(text))
+        folder = os.path.dirname(path)
+        # Packages are looked for only beside the script. Elsewhere, the word `src` would lead
+        # through `src/index.js` to all of the project's code.
+        self._add_mentioned(folder, words | _PACKAGE_ENTRIES, whole_folders=True)
+        above = [os.path.dirname(folder)] if ".." in text or "parent" in text else []
+        for other in {*above, *self._start_folders} - {folder}:
+            self._add_mentioned(other, words, whole_folders=True)
 
     def _add_mentioned(self, folder: str, words: set[str], whole_folders: bool) -> None:
         """Count the folder's files that are mentioned, and look into the mentioned folders."""
@@ -116,7 +126,7 @@ class ScriptInputs:
             if entry.is_file():
                 self._add_file(entry.path)
             elif entry.is_dir() and not _leads_back(entry):
-                self._add_mentioned(entry.path, words | _PACKAGE_ENTRIES, whole_folders)
+                self._add_mentioned(entry.path, words, whole_folders)
                 if whole_folders:
                     self._add_whole_folder(entry.path)
 

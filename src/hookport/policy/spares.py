@@ -136,6 +136,7 @@ class SpareKeeper:
         self._spare: Spare | None = None
         self._refill: threading.Timer | None = None
         self._unfit: ScriptInputs | None = None  # the version of the script that did not wait
+        self._has_too_many_files = False
         self._outputs: set[str] = set()  # the files that the script writes itself
         self._before_cold_run: ScriptInputs | None = None
         self._problem: str | None = None
@@ -151,7 +152,7 @@ class SpareKeeper:
             return spare
         if spare:
             spare.kill()
-        if self._unfit is None:
+        if self._unfit is None and not self._has_too_many_files:
             with suppress(LimitError, OSError, ValueError):  # Starting the next spare reports it.
                 self._before_cold_run = ScriptInputs(launch)
         return None
@@ -221,11 +222,14 @@ class SpareKeeper:
                 self._spare.inputs.leave_out(self._outputs)
 
     def _start(self, launch: Launch) -> None:
+        if self._has_too_many_files:
+            return  # Counting them again would slow every event.
         try:
             if self._unfit is None or self._unfit.was_edited():
                 self._unfit = None
                 self._spare = Spare(launch, ScriptInputs(launch, self._outputs))
         except (LimitError, OSError, ValueError) as error:
+            self._has_too_many_files = isinstance(error, LimitError)
             self._note(f"cannot be started ahead: {error}")
 
     def discard(self) -> None:

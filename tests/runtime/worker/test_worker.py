@@ -92,6 +92,7 @@ def test_a_bad_request_costs_only_itself(start, line, cause):
     assert bridge.ask()["answer"] == {"deny": "ls"}
 
 
+@pytest.mark.slow
 def test_a_request_past_its_time_fails_and_retires_the_worker(start):
     bridge = start()
     reply = bridge.ask("waits", seconds=0.2)
@@ -101,6 +102,7 @@ def test_a_request_past_its_time_fails_and_retires_the_worker(start):
 
 
 @pytest.mark.parametrize("how", ["cancel", "end of input"])
+@pytest.mark.slow
 def test_scripts_are_ended(start, project, how):
     bridge = start("policy.wrap(PreToolUse, 'sleep 600 & echo $! > pid; wait')")
     bridge.send(1)
@@ -312,6 +314,7 @@ def test_a_reload_frees_old_versions_and_ends_their_spares(start, project):
     assert versions <= 2
 
 
+@pytest.mark.slow
 def test_a_new_worker_does_not_forget_a_guard_whose_file_is_broken(start, project):
     flags = ["--host", "omp", "--configured"]
     call = {"input": {"tool": "bash", "args": {}}}

@@ -11,12 +11,11 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
-import hookport
-
 _NEVER_EDITED = ("-packages/", "/lib/python", "/__pycache__/")
-_OUR_CODE = os.path.join(*hookport.__path__, "")
+_OUR_CODE = f"{Path(__file__).parents[2]}/"
 _NOT_THE_USERS = ("/proc/", "/sys/", "/dev/", _OUR_CODE)
 
 
