@@ -297,7 +297,8 @@ def test_nothing_is_skipped_while_context_waits_for_an_event(start):
 
 def test_a_reload_frees_old_versions_and_ends_their_spares(start, project):
     rules = """
-        import builtins, weakref
+        import builtins, gc, weakref
+        gc.disable()  # Python puts off collecting old objects for a long time.
         versions = vars(builtins).setdefault("versions", weakref.WeakSet())
         versions.add(policy)
         policy.wrap(PreToolUse, "echo $$ >> ~/started; cat > /dev/null", prestart=True)
@@ -307,11 +308,11 @@ def test_a_reload_frees_old_versions_and_ends_their_spares(start, project):
     bridge.ask()
     started = Path.home() / "started"
     spare = int(eventually(lambda: started.read_text().split()[1:])[0])
-    for version in range(6):
+    for version in range(8):
         policy_file(project / "guard.py", f"{rules}    # {version}")
         versions = int(bridge.ask(event="Stop", input={})["answer"]["block"])
         assert not alive(spare)
-    assert versions <= 2
+    assert versions <= 4  # A thread that is still finishing may hold a recent one.
 
 
 @pytest.mark.slow
