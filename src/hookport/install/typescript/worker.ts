@@ -254,7 +254,8 @@ export class Worker {
   }
 
   private hear(message: Fields) {
-    if (message.closed) this.closed = message.closed
+    // With `refused`, the list is widened for older bridges, which cannot keep a refusal by its id.
+    if (message.closed && message.refused === undefined) this.closed = message.closed
     if (message.guards) this.guards = message.guards
     if (message.events) this.events = message.events
     if (message.watch) this.known = { files: message.watch, unmatched: new Set() }
