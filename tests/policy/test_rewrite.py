@@ -1,4 +1,6 @@
-"""`rewrite`, and the Monitor calls that a rule for Bash is shown."""
+"""`rewrite`, and the calls that a rule is shown under another name."""
+
+import json
 
 import pytest
 from support import event
@@ -14,6 +16,7 @@ from hookport import (
     rewrite,
     to_classic,
 )
+from hookport.hosts import codex
 
 CALL = event("PreToolUse", tool_input={"command": "npm test", "timeout": 5})
 WATCH = {"command": "git push -f", "description": "watch", "persistent": True}
@@ -89,3 +92,18 @@ def test_a_rewrite_of_the_bash_form_keeps_monitors_own_arguments(answer):
     policy = Policy()
     policy.on(PreToolUse, matcher="Bash")(lambda e: answer)
     assert policy.decide(monitor()) == Decision(updated_input=WATCH | {"command": "git push"})
+
+
+@pytest.mark.parametrize(
+    ("matcher", "when", "seen"),
+    [
+        ("mcp__my-notes__look-up", None, "mcp__my-notes__look-up"),
+        ("mcp__my-notes__[a-z]+.*", None, "mcp__my_notes__look_up"),
+        (None, "mcp__my-notes__look-up", "mcp__my_notes__look_up"),
+        ("mcp__my-mail__.*", None, None),
+    ],
+)
+def test_a_name_with_dashes_fires_in_a_host_that_drops_them(matcher, when, seen):
+    payload = event("PreToolUse", tool_name="mcp__my_notes__look_up")
+    assert seen_by(matcher, codex.from_command_input(json.dumps(payload.raw))[0], when=when) == seen
+    assert seen_by(matcher, payload, when=when) is None

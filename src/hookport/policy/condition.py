@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from hookport.errors import HookportError
-from hookport.policy.matcher import spellings
+from hookport.policy.matcher import lacks_dashes, spellings
 from hookport.session.project import project_of
 
 TYPE_CHECKING = False
@@ -118,6 +118,8 @@ class Condition:
 
     def _names(self, tool: str, event: Event) -> bool:
         if self.tool in spellings(tool):
+            return True
+        if lacks_dashes(event) and self.tool.replace("-", "_") == tool:
             return True
         if not self._ignore_case:
             return False

@@ -118,7 +118,7 @@ def _run(outcome: RuleOutcome, call: Call) -> None:
         decision = answer_and_record(outcome, shown, call)
     else:
         decision = call.ask(outcome.rule, shown)
-    if decision is not None and shown is not outcome.event:
+    if decision is not None and shown is not outcome.event and shown.raw["tool_name"] == "Bash":
         decision = from_bash_view(outcome.event, shown, decision)
     outcome.decision = decision
     outcome.seconds = time.perf_counter() - started

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from hookport.errors import HookportError
 from hookport.protocol.fit import with_whole_input
 from hookport.protocol.losses import with_problem
@@ -42,11 +44,18 @@ def spellings(tool: str) -> set[str]:
     return {tool}
 
 
+def lacks_dashes(event: Event) -> bool:
+    """Whether the host has written each dash in the tool's name as an underscore."""
+    return bool(event.raw.get("tool_name_lacks_dashes"))
+
+
 class Matcher:
     """A list of exact names, or a JavaScript regular expression. Raises for an invalid one."""
 
     def __init__(self, spec: EventSpec, text: str, ignore_case: bool = False) -> None:
         self.names: list[str] | None = None
+        self._spec = spec
+        self._text = text
         self._field = spec.on or ""
         self._ignore_case = ignore_case
         list_characters = "- ," if "," in spec.separators else ""
@@ -71,6 +80,10 @@ class Matcher:
             value = value.rpartition("/")[2]
         if self.accepts(value) or self._sees_as_bash(event):
             return True
+        if "-" in self._text and lacks_dashes(event):
+            # A dash between brackets makes a range, and stays.
+            text = re.sub(r"(\[[^\]]*\])|\\?-", lambda found: found[1] or "_", self._text)
+            return Matcher(self._spec, text, self._ignore_case).accepts(value)
         # A hook in another host's files may also name the tool as that host does.
         own_name = event.raw.get("host_tool_name") if self._ignore_case else None
         if isinstance(own_name, str) and self.accepts(own_name):
@@ -84,14 +97,16 @@ class Matcher:
         return self._regex.find(value.encode(errors="replace").decode()) is not None
 
     def shown(self, event: Event) -> Event:
-        """The event as a hook with this matcher is shown it: a Monitor call may look like Bash."""
-        if not self._sees_as_bash(event):
-            return event
-        given = event.raw["tool_input"]
-        arguments = {name: given[name] for name in _SHOWN_AS_BASH if name in given}
-        shown = type(event)({**event.raw, "tool_name": "Bash", "tool_input": arguments})
-        vars(shown)["_tests_folder"] = vars(event).get("_tests_folder")
-        return shown
+        """The event as Claude Code would show it to a hook with this matcher."""
+        if self._sees_as_bash(event):
+            given = event.raw["tool_input"]
+            arguments = {name: given[name] for name in _SHOWN_AS_BASH if name in given}
+            return _changed(event, tool_name="Bash", tool_input=arguments)
+        if self.names and lacks_dashes(event):
+            for name in self.names:
+                if "-" in name and name.replace("-", "_") == event.raw["tool_name"]:
+                    return _changed(event, tool_name=name)
+        return event
 
     def _sees_as_bash(self, event: Event) -> bool:
         if event.raw.get("tool_name") != "Monitor":
@@ -104,6 +119,12 @@ class Matcher:
             and self.accepts("Bash")
             and not self.accepts("Monitor")
         )
+
+
+def _changed(event: Event, **fields: object) -> Event:
+    changed = type(event)({**event.raw, **fields})
+    vars(changed)["_tests_folder"] = vars(event).get("_tests_folder")
+    return changed
 
 
 def from_bash_view(event: Event, shown: Event, decision: Decision) -> Decision:
