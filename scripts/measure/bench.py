@@ -166,7 +166,7 @@ def prestarted(quick):
         ahead = wrapping(command, prestart=True)
         cases = {"cold": refusal(wrapping(command)), "ahead": refusal(ahead)}
         rounds = 2 if quick else 25
-        seconds = medians(cases, rounds, pause=0.25)
+        seconds = medians(cases, rounds, pause=0.35)
         rule = ahead.rules()[0]
         rule.discard_spare()
         if not quick and rule.answers_from_spares < rounds / 2:

@@ -143,7 +143,7 @@ def five_scripts(scripts, quick):
     for command in commands:
         source += f"policy.wrap('PreToolUse', {command!r}, matcher='Bash', prestart=True)\n"
     ways = {"hooks": with_settings_hooks(*commands), "mod": with_mod(source)}
-    calls, pause = (1, 0.1) if quick else (25, 0.6)
+    calls, pause = (1, 0.1) if quick else (25, 0.7)
     added = added_seconds(ways, Session.refused_call, 1, calls, pause)
     what = "In Claude Code: what five prestarted scripts add through the mod"
     yield compared(what, added["mod"], "the same as settings hooks", added["hooks"], 1 / 3)

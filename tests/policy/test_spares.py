@@ -85,7 +85,7 @@ def test_a_command_hook_starts_no_spare(wrap):
     script, call = wrap(), Call(print)
     call.resident = False
     script.rule.answer(bash("ls", cwd=str(script.project)), call)
-    time.sleep(0.2)
+    time.sleep(0.3)
     assert len(script.noted("started")) == 1
 
 
@@ -188,7 +188,7 @@ def test_a_script_that_never_waits_is_run_early_only_once(wrap, project):
     eventually(lambda: not alive(spare))
     for _ in range(2):
         script.decide()
-        time.sleep(0.15)
+        time.sleep(0.3)
     assert len(script.noted("started")) == 4
 
 
@@ -223,7 +223,7 @@ def test_a_spare_that_did_not_wait_is_no_answer(wrap, notes, early, told):
     if "exited" in told:
         eventually(lambda: not alive(spare))
     first = script.decide()
-    time.sleep(0.2)
+    time.sleep(0.3)
     assert len(script.noted("started")) == 3
     second = script.decide()
     assert [first.verdict, second.verdict] == ["deny", "deny"]

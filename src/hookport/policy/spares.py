@@ -21,7 +21,7 @@ from hookport.policy.threads import Task
 
 # The next spare starts this long after an answer, so that it does not take the processor from
 # the event's other scripts, or from the host as it acts on the answer.
-REFILL_SECONDS = 0.05
+REFILL_SECONDS = 0.1
 
 # If this process is killed, its sockets close, and a spare would read an empty event and act on
 # it. So a small shell, started first, holds both ends of the spare's input open. It reads the
