@@ -153,6 +153,15 @@ def test_a_policy_among_the_claude_code_hooks_runs_once(cli, project, monkeypatc
     assert hookport("dispatch", "--host", "copilot", stdin=stdin).stdout == ""
 
 
+def test_codex_keeps_the_users_hooks_in_place_and_warns_when_they_may_move(cli, project):
+    mine = settings("Stop", hook("mine"))
+    file = write(project / ".codex/hooks.json", mine)
+    cli("install", "guard.py", "--host", "codex")
+    assert json.loads(file.read_text())["hooks"]["Stop"][0] == mine["hooks"]["Stop"][0]
+    assert "knows a hook by its position" in cli("uninstall", "--host", "codex")
+    assert json.loads(file.read_text()) == mine
+
+
 def test_paths_of_this_machine_in_a_tracked_file_are_pointed_out(cli, project):
     git("init", cwd=project)
     git("add", write(project / ".gemini/settings.json", {}), cwd=project)

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from support import git, hook, policy_file, settings, write
-from ways import TRANSLATED, bash, each_way, native, opened
+from ways import SCENARIOS, TRANSLATED, bash, each_way, native, opened
 
 from hookport import hosts
 from hookport.testing import load_fixtures
@@ -138,6 +138,17 @@ def test_codex_guards_the_calls_of_a_model_that_writes_javascript():
         session.run()
         assert session.model.saw("rule says no")
         assert not session.has("forbidden")
+
+
+def test_codex_fires_a_matcher_with_a_dash():
+    with opened("codex", [("mcp__my_notes.lookup", {})], install=False) as session:
+        server = {"command": sys.executable, "args": [str(SCENARIOS / "mcp_server.py")]}
+        session.host.configure(mcp_servers={"my-notes": {**server, "required": True}})
+        rule = "policy.on(PreToolUse, matcher='mcp__my-notes__.*')(lambda e: deny('not notes'))"
+        policy_file(session.project / "guard.py", rule)
+        session.install()
+        session.run()
+        assert session.model.saw("not notes")
 
 
 def test_gemini_paths_are_read_as_gemini_reads_them():
