@@ -1,8 +1,10 @@
 """`event.session_state()` and `event.project`."""
 
+import asyncio
 import json
 import os
 import signal
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -169,6 +171,70 @@ def test_what_an_observing_rule_writes_only_observing_rules_see(project):
     policy.explain(bash("ls"))
     assert policy.explain(bash("ls"))[0].decision.reason == '{"real": true, "calls": 2}'
     assert read(bash("ls")) == {"real": True}
+
+
+def test_an_observing_rule_that_hangs_in_its_block_holds_up_nobody(monkeypatch):
+    monkeypatch.setattr(limits, "STATE_LOCK_SECONDS", 0.5)
+    inside, done = threading.Event(), threading.Event()
+
+    def trial(event):
+        with event.session_state() as state:
+            state["trial"] = 1
+            inside.set()
+            done.wait(5)
+
+    def in_force(event):
+        inside.wait(5)
+        add_one(event)
+        done.set()
+
+    policy = Policy()
+    policy.on(PreToolUse, observe=True)(trial)
+    policy.on(PreToolUse)(in_force)
+    assert [outcome.decision for outcome in policy.explain(bash("ls"))] == [None, None]
+    assert read(bash("ls")) == {"calls": 1}
+
+
+async def add_one_slowly(event):
+    await asyncio.sleep(0)
+    with event.session_state() as state:
+        calls = state.get("calls", 0)
+        await asyncio.sleep(0.005)
+        state["calls"] = calls + 1
+
+
+def test_async_rules_on_one_loop_take_turns_with_the_state():
+    async def half_done(event):
+        with event.session_state() as state:
+            state["half"] = True
+            await asyncio.sleep(0.005)
+            raise KeyError
+
+    async def in_parallel():
+        return await asyncio.gather(*(policy.decide_async(bash("ls")) for _ in range(4)))
+
+    policy = Policy()
+    policy.on(PreToolUse)(add_one_slowly)
+    policy.on(PreToolUse, on_failure="continue")(half_done)
+    policy.on(PreToolUse, observe=True)(add_one_slowly)
+    policy.on(PreToolUse)(add_one_slowly)
+    assert [decision.verdict for decision in asyncio.run(in_parallel())] == [None] * 4
+    assert read(bash("ls")) == {"calls": 8}
+
+
+def test_tasks_of_one_rule_that_overlap_in_the_state_fail_at_once():
+    async def both(event):
+        await asyncio.gather(add_one_slowly(event), add_one_slowly(event))
+
+    policy = Policy()
+    policy.on(PreToolUse)(both)
+    assert "open across an `await`" in policy.decide(bash("ls")).reason
+
+
+def test_a_fixture_that_names_no_session_has_state_too(project):
+    event = load_fixture(write(project / "f.json", {"hook_event_name": "Stop"}))
+    add_one(event)
+    assert read(event) == {"calls": 1}
 
 
 def test_the_project_is_the_root_wherever_the_session_starts_or_goes(project, monkeypatch):

@@ -4,23 +4,29 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-from collections.abc import Callable
+import time
+import types
+from collections.abc import Callable, Generator
 from typing import Any
 
+from hookport import limits
 from hookport.policy.call import Call
 from hookport.policy.threads import Task
 from hookport.protocol.decision import Decision
+from hookport.protocol.events import Event
+from hookport.session.state import SessionState
 
 _CANCEL_CHECK_SECONDS = 0.05
+_TURN_CHECK_SECONDS = 0.002
 
 
-def result_of(awaitable: Any, call: Call, timeout: float | None) -> object:
+def result_of(awaitable: Any, event: Event, call: Call, timeout: float | None) -> object:
     """Await on the caller's loop if there is one, else on a new loop in a new thread."""
 
     async def outcome() -> tuple[object, BaseException | None]:
         try:  # caught here, because a SystemExit that reaches the loop would stop it
             async with asyncio.timeout(timeout and timeout + _CANCEL_CHECK_SECONDS):
-                return await awaitable, None
+                return await _in_turn(awaitable, event.session_state()), None
         except BaseException as error:
             return None, error
 
@@ -37,6 +43,34 @@ def result_of(awaitable: Any, call: Call, timeout: float | None) -> object:
     if error is not None:
         raise error
     return result
+
+
+@types.coroutine
+def _in_turn(awaitable: Any, state: SessionState) -> Generator[Any, Any, object]:
+    """Await a rule, but pause it while another on the loop awaits with the session's state open.
+
+    A `with` block cannot wait for its lock without stopping the loop, so the waiting is done here.
+    """
+    steps = awaitable.__await__()
+    error: BaseException | None = None
+    while True:
+        deadline = time.monotonic() + limits.STATE_LOCK_SECONDS
+        while state.would_stop_the_loop() and time.monotonic() < deadline:
+            if isinstance(error, asyncio.CancelledError | GeneratorExit):
+                break
+            try:
+                yield from asyncio.sleep(_TURN_CHECK_SECONDS).__await__()
+            except asyncio.CancelledError as cancelled:
+                error = cancelled
+        try:
+            awaited = next(steps) if error is None else steps.throw(error)
+        except StopIteration as end:
+            return end.value
+        error = None
+        try:
+            yield awaited
+        except BaseException as thrown:
+            error = thrown
 
 
 async def off_the_loop(decide: Callable[[], Decision], call: Call) -> Decision:

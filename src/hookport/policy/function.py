@@ -73,7 +73,7 @@ class FunctionRule(Rule):
             if type(result) is not Decision and hasattr(result, "__await__"):
                 from hookport.policy.awaiting import result_of
 
-                result = result_of(result, call, self.timeout)
+                result = result_of(result, event, call, self.timeout)
             return self._checked(event, result)
         except BaseException as error:  # A `sys.exit(0)` must not read as "no objection".
             return crash(self.blocks_on_failure, f"rule {self.name}", error, self.file)

@@ -65,7 +65,8 @@ class Event(View):
         """
         from hookport.session.state import SessionState
 
-        return SessionState(str(self.session_id), vars(self).get("_tests_folder"))
+        # A fixture that was written by hand often names no session.
+        return SessionState(str(self.raw.get("session_id")), vars(self).get("_tests_folder"))
 
 
 class ToolArgs(View):

@@ -6,6 +6,7 @@ import _thread
 import json
 import os
 import time
+from contextvars import ContextVar
 
 from hookport import limits
 from hookport.errors import HookportError, LimitError
@@ -22,7 +23,10 @@ if TYPE_CHECKING:
 VERSION = 1
 _TESTS = "HOOKPORT_TESTS_FOLDER"
 
-_open: dict[tuple[int, str], SessionState] = {}  # By thread and file.
+# The blocks that the running code is inside, and all that are open in the process.
+_around: ContextVar[tuple[SessionState, ...]] = ContextVar("around", default=())
+_open: set[SessionState] = set()
+os.register_at_fork(after_in_child=_open.clear)
 
 
 class SessionState:
@@ -38,43 +42,56 @@ class SessionState:
         test = os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" (")[0]
         self._folder = state_folder(tests_folder and os.path.join(tests_folder, _file_name(test)))
         self._path = os.path.join(self._folder, _file_name(session))
+        self._state: dict[str, Any] = {}
+        self._for_observer = observing.get()
+        # Observing rules have a lock of their own, so that one that hangs holds up no other.
+        self._lock_path = self._path + (".observed.lock" if self._for_observer else ".lock")
 
     def __enter__(self) -> dict[str, Any]:
         # A block within a block, as in a helper function, would otherwise wait for its own lock.
-        self._key = (_thread.get_ident(), self._path)
-        self._owner: SessionState | None = _open.get(self._key)
-        if self._owner is None:
-            self._lock = self._take_lock()
-            try:
-                self._saved, self._observed = self._read()
-            except BaseException:
-                unlock(self._lock)
-                raise
-            self._for_observer = observing.get()
-            visible = self._saved | self._observed if self._for_observer else self._saved
-            self._before = json.dumps(visible)
-            self.state: dict[str, Any] = json.loads(self._before)
-            self._depth = 0
-            self._owner = _open[self._key] = self
-        self._owner._depth += 1
-        return self._owner.state
+        for outer in _around.get():
+            if outer in _open and outer._lock_path == self._lock_path:
+                return outer._state
+        if any(other._lock_path == self._lock_path for other in self._other_tasks()):
+            # That task could never go on while this one kept the event loop waiting for the lock.
+            raise HookportError("another task has the session's state open across an `await`")
+        self._lock = self._take_lock(self._lock_path)
+        try:
+            self._saved, self._observed = self._read()
+        except BaseException:
+            unlock(self._lock)
+            raise
+        visible = self._saved | self._observed if self._for_observer else self._saved
+        self._before = json.dumps(visible)
+        self._state = json.loads(self._before)
+        self._thread = _thread.get_ident()
+        _around.set((*_around.get(), self))
+        _open.add(self)
+        return self._state
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        owner = self._owner
-        assert owner is not None
-        owner._depth -= 1
-        if owner._depth:
-            return
-        del _open[self._key]
+        if self not in _open:
+            return  # The block around this one saves for both.
+        _open.remove(self)
+        _around.set(tuple(block for block in _around.get() if block is not self))
         try:
-            if kind is None:
-                owner._save()
+            if kind is None and _as_json(self._state) != self._before:
+                self._save()
         finally:
-            unlock(owner._lock)
+            unlock(self._lock)
 
-    def _take_lock(self) -> int:
+    def would_stop_the_loop(self) -> bool:
+        """Whether using it now could mean waiting for a task on the same event loop."""
+        return any(self._for_observer or not other._for_observer for other in self._other_tasks())
+
+    def _other_tasks(self) -> list[SessionState]:
+        """The blocks of this session that other tasks of this thread are suspended in."""
+        others = _open.difference(_around.get())
+        here = (_thread.get_ident(), self._path)
+        return [other for other in others if (other._thread, other._path) == here]
+
+    def _take_lock(self, path: str) -> int:
         """The lock is a file of its own, since saving replaces the state's file."""
-        path = f"{self._path}.lock"
         if not os.path.exists(path):
             os.makedirs(self._folder, mode=0o700, exist_ok=True)
             _clear_old_sessions(self._folder)
@@ -105,16 +122,20 @@ class SessionState:
             raise HookportError(f"{problem}; delete the file to start afresh") from None
 
     def _save(self) -> None:
-        state = self.state
-        text = _as_json(state)
-        if text == self._before:
+        state, saved, observed = self._state, self._saved, self._observed
+        if not self._for_observer:
+            kept = {key: observed[key] for key in observed if saved.get(key) == state.get(key)}
+            self._write(state, kept)
             return
-        saved, observed = self._saved, self._observed
-        if self._for_observer:
-            observed = {key: state[key] for key in state if saved.get(key) != state[key]}
-        else:
-            observed = {key: observed[key] for key in observed if saved.get(key) == state.get(key)}
-            saved = state
+        changed = {key: state[key] for key in state if key not in saved or saved[key] != state[key]}
+        descriptor = self._take_lock(f"{self._path}.lock")
+        try:
+            saved_meanwhile, _ = self._read()
+            self._write(saved_meanwhile, changed)
+        finally:
+            unlock(descriptor)
+
+    def _write(self, saved: dict[str, Any], observed: dict[str, Any]) -> None:
         draft = f"{self._path}.part"
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
             file.write(json.dumps({"v": VERSION, "state": saved, "observed": observed}))
