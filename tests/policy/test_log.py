@@ -118,9 +118,10 @@ def test_a_full_disk_changes_no_decision_and_spoils_one_line(project):
     }
     assert "was not logged" in run.stderr
     logging().decide(bash("later"))
-    reader = LogReader(str(project))
+    problems = []
+    reader = LogReader(str(project), problems.append)
     assert [record.summary for record in reader.read()] == ["later"]
-    assert "log.jsonl:1 is left out" in reader.problems[0]
+    assert "log.jsonl:1 is left out" in problems[0]
 
 
 OBSERVED = {
@@ -175,6 +176,27 @@ def test_filters_and_counts():
         "no_rm": {"deny": 2, "other": 1},
         "<lambda>": {"other": 3},
     }
+
+
+def test_the_command_counts_only_the_rules_asked_about_and_refuses_a_misspelt_event():
+    policy = logging(no_rm)
+    policy.on(PreToolUse, observe=True)(lambda event: deny("trial"))
+    policy.decide(bash("rm a"))
+    counts = json.loads(hookport("log", "--counts", "--observed", "--json").stdout)["rules"]
+    assert [count["rule"] for count in counts] == ["<lambda>"]
+    assert "did you mean PreToolUse" in hookport("log", "--event", "pretooluse").stderr
+
+
+def test_the_rule_that_refused_is_kept_among_very_many():
+    logging(*[lambda event: context("note")] * 150, no_rm).decide(bash("rm x"))
+    assert len(records(rule="no_rm")) == 1
+
+
+def test_an_empty_gitignore_is_written_again(project):
+    git("init")
+    write(project / ".hookport/.gitignore", "")
+    logging().decide(bash("ls"))
+    assert git("status", "--porcelain") == b""
 
 
 def test_version_1_of_the_log_opens_and_text_stays_text(project):

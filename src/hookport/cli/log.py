@@ -12,8 +12,10 @@ from dataclasses import asdict
 from hookport import hosts
 from hookport.cli.arguments import Commands
 from hookport.cli.output import Output, shown
+from hookport.errors import HookportError
+from hookport.policy.rule import known_spec
 from hookport.tools.log import Filter, LogReader, Record, count_by_rule
-from hookport.tools.text import one_line
+from hookport.tools.text import counted, one_line
 
 _VERDICTS = ("deny", "ask", "allow", "defer", "halt", "none")
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -25,7 +27,7 @@ def declare(commands: Commands) -> None:
     command = commands.add("log", main, does, "--verdict deny --since 2h")
     command.add("--verdict", "only where the decision, or a rule, gave this", choices=_VERDICTS)
     command.add("--rule", "only where a rule with this text in its name answered", metavar="TEXT")
-    command.add("--event", "only this event")
+    command.add("--event", "only this event", type=_event)
     command.add("--host", "only this agent", choices=hosts.names())
     command.add("--session", "only the session whose id starts so", metavar="ID")
     command.add("--since", "only this recent, as in 30m, 2h or 7d", metavar="AGE", type=_seconds)
@@ -34,6 +36,13 @@ def declare(commands: Commands) -> None:
     command.switch("--counts", "count each rule's answers, and list no decisions")
     command.switch("--follow", "go on showing new decisions; with --json, one a line")
     command.switch("--json", "print JSON")
+
+
+def _event(text: str) -> str:
+    try:
+        return known_spec(text).name
+    except HookportError as error:
+        raise ArgumentTypeError(str(error)) from None
 
 
 def _number(text: str) -> int:
@@ -61,18 +70,16 @@ def main(arguments: Namespace) -> int:
         seconds=arguments.since,
         observed=arguments.observed,
     )
-    reader = LogReader(os.getcwd())
     output = Output(arguments.json and not arguments.follow)
+    reader = LogReader(os.getcwd(), lambda problem: output.note(one_line(f"warning: {problem}")))
     records = list(deque(filter(wanted.accepts, reader.read()), maxlen=arguments.last))
-    for problem in reader.problems:
-        output.note(f"warning: {problem}")
     if not reader.exists:
         output.note(f"there is no log in {reader.folder} yet; Policy(log=True) keeps one")
     if arguments.follow:
         _print(output, records, arguments.json)
         _print(output, filter(wanted.accepts, reader.follow()), arguments.json)
     elif arguments.counts:
-        _print_counts(output, records)
+        _print_counts(output, records, wanted)
     else:
         _print(output, records, as_json=False)
         output.json(decisions=(asdict(record) for record in records))
@@ -98,13 +105,13 @@ def _print(output: Output, records: Iterable[Record], as_json: bool) -> None:
                 output.line(f"      | {one_line(line, 400)}")
 
 
-def _print_counts(output: Output, records: list[Record]) -> None:
-    counts = count_by_rule(records)
+def _print_counts(output: Output, records: list[Record], wanted: Filter) -> None:
+    counts = list(filter(wanted.accepts_rule, count_by_rule(records)))
     rows = []
     for count in counts:
         answers = ", ".join(f"{number} {answer}" for answer, number in count.answers.items())
         name = f"{count.rule} (observed)" if count.observed else count.rule
         rows.append([name, shown(count.place), answers])
     output.table({"rule": 2, "defined at": 2, "answers": 2}, rows)
-    output.line(f"{len(records)} decisions")
+    output.line(counted(len(records), "decision"))
     output.json(decisions=len(records), rules=[asdict(count) for count in counts])

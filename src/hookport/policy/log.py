@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _SUMMARY_CHARACTERS = 200
 _MOST_RULES = 100
 # The first of these that a call has says what it is about. File contents are never logged.
-_TELLING_ARGUMENTS = ("command", "file_path", "notebook_path", "url", "pattern", "query", "path")
+_SUMMARY_ARGUMENTS = ("command", "file_path", "notebook_path", "url", "pattern", "query", "path")
 
 
 def log_decision(
@@ -57,7 +57,9 @@ def _record(
     event = events[0]
     seconds, nanoseconds = divmod(time.time_ns(), 10**9)
     stamp = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds))
-    spoke = [each for each in outcomes if each.printed or _says_something(each.decision)]
+    spoke = [each for each in outcomes if each.printed or _has_content(each.decision)]
+    if len(spoke) > _MOST_RULES:  # A patch of many files must not push out the rule that refused.
+        spoke.sort(key=lambda each: each.decision is None or each.decision.may_proceed)
     return {
         "v": log_file.VERSION,
         "time": f"{stamp}.{nanoseconds // 10**6:03}Z",
@@ -75,7 +77,7 @@ def _record(
 def _summary(event: Event) -> str:
     arguments = event.raw.get("tool_input")
     if isinstance(arguments, dict):
-        return next((str(arguments[key]) for key in _TELLING_ARGUMENTS if key in arguments), "")
+        return next((str(arguments[key]) for key in _SUMMARY_ARGUMENTS if key in arguments), "")
     return str(event.raw.get("prompt") or event.raw.get(spec_of(event).on or "") or "")
 
 
@@ -103,7 +105,7 @@ def _answer(decision: Decision | None) -> dict[str, Any]:
     }
 
 
-def _says_something(decision: Decision | None) -> bool:
+def _has_content(decision: Decision | None) -> bool:
     return decision is not None and bool(vars(decision))
 
 

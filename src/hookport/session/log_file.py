@@ -44,7 +44,8 @@ def _prepare(folder: str) -> None:
     if os.path.islink(folder):
         raise OSError(f"{folder} is a link")
     ignore = os.path.join(folder, ".gitignore")
-    if os.path.lexists(ignore):
+    # A disk that was full may have left the file empty, and git would then see the log.
+    if os.path.lexists(ignore) and os.lstat(ignore).st_size:
         return
     os.makedirs(folder, mode=0o700, exist_ok=True)
     with open(ignore, "wb") as file:

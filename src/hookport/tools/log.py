@@ -6,7 +6,7 @@ import json
 import os
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import BinaryIO, Literal
@@ -74,14 +74,16 @@ class Filter:
             return False
         if self.seconds is not None and record.time < _time_before(self.seconds):
             return False
-        parts = [part for part in record.rules if (self.rule or "") in part.rule]
-        if self.observed:
-            parts = [part for part in parts if part.observed]
+        parts = [part for part in record.rules if self.accepts_rule(part)]
         if self.rule is not None or self.observed:
             verdicts = [part.verdict or "none" for part in parts]
         else:
             verdicts = [record.verdict or "none", *(part.verdict for part in parts if part.verdict)]
         return self.verdict in verdicts if self.verdict else bool(verdicts)
+
+    def accepts_rule(self, rule: RulePart | RuleCount) -> bool:
+        """Whether the rule is among those that `rule` and `observed` ask about."""
+        return (self.rule or "") in rule.rule and (rule.observed or not self.observed)
 
 
 def _time_before(seconds: float) -> str:
@@ -91,13 +93,14 @@ def _time_before(seconds: float) -> str:
 
 
 class LogReader:
-    """The log of the project that a folder is in. `problems` names lines that are no records."""
+    """The log of the project that a `folder` is in. `warn` is told of lines that are no records."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, warn: Callable[[str], object] = lambda text: None) -> None:
         self.folder = _nearest_log(folder)
-        self.problems: list[str] = []
         self.exists = False
+        self._warn = warn
         self._file: BinaryIO | None = None
+        self._lines_read = 0
 
     def read(self) -> Iterator[Record]:
         """The records so far, oldest first."""
@@ -119,6 +122,7 @@ class LogReader:
     def _open(self, name: str) -> None:
         if self._file:
             self._file.close()
+        self._lines_read = 0
         try:
             self._file = open(os.path.join(self.folder, name), "rb")  # noqa: SIM115
             self.exists = True
@@ -128,14 +132,15 @@ class LogReader:
     def _records(self) -> Iterator[Record]:
         if self._file is None:
             return
-        for number, line in enumerate(iter(self._file.readline, b""), 1):
+        for line in iter(self._file.readline, b""):
             if not line.endswith(b"\n"):  # A writer is still at it, or was cut off.
                 self._file.seek(-len(line), os.SEEK_CUR)
                 return
+            self._lines_read += 1
             try:
                 yield msgspec.convert(json.loads(line), Record)
             except (ValueError, RecursionError, msgspec.ValidationError) as error:
-                self.problems.append(f"{self._file.name}:{number} is left out: {error}")
+                self._warn(f"{self._file.name}:{self._lines_read} is left out: {error}")
 
 
 def _nearest_log(start: str) -> str:
