@@ -37,6 +37,17 @@ if TYPE_CHECKING:
     from hookport.protocol.events import Event
 
 
+class _HookCall(Call):
+    resident = False
+
+    def ask(self, rule: Rule, event: Event) -> Decision | None:
+        if not rule.observe:
+            return rule.answer(event, self)
+        from hookport.runtime.observing import answer_apart
+
+        return answer_apart(rule, event, self)
+
+
 class CommandHook:
     """One run of a command hook. The arguments are the options of `hookport run`.
 
@@ -93,8 +104,7 @@ class CommandHook:
         if self.installed is not None:
             selected = [[r for r in rules if delivery_of(r) == self.delivery] for rules in selected]
         late: list[LateAnswer] = []
-        call = Call(late.append)
-        call.resident = False
+        call = _HookCall(late.append)
 
         def answer() -> CommandRun:
             return without_silent_exit(lambda: self._answer(exchange, policy, selected, call, late))

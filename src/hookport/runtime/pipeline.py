@@ -71,6 +71,8 @@ class Pipeline:
             self._memories.setdefault(dialect, memory_for(dialect))
         call.memory = self._memories[dialect]
         call.logs = any(policy.logs for policy in policies)
+        if call.logs:  # A bridge also sends events that have no rules, and a command hook does not.
+            call.logs = any(policy.rules(exchange.spec.name) for policy in policies)
         call.source = (exchange.host.name, exchange.via)
         decisions = [
             dispatch.decide(rules, event, call, dialect)

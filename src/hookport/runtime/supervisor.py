@@ -87,7 +87,7 @@ class Supervisor:
                 self._started[details[0]] = time.monotonic()
             elif kind == "answered":
                 del self._started[details[0]]
-                self._known[details[0]] = _decision_from(details[1])
+                self._known[details[0]] = decision_from(details[1])
             elif self._deadline and time.monotonic() > self._deadline:
                 self._fail(list(self._rules), "took longer than the host waits (TimeoutError)")
                 return None
@@ -191,7 +191,7 @@ def _work(answer: Callable[[], CommandRun], call: Call, tell: int, lifeline: int
                 unsent = unsent[os.write(tell, unsent) :]
 
     def report_answer(outcome: RuleOutcome) -> None:
-        report("answered", (id(outcome.event), id(outcome.rule)), _fields_of(outcome.decision))
+        report("answered", (id(outcome.event), id(outcome.rule)), fields_of(outcome.decision))
 
     def end_with_the_hook() -> None:
         os.read(lifeline, 1)
@@ -220,7 +220,7 @@ def _work(answer: Callable[[], CommandRun], call: Call, tell: int, lifeline: int
     leave(0, call)
 
 
-def _fields_of(decision: Decision | None) -> tuple[str, list[str]] | None:
+def fields_of(decision: Decision | None) -> tuple[str, list[str]] | None:
     """A decision as JSON, and the names of its fields that are set to `null`."""
     if decision is None:
         return None
@@ -229,7 +229,8 @@ def _fields_of(decision: Decision | None) -> tuple[str, list[str]] | None:
     return json.dumps(fields), nulls
 
 
-def _decision_from(report: tuple[str, list[str]] | None) -> Decision | None:
+def decision_from(report: tuple[str, list[str]] | None) -> Decision | None:
+    """The decision that `fields_of` took apart."""
     if report is None:
         return None
     fields, nulls = report

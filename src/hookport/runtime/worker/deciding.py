@@ -17,6 +17,7 @@ from hookport.protocol.decision import Decision
 from hookport.protocol.events import Event
 from hookport.protocol.table import TABLE
 from hookport.runtime.mailbox import Mailbox
+from hookport.runtime.observing import answer_apart
 from hookport.runtime.pipeline import Pipeline, enter_session
 from hookport.runtime.wiring import fail_closed_events, time_allowed
 from hookport.runtime.worker.reloading import FollowedPolicy, LoadedPolicy
@@ -43,6 +44,8 @@ class Job(Call):
     """How long it has taken."""
     overdue = False
     """Whether its scripts were ended for taking too long."""
+    answers_needed: int | None = None
+    """How many answers are to come from rules in force, once that is known."""
     refusal: str | None = None
     """Why one rule refused, while others have yet to answer."""
     is_skippable = False
@@ -59,10 +62,21 @@ class Job(Call):
         super().__init__(on_late)
         self.request = request
         self._on_refusal = on_refusal
+        self._answered: list[Rule] = []
 
     def ask(self, rule: Rule, event: Event) -> Decision | None:
         """Run one rule, on the thread that its policy needs."""
-        return self.version.ask(rule, event, self)
+        if rule.observe:
+            return answer_apart(rule, event, self)
+        decision = self.version.ask(rule, event, self)
+        self._answered.append(rule)
+        return decision
+
+    def cut_short(self) -> None:
+        """End what it still waits for. That is a failure unless only observing rules are left."""
+        if len(self._answered) != self.answers_needed:
+            self.overdue = True
+        self.cancel()
 
     def note_refusal(self, outcome: RuleOutcome) -> None:
         """Pass on the first answer that does not let the action simply go ahead."""
@@ -155,10 +169,10 @@ class Decider:
                 yield failure(spec.name in self._fail_closed, cause)
 
         selected = [select(rules, event) for event in exchange.events]
+        job.answers_needed = sum(not rule.observe for rules in selected for rule in rules)
         decision = self._pipeline.decide(exchange, policies, job, selected, own_decisions)
         # A log has every call of an event that has rules, as it does in a command hook.
-        is_logged = bool(rules) and job.logs
-        if not (job.outcomes or is_logged):
+        if not (job.outcomes or job.logs):
             job.is_skippable = never_matches(rules, request, exchange.events)
         return {"answer": exchange.answer(decision), "say": decision.user_message}
 

@@ -149,8 +149,7 @@ class Server:
             error = f"hookport: a rule for {job.request.event} gave no answer in {seconds:.0f} s"
             self._finish(job, {"error": f"{error} (TimeoutError)"}, retire=True)
         elif job.waited > seconds:
-            job.overdue = True
-            job.cancel()
+            job.cut_short()
 
 
 def _leave_the_host(*descriptors: int) -> None:

@@ -1,0 +1,77 @@
+"""A function that only observes changes nothing, whatever it does to its process."""
+
+import json
+
+import pytest
+from support import bash, hookport, policy_file
+
+from hookport.tools.log import LogReader
+
+# Each observed rule does its harm while the rules in force are still at work.
+RULES = """
+    import os, re, signal, time
+
+    @policy.on(PreToolUse, observe=True, timeout=1)
+    def backtracks(event):
+        re.match("(a+)+$", "a" * 99 + "b")
+
+    @policy.on(PreToolUse, observe=True, timeout=1)
+    def hangs(event):
+        print("so far")
+        time.sleep(60)
+
+    @policy.on(PreToolUse, observe=True)
+    def crashes(event):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    @policy.on(PreToolUse, observe=True)
+    async def meddles(event):
+        os.environ["MEDDLED"] = "yes"
+        return deny(event.shell_commands()[0].name)
+
+    policy.wrap(PreToolUse, "cat > /dev/null")
+
+    @policy.on(PreToolUse)
+    def in_force(event):
+        event.shell_commands()
+        time.sleep(0.1)
+        return context(os.environ.get("MEDDLED", "untouched"))
+"""
+
+
+def ask_a_worker(**fields):
+    request = {"v": 1, "id": 1, "event": "PreToolUse", "input": {"tool": "Bash", "command": "ls"}}
+    run = hookport("worker", "--policy", "guard.py", "--drain", stdin=request | fields)
+    (reply,) = (message for message in map(json.loads, run.stdout.splitlines()) if "id" in message)
+    assert "retire" not in reply
+    return reply["answer"]
+
+
+@pytest.mark.parametrize("way", ["command", "worker"])
+def test_the_rules_in_force_answer_as_if_alone(project, monkeypatch, way):
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(project))
+    policy_file(project / "guard.py", RULES)
+    if way == "worker":
+        assert ask_a_worker() == {"additionalContext": ["untouched"]}
+    else:
+        run = hookport("run", "guard.py", stdin=bash("ls"))
+        own = {"hookEventName": "PreToolUse", "additionalContext": "untouched"}
+        assert (json.loads(run.stdout), run.stderr) == ({"hookSpecificOutput": own}, "")
+    (record,) = LogReader(str(project)).read()
+    parts = {part.rule: part for part in record.rules}
+    assert "TimeoutError" in parts["backtracks"].problems[0]
+    assert "TimeoutError" in parts["hangs"].problems[0]
+    assert parts["hangs"].printed == "so far\n"
+    assert "ended the process" in parts["crashes"].problems[0]
+    assert (parts["meddles"].verdict, parts["meddles"].reason) == ("deny", "ls")
+
+
+def test_one_that_outlasts_the_hosts_patience_refuses_nothing(project):
+    rules = """
+        import time
+        policy.on(PreToolUse)(lambda event: None)
+        policy.on(PreToolUse, observe=True, timeout=60)(lambda event: time.sleep(60))
+        policy.wrap(PreToolUse, "sleep 60", observe=True)
+    """
+    policy_file(project / "guard.py", rules)
+    assert ask_a_worker(seconds=1.5) == {}
