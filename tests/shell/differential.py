@@ -23,6 +23,8 @@ STUB = '#!/bin/sh\nprintf \'%s\\0\' "$PWD" "$@" > "$LOG/$$"\n'
 class Bash:
     """Runs scripts in `folder`, where the only programs are `stub`, `env` and bash itself."""
 
+    start = ("bash", "--norc")
+
     def __init__(self, folder):
         self.folder = Path(folder).resolve()
         self.home = self.folder / "home"
@@ -43,7 +45,7 @@ class Bash:
         with tempfile.TemporaryDirectory(dir=self.folder, ignore_cleanup_errors=True) as log:
             variables = {"PATH": self.folder / "bin", "HOME": self.home, "LOG": log}
             process = subprocess.Popen(
-                [shutil.which("bash"), "--norc", "-c", script, "script"],
+                [shutil.which(self.start[0]), self.start[1], "-c", script, "script"],
                 cwd=self.home,
                 env=variables | {"FUNCNEST": "4", "LC_ALL": "C.UTF-8"},
                 stdin=subprocess.DEVNULL,
@@ -69,6 +71,12 @@ class Bash:
             for call in self.calls(script)
             if not any(_accounts_for(command, call[0], call[1:]) for command in commands)
         ]
+
+
+class Zsh(Bash):
+    """The same, with zsh running the scripts."""
+
+    start = ("zsh", "-f")
 
 
 def _accounts_for(command, folder, words):

@@ -89,6 +89,17 @@ def named(name, line):
         "source /dev/stdin <<< 'git push --force'",
         "line='git push --force'; sh -c \"$line\"",
         "a[$(git push --force)]=1",
+        "sg users 'git push --force'",
+        "sg - users -c 'git push --force'",
+        "echo git push --force | newgrp users",
+        "nix-shell -p git --run 'git push --force'",
+        "git bisect run git push --force",
+        "git filter-branch --tree-filter 'git push --force' HEAD",
+        "uv --quiet run git push --force",
+        "poetry -C app run git push --force",
+        "npm exec -- git push --force",
+        "sed '1e git push --force' a",
+        """awk '{ print | "git push --force" }'""",
         "echo ${x:-<(git push --force)}",
         "echo $((git push --force) | cat)",
         "echo \ud83d é; git push --force",
@@ -128,6 +139,7 @@ def test_a_user_can_add_a_wrapper(monkeypatch):
     add_wrapper("retry", value_options=["-n"])
     add_wrapper("mise exec", operands=1)
     assert read("retry -n 3 mise exec node@20 -- git push --force") == [PUSH]
+    assert read("mise -v exec node@20 --raw -- git push --force") == [PUSH]
     assert read("mise install node") == [["mise", "install", "node"]]
     with pytest.raises(HookportError, match="dash"):
         add_wrapper("retry", value_options=["n"])
@@ -139,6 +151,8 @@ def test_a_user_can_add_a_wrapper(monkeypatch):
         ("/bin/rm x", "rm"),
         ("=rm x", "rm"),
         ("{rm,x}", "rm"),
+        ("tool='rm -r'; $tool x", "rm"),
+        ("prisma@latest x", "prisma"),
         ("tool=rm; $tool x", "rm"),
         ('"$VENV/bin/python" x', "python"),
     ],
@@ -175,6 +189,8 @@ def test_flags_and_operands(line, flags, operands):
 
 def test_a_long_flag_with_one_dash():
     assert named("tofu", "tofu apply -auto-approve").has("-auto-approve")
+    assert named("tofu", "tofu apply --auto-approve=true").has("-auto-approve")
+    assert named("tofu", "tofu apply -auto-approve").has("--auto-approve")
     assert not named("tofu", "tofu apply -- -auto-approve").has("-auto-approve")
 
 
@@ -232,11 +248,18 @@ def test_piped_from():
         ("env -C a x", "/p/a"),
         ("f() { cd a; }; f; x", None),
         ("f() { x; }", None),
+        ("f() { x; }; cd a; f", "/p/a"),
+        ('cd "$(mktemp -d)"; x', None),
         ("find . -execdir x {} +", None),
     ],
 )
 def test_cwd(line, cwd):
     assert named("x", line).cwd == cwd
+
+
+def test_functions_that_call_each_other_do_not_make_a_line_endless():
+    line = "".join(f"f{n + 1}() {{ f{n}; f{n}; }}; " for n in range(40)) + "f40"
+    assert len(read(line)) < 1000
 
 
 def test_git_has_a_folder_of_its_own(home):

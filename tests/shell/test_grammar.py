@@ -149,6 +149,12 @@ def test_a_line_that_takes_too_long_is_refused(monkeypatch):
         read("ls; " * 100)
 
 
+def test_a_long_line_gets_more_time(monkeypatch):
+    monkeypatch.setattr(scanner, "SHELL_PARSE_SECONDS", -1)
+    with pytest.raises(LimitError, match="over -5 s"):
+        read("ls; " * (SHELL_LINE_CHARACTERS // 4))
+
+
 def test_the_survey_knows_which_expansions_are_split():
     found = expansions(parse('a=$one x $two "$three $(y $four)"; [[ ${five} ]]'))
     assert {each.variable: is_safe for each, is_safe in found} == {

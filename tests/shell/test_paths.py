@@ -71,7 +71,55 @@ def test_tools(project, tool, arguments, expected):
         ("cd typo; rm ../b", "d:../b d:b"),
         ("cd typo && rm ../b", "d:b"),
         ("rm $X; cd $Y; cat a", "d? r?"),
-        ("f='a b'; rm $f", "d?"),
+        ("f='a b'; rm $f.o", "d?"),
+        ("IFS=,; f='a b'; rm $f", "d?"),
+        ("f=a; read g; rm $f", "d:a"),
+        ("f=a; read -af; rm $f", "d?"),
+        ("f=a; read $g; rm $f", "d?"),
+        # A function's body is read at each call.
+        ('f() { rm "$1"; }; f a; cd b && f c', "d:a d:b/c"),
+        ('f() { rm "$@"; }; f a b', "d:a d:b"),
+        ('f() { shift; rm "$@"; }; f a b', "d?"),
+        ('f() { rm "$2"; }; f $X b', "d?"),
+        ('f() { rm "$1"; f b; }; f a', "d:a d?"),
+        ('trap f EXIT; f() { rm "$1"; }; f a', "d:a d?"),
+        ("if x; then f() { rm a; }; else f() { rm b; }; fi; f", "d:a d:b"),
+        ("x=a; f() { x=b; return; x=a; }; f; rm $x", "d?"),
+        ("x=a; f() { rm $x; }; x=b f", "d?"),
+        ("x=a; f() { :; }; f; rm $x", "d:a"),
+        # Lists of files.
+        ("find a | sort | head -5 | xargs rm", "d:a"),
+        (
+            "grep -rl x a | xargs rm; rm $(rg -l x b); git ls-files c | xargs rm",
+            "d:a d:b d:c r:a r:b",
+        ),
+        ('find a | while read -r f; do rm "$f"; done', "d:a"),
+        ("find a | sed s/a/b/ | xargs rm", "d?"),
+        ("find a | grep -o b | xargs rm", "d?"),
+        ("find a | sort list | xargs rm", "d? r:list"),
+        ("find a | xargs rm < list", "d? r:list"),
+        ("{ echo ../b; find a; } | xargs rm", "d?"),
+        ("find() { echo ../b; }; find a | xargs rm; rm $(find a)", "d? d?"),
+        ("find -L a -name x -delete", "d?"),
+        # Scripts for sed and awk.
+        ("sed -n -e 'w a' -e '/x/s/[/]/y/gw b' -e '$r c'", "r:c w:a w:b"),
+        ("sed 's/w a/w b/; y/w/r/; /w c/d; 1i w d'", ""),
+        ('sed -n "${A},${B}p"; sed "s/$A/b/"', ""),
+        ('sed "w $F"', "w?"),
+        ("sed '1e rm a'", "d:a"),
+        ("sed 's/a/b/e'", "d? r? w?"),
+        ('sed "$SCRIPT"', "d? r? w?"),
+        ("""awk '{ print > "a"; getline x < "b"; system("rm c") }'""", "d:c r:b w:a"),
+        ("""awk '$1 > 2 && /a|"b/ { print ($1 > 2), "c|d" }'""", ""),
+        ("awk '{ print > $1 }'", "w?"),
+        ("""awk '{ system("rm " $1) }'""", "d? r? w?"),
+        # More programs.
+        ("git hash-object .a; git config -f b k v; git show HEAD:c/d", "r:.a r:c/d w:b"),
+        ("curl -O localhost/a; wget localhost/b", "w:a w:b"),
+        ("prettier --write a/b; ruff format --check c/d", "r:c/d w:a/b"),
+        ("kubectl logs deploy/$X; gh api repos/$X -F a=$Y -F b=@c", "r:c"),
+        ("ln -s .. a; rm -r a/b", "d:a/b d? r:.. w:a"),
+        ("ls a.(js|ts); cat b*(.N)", "r:a.js r:a.ts r:b*"),
         ("f=a; f=$(x); rm $f", "d?"),
         ("f=a; while x; do rm $f; f=../b; done", "d?"),
         ("f=a; for f in b; do :; done; rm $f", "d?"),
@@ -93,11 +141,48 @@ def test_shell_lines(project, line, expected):
         ("! -name a -delete", ("*",)),
         ("-not \\( -name a \\) -delete", ("*",)),
         ("-name $X -delete", ("*",)),
+        ("-path a -prune -o -name b -delete", ("b",)),
+        ("-delete -prune -o -name b -delete", ("*", "b")),
+        ("\\( -path a -prune -o -name b \\) -delete", ("*", "b")),
     ],
 )
 def test_the_names_that_find_deletes(tests, names):
     (deleted,) = paths_of("Bash", {"command": f"find . {tests}"}, "/p")
     assert (deleted.path, deleted.access, deleted.names) == ("/p", "delete", names)
+
+
+@pytest.mark.parametrize(
+    ("line", "example"),
+    [
+        ('f=$(mktemp); rm "$f"', "/t/tmp.XXXXXXXXXX"),
+        ('cd "$(mktemp -d)" && rm a', "/t/tmp.XXXXXXXXXX/a"),
+        ('rm "${TMPDIR:-/tmp}/a.$$"', "/t/a.0"),
+        ("rm a-$(date +%F).log", "/p/a-0.log"),
+        ("rm $(date +%D)", None),
+        ('TMPDIR=$X; rm "$(mktemp)"', None),
+    ],
+)
+def test_a_path_that_lacks_only_a_number_is_unknown_but_has_an_example(line, example, monkeypatch):
+    monkeypatch.setenv("TMPDIR", "/t")
+    (deleted,) = paths_of("Bash", {"command": line}, "/p")
+    assert deleted.unknown
+    assert (deleted.example and deleted.example.path) == example
+
+
+def test_an_example_does_not_rule_out_a_pattern_with_another_number():
+    paths = paths_of("Bash", {"command": "cat key$RANDOM"}, "/p")
+    assert PathPatterns("key1").maybe_matching(paths, "/p") == paths
+    assert PathPatterns(".env").maybe_matching(paths, "/p") == []
+
+
+def test_the_top_of_the_repository_is_known(project):
+    (project / ".git").mkdir(exist_ok=True)
+    line = 'cd a/b; cd "$(git rev-parse --show-toplevel)" && cat c'
+    assert touched(project, "Bash", command=line) == ["r:c"]
+
+
+def test_a_variable_is_split_as_in_bash_and_kept_whole_as_in_zsh(project):
+    assert touched(project, "Bash", command="f='a b'; rm $f") == ["d:a", "d:a b", "d:b"]
 
 
 def test_globs_are_matched_against_the_disk(project):

@@ -26,21 +26,28 @@ class Value:
     """One text that an argument may have.
 
     `glob` is the same text as a pattern, if the shell matches it against files. With
-    `found_names`, it stands for what `find` finds under this folder by one of those patterns.
+    `found_names`, it stands for the files under this folder that have one of those names and none
+    of the `skips`. If it `is_example`, the real text differs in a number or a made-up name.
     """
 
     def __init__(
-        self, text: str, glob: str | None = None, found_names: tuple[str, ...] | None = None
+        self,
+        text: str,
+        glob: str | None = None,
+        found_names: tuple[str, ...] | None = None,
+        skips: tuple[str, ...] = (),
+        is_example: bool = False,
     ) -> None:
         self.text = text
         self.glob = glob
         self.found_names = found_names
+        self.skips = skips
+        self.is_example = is_example
 
     def followed_by(self, other: Value) -> Value:
         """The two values as one word."""
-        if self.glob is None and other.glob is None:
-            return Value(self.text + other.text)
-        return Value(self.text + other.text, self._as_glob() + other._as_glob())
+        glob = self._as_glob() + other._as_glob() if self.glob or other.glob else None
+        return Value(self.text + other.text, glob, is_example=self.is_example or other.is_example)
 
     def _as_glob(self) -> str:
         return self.glob or escape_glob(self.text)
@@ -58,7 +65,7 @@ class Argument:
         self.values = values
         self.word = word
         only = values[0] if values and len(values) == 1 else None
-        self.is_known = only is not None and only.found_names is None
+        self.is_known = only is not None and not (only.found_names or only.is_example)
         self.text = only.text if only and self.is_known else written
 
     def may_start_with(self, prefix: str) -> bool:
@@ -76,7 +83,12 @@ class Argument:
         written = self.written.removeprefix(prefix)
         if self.values is None:
             return Argument(written, None)
-        values = tuple(Value(value.text.removeprefix(prefix)) for value in self.values)
+        if not prefix:
+            return self
+        values = tuple(
+            Value(value.text.removeprefix(prefix), is_example=value.is_example)
+            for value in self.values
+        )
         return Argument(written, values)
 
 
@@ -108,9 +120,11 @@ def has_braces(word: Word) -> bool:
 
 
 def arguments_of(word: Word, variables: Mapping[str, Values]) -> list[Argument]:
-    """The arguments that a word becomes: one, or several through brace expansion."""
+    """The arguments that a word becomes: one, or several through braces or a variable."""
     if not word.has_expansion and _SPECIAL.isdisjoint(word.text):
         return [Argument(word.text, (Value(word.text),), word)]
+    if several := _split(word, variables):
+        return several
     if not has_braces(word):
         return [Argument(word.text, values_of(word.parts, variables), word)]
     from hookport.shell.braces import expand_braces
@@ -123,11 +137,35 @@ def arguments_of(word: Word, variables: Mapping[str, Values]) -> list[Argument]:
     ]
 
 
+def _split(word: Word, variables: Mapping[str, Values]) -> list[Argument]:
+    """The arguments of a word that is just `"$@"`, or an unquoted variable that holds several."""
+    part = word.parts[0]
+    if len(word.parts) > 1 or not isinstance(part, Expansion) or "IFS" in variables:
+        return []
+    is_all = part.variable == "@" and part.quoted
+    values = variables.get("#" if is_all else part.variable or "")
+    if not values or len(values) > 1 or values[0].is_example or values[0].found_names:
+        return []
+    if is_all:
+        numbers = range(1, int(values[0].text) + 1)
+        given = [Argument(word.text, variables.get(str(number)), word) for number in numbers]
+        return [Argument(each.text, each.values, word) for each in given]
+    texts = [] if part.quoted else values[0].text.split()
+    if len(texts) < 2:
+        return []
+    pieces = [Value(text, text if is_glob(text) else None) for text in texts]
+    arguments = [Argument(piece.text, (piece,), word) for piece in pieces]
+    arguments[0].values = (pieces[0], values[0])  # In zsh it stays whole, and may name a file.
+    return arguments
+
+
 def values_of(parts: list[Part], variables: Mapping[str, Values], splits: bool = True) -> Values:
     """The values that a word may have. In an assignment the shell never `splits` or globs it."""
     pieces: list[Values] = []
     for part in parts:
-        if isinstance(part, Expansion):
+        if isinstance(part, Expansion) and part.kind == "pattern":
+            pieces.append(_zsh_pattern_values(part, parts))
+        elif isinstance(part, Expansion):
             pieces.append(_expansion_values(part, variables, splits and not part.quoted))
         elif part.quote:
             pieces.append((Value(part.text),))
@@ -164,7 +202,7 @@ def either(choices: list[Values]) -> Values:
     for choice in choices:
         if choice is None:
             return None
-        values |= {(value.text, value.glob, value.found_names): value for value in choice}
+        values |= {tuple(vars(value).values()): value for value in choice}
     return tuple(values.values()) if 0 < len(values) <= _MOST_VALUES else None
 
 
@@ -190,12 +228,28 @@ def _expand_tilde(text: str, variables: Mapping[str, Values]) -> tuple[list[Valu
 def _expansion_values(part: Expansion, variables: Mapping[str, Values], splits: bool) -> Values:
     if part.kind == "process":
         return (Value(PIPE),)
-    name = "PWD" if part.text in ("$(pwd)", "`pwd`") else part.variable
-    values = variables.get(name) if name else None
+    if part.variable in ("$", "RANDOM") and part.variable not in variables:
+        return (Value("0", is_example=True),)
+    if part.text == "${TMPDIR:-/tmp}":
+        return variables.get("TMPDIR", (Value("/tmp", is_example=True),))
+    # The caller gives the output of a `$(...)` as a variable with that text for its name.
+    values = variables.get(part.variable or part.text)
     if values is None or not splits:
         return values
     if "IFS" in variables or any(value.text.split() != [value.text] for value in values):
         return None  # It becomes several arguments, or none.
     return tuple(
-        Value(value.text, value.text) if is_glob(value.text) else value for value in values
+        Value(value.text, value.text) if is_glob(value.text) and not value.glob else value
+        for value in values
     )
+
+
+def _zsh_pattern_values(pattern: Expansion, parts: list[Part]) -> Values:
+    """The choices in `*.(js|ts)`, or nothing for a last `(.N)`, which only narrows a glob."""
+    if len(parts) != 2 or pattern is not parts[1]:
+        return None
+    before, inside = parts[0].text, pattern.text[1:-1]
+    if before.endswith(".") and inside.replace("|", "").isalnum() and "|" in inside:
+        return tuple(Value(choice) for choice in inside.split("|"))
+    is_qualifier = not inside.strip("./@NOom[],0123456789")
+    return (Value(""),) if is_qualifier and not before.endswith(("!", "@", "+")) else None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from hookport.shell.syntax import Text
+from hookport.shell.syntax import Text, Word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,6 +31,11 @@ def expand_braces(parts: list[Part], most: int) -> list[list[Part]] | None:
         if len(words) + len(pending) > most:
             return None
     return words
+
+
+def expand_glob(glob: str) -> list[str]:
+    """The plain globs that one such as `*.{js,ts}` stands for."""
+    return [Word(parts).text for parts in expand_braces([Text(glob)], 256) or [[Text("*")]]]
 
 
 def _tokens(part: Part) -> list[Part]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hookport.shell.arguments import PIPE, UNKNOWN_TEXT
-from hookport.shell.options import Options, options_of
+from hookport.shell.options import GO_STYLE, Options, options_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -75,11 +75,14 @@ class Command(list[str]):
         program = arguments[0]
         # In zsh, `=git` is the path of git.
         self.name = program.text.rpartition("/")[2].removeprefix("=")
+        if program.is_known and "@" in self.name[1:]:  # As in `npx prisma@latest`.
+            self.name = self.name.partition("@")[0]
         self.unknown = not _names_one_program(program, self.name)
         self.redirects: Sequence[Redirect] = []
         self.piped_from: Command | None = None
         self.started_by: Command | None = None
         self.is_wrapper = False
+        self.shares_its_pipe = False  # Others print into it too, as in `{ a; b; } | c`.
         self.inner_lines: list[str] = []
         self.assignments: list[str] = []
         self._options: Options | None = None
@@ -94,7 +97,7 @@ class Command(list[str]):
     @property
     def cwd(self) -> str | None:
         """The folder that it runs in, after `cd` and `git -C`. `None` if the text does not tell."""
-        if self.folders and len(self.folders) == 1:
+        if self.folders and len(self.folders) == 1 and not self.folders[0].is_example:
             return self.folders[0].text
         return None
 
@@ -137,10 +140,13 @@ class Command(list[str]):
         """
         if self.options.has(*flags):
             return True
+        if self.name in GO_STYLE and self.options.has(*(flag[1:] for flag in flags)):
+            return True
         # A flag such as `-auto-approve` is one word, even where it could be a bundle.
         texts = [argument.text for argument in self.arguments[1:]]
         before_end = texts[: texts.index("--")] if "--" in texts else texts
-        words = {text.partition("=")[0] for text in before_end}
+        # The programs that have such flags also take them with two dashes.
+        words = {text.partition("=")[0].replace("--", "-", 1) for text in before_end}
         return any(flag in words for flag in flags if len(flag) > 2 and flag[1] != "-")
 
     def runs(self, program: str, *subcommands: str) -> bool:

@@ -11,7 +11,7 @@ from hookport.shell.command import Command, Redirect
 from hookport.shell.flow import Context, Flow
 from hookport.shell.grammar import parse
 from hookport.shell.options import leading_options
-from hookport.shell.scanner import ADVICE
+from hookport.shell.scanner import ADVICE, Budget
 from hookport.shell.state import ShellState, moved
 from hookport.shell.syntax import Compound, Expansion, Node, Redirection, Simple, Word
 from hookport.shell.wrappers import may_run_others, unwrap
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
     from typing import Any
 
+    from hookport.shell.arguments import Values
     from hookport.shell.inner import InnerLine
     from hookport.shell.wrappers import Wrapped, Wrapper
 
@@ -64,7 +65,8 @@ class Reading(Flow):
         self, line: str, cwd: str | None, wrappers: Mapping[str, Wrapper] | None = None
     ) -> None:
         tree = _parse_once(line)
-        super().__init__()  # Following the commands has a time limit of its own, from here.
+        # Following the commands has a time limit of its own, from here.
+        super().__init__(Budget(len(line)))
         self._line = line
         self._more_wrappers = wrappers
         state = ShellState.start((Value(cwd),) if cwd else None)
@@ -72,6 +74,8 @@ class Reading(Flow):
             self._run(tree, state, Context())
         except RecursionError:
             raise LimitError(f"the shell line is nested too deeply. {ADVICE}") from None
+        if self._functions:
+            self._drop_called_definitions()
 
     def peeled(self) -> list[Command]:
         """The commands without the wrappers."""
@@ -106,11 +110,23 @@ class Reading(Flow):
             if context.is_filled_in and ("$" in word.text or "`" in word.text):
                 arguments.append(Argument(word.text, None, word))
             else:
-                expanded = arguments_of(word, state.variables)
+                outputs = self._outputs_in(word, state)
+                variables = state.variables | outputs if outputs else state.variables
+                expanded = arguments_of(word, variables)
                 # Brace expansion can make much of a short word.
                 self.budget.step(len(expanded) + len(word.text))
                 arguments += expanded
         return arguments
+
+    def _outputs_in(self, word: Word, state: ShellState) -> dict[str, Values]:
+        """What each `$(...)` in a word prints, by its text."""
+        outputs = {}
+        for part in word.parts if word.has_expansion else ():
+            if isinstance(part, Expansion) and part.kind == "command":
+                from hookport.shell.outputs import substituted
+
+                outputs[part.text] = substituted(part, state, self._functions)
+        return outputs
 
     def _redirected(self, nodes: list[Redirection], state: ShellState, context: Context) -> Context:
         """Note the redirections, and return the context of the command that has them."""
@@ -140,7 +156,7 @@ class Reading(Flow):
             after = self._run_program(arguments, node.assignments, state, own_context)
         else:
             for assignment in node.assignments:
-                after = after.assigning(assignment)
+                after = after.assigning(assignment, self._outputs_in(assignment, after))
         # An assignment can use those before it, so its substitutions cannot rely on the old values.
         seen = state.forgetting(state.differences(after)) if len(node.assignments) > 1 else state
         if self._run_expansions(node.children(), seen, context) is not seen:
@@ -164,12 +180,18 @@ class Reading(Flow):
             after = state
             if may_run_others(command):
                 after = self._run_started(command, assignments, state, context)
-        if command.name in ("break", "continue"):
+            if command.name in self._functions:
+                return self._call(command, after, context)
+        if context.started_by:
+            self._run_later.add(command.name)
+        if command.name in ("break", "continue", "return"):
             self._jumps.append(state)
-        if command.name in self._functions:
-            after = after.without_variables()
-            return after.in_folders(None) if self._moves(command.name) else after
-        return after.after(command)
+        after = after.after(command)
+        if command.name == "read" and command.piped_from:
+            from hookport.shell.supplied import supplied_by_read
+
+            return after.setting(supplied_by_read(command))
+        return after
 
     def _add(
         self,
@@ -215,7 +237,7 @@ class Reading(Flow):
         if command.name == "xargs":
             from hookport.shell.supplied import supplied_by_xargs
 
-            supplied = supplied_by_xargs(wrapped, context.piped_from)
+            supplied = supplied_by_xargs(command, wrapped)
             arguments = supplied.given_to(arguments)
             context = context.but(stdin=None, supplied=supplied if supplied.placeholder else None)
         if wrapped.wrapper.stays:
@@ -232,7 +254,8 @@ class Reading(Flow):
         """Note what a command such as `sh -c` or `find -exec` starts."""
         # Most lines have no such command, and do not pay for these imports.
         from hookport.shell.inner import inner_lines
-        from hookport.shell.supplied import Supplied, actions_of_find, found_by, lines_of_parallel
+        from hookport.shell.outputs import found_by
+        from hookport.shell.supplied import Supplied, actions_of_find, lines_of_parallel
 
         stdin = context.stdin
         lines: list[InnerLine] = []
@@ -264,9 +287,10 @@ class Reading(Flow):
         if line.pieces == [context.stdin]:
             context = context.but(stdin=None)
         if line.runs != "same":
-            parameters = {str(number): each.values for number, each in enumerate(line.parameters)}
             folders = None if line.runs == "elsewhere" else state.folders
-            state = state.without_variables().setting(parameters).in_folders(folders)
+            state = state.without_variables().in_folders(folders)
+            if line.parameters:
+                state = state.with_parameters(line.parameters, first=0)
         context = context.but(started_by=command, is_filled_in=context.is_filled_in or not is_known)
         tree = parse(line.text, self.budget, self._offset_of(line))
         return self._run(tree, state, context)
@@ -297,9 +321,9 @@ def _context_inside(expansion: Expansion, context: Context) -> Context:
 
 def _own_folders(command: Command) -> list[Argument]:
     """The folders that a program is told to work in, each relative to the one before."""
-    if command.name == "git" and len(command) > 1 and command.arguments[1].text.startswith("-"):
+    if command.name == "git" and command.options.has("-C", "--work-tree"):
         options = leading_options(command.arguments[1:], "-C -c --git-dir --work-tree --namespace")
-        return options.values("-C")
+        return options.values("-C") + options.values("--work-tree")
     if command.name == "make":
         return command.options.values("-C", "--directory")
     return []

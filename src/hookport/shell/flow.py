@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from hookport.shell.arguments import UNKNOWN_TEXT, either
-from hookport.shell.scanner import Budget
 from hookport.shell.state import ShellState, merged
 from hookport.shell.syntax import Chain, Compound, Node, Redirection, Simple, Word
 
@@ -13,9 +12,11 @@ if TYPE_CHECKING:
 
     from hookport.shell.arguments import Argument, Values
     from hookport.shell.command import Command, Redirect
+    from hookport.shell.scanner import Budget
     from hookport.shell.supplied import Supplied
 
 _LOOPS = ("while", "for", "select", "repeat", "arithmetic for")
+_MOST_CALLS = 64  # Functions that call each other could otherwise make a short line endless.
 
 
 class Context:
@@ -26,6 +27,7 @@ class Context:
     started_by: Command | None = None
     stdin: Argument | None = None  # The text that it is fed, if that is not a file or a terminal.
     supplied: Supplied | None = None
+    callers: tuple[Function, ...] = ()
     # In `sh -c "rm '$x'"` the outer shell has filled in what looks like quoted text.
     is_filled_in = False
 
@@ -36,18 +38,35 @@ class Context:
         return context
 
 
+class Function:
+    """A function that the line defines.
+
+    `commands` and `redirects` are its body as read where it is defined, with nothing known. They
+    are left out in the end if it `is_called`, and the body could be read anew at each call.
+    """
+
+    def __init__(self, node: Compound, commands: list[Command], redirects: list[Redirect]) -> None:
+        self.node = node
+        self.commands = commands
+        self.redirects = redirects
+        self.is_called = False
+
+
 class Flow:
     """Goes through lists, pipes, branches and loops. `commands.Reading` adds the simple commands.
 
     Every branch is gone through, since the text does not tell which will run.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, budget: Budget) -> None:
         self.commands: list[Command] = []
         self.redirects: list[Redirect] = []
-        self.budget = Budget()
-        self._functions: dict[str, bool] = {}  # Whether each one may change the folder.
-        self._jumps: list[ShellState] = []  # The state at each `break` and `continue`.
+        self.budget = budget
+        self._functions: dict[str, list[Function]] = {}  # A name may be defined more than once.
+        self._calls = 0
+        self._has_unread_call = False
+        self._run_later: set[str] = set()  # A `trap` may name a function before it is defined.
+        self._jumps: list[ShellState] = []  # The state at each `break`, `continue` and `return`.
         self._last: Command | None = None  # The command whose output a following pipe takes.
         self._last_stdin: Argument | None = None
 
@@ -104,14 +123,16 @@ class Flow:
             self._last = None
             after = self._run(stage, state, context)
             stdin = UNKNOWN_TEXT
+            if self._last and not isinstance(stage, Simple):
+                self._last.shares_its_pipe = True
             is_piped_on = isinstance(stage, Simple) and stage is not chain.commands[-1]
             if is_piped_on and self._last and self._last.name in ("echo", "printf", "cat", "tee"):
                 from hookport.shell.printed import printed_by
 
                 stdin = printed_by(self._last, self._last_stdin)
             context = context.but(piped_from=self._last, stdin=stdin)
-        # In zsh the last stage runs in the shell itself, so `a | read x` sets `x`.
-        return state if after is state else state.without_variables()
+        # In zsh the last stage runs in the shell itself, so `a | cd b` moves it.
+        return merged([state, after])
 
     def _run_and_or(self, chain: Chain, state: ShellState, context: Context) -> ShellState:
         succeeded: list[ShellState] = [state]
@@ -162,15 +183,46 @@ class Flow:
             state = state.forgetting(outdated)
             del self.commands[commands:], self.redirects[redirects:], self._jumps[jumps:]
 
-    def _define(self, function: Compound, state: ShellState, context: Context) -> None:
+    def _define(self, node: Compound, state: ShellState, context: Context) -> None:
         """List a function's commands where it is defined. It may be called from any folder."""
-        self._run(function.bodies[0], state.without_variables().in_folders(None), context)
-        words = [node.text for node in function.walk() if isinstance(node, Word)]
-        moves = any(word in ("cd", "pushd", "popd", "eval") or self._moves(word) for word in words)
-        self._functions[function.name] = moves
+        commands, redirects = len(self.commands), len(self.redirects)
+        self._run(node.bodies[0], state.without_variables().in_folders(None), context)
+        function = Function(node, self.commands[commands:], self.redirects[redirects:])
+        self._functions.setdefault(node.name, []).append(function)
 
-    def _moves(self, function_name: str) -> bool:
-        return self._functions.get(function_name, False)
+    def _call(self, command: Command, state: ShellState, context: Context) -> ShellState:
+        """Read a function's body with this call's arguments and folder."""
+        after = state
+        for function in list(self._functions[command.name]):
+            self._calls += 1
+            self.budget.step()
+            if self._calls > _MOST_CALLS or function in context.callers:
+                self._has_unread_call = True
+                after = state.without_variables().in_folders(None)
+                continue
+            function.is_called = True
+            jumps = len(self._jumps)
+            start = state.with_parameters(command.arguments[1:])
+            start = start.forgetting([each.partition("=")[0] for each in command.assignments])
+            inside = context.but(callers=(*context.callers, function))
+            end = self._run(function.node.bodies[0], start, inside)
+            for each in [end, *self._jumps[jumps:]]:
+                after = after.forgetting(start.differences(each))
+        self._last, self._last_stdin = command, None
+        command.shares_its_pipe = True
+        return after
+
+    def _drop_called_definitions(self) -> None:
+        """Leave out the first reading of each function whose body is listed at all its calls."""
+        if self._has_unread_call:
+            return
+        dropped: set[int] = set()
+        for definitions in self._functions.values():
+            for function in definitions:
+                if function.is_called and function.node.name not in self._run_later:
+                    dropped.update(map(id, [*function.commands, *function.redirects]))
+        self.commands = [each for each in self.commands if id(each) not in dropped]
+        self.redirects = [each for each in self.redirects if id(each) not in dropped]
 
 
 def _is_cd(node: Node) -> bool:

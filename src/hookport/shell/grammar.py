@@ -42,7 +42,7 @@ def parse(text: str, budget: Budget | None = None, offset: int | None = 0) -> No
     if "\0" in text:
         raise unreadable("it holds a NUL character")
     try:
-        return Parser(text, budget or Budget(), offset).read_script()
+        return Parser(text, budget or Budget(len(text)), offset).read_script()
     except RecursionError:
         raise LimitError(f"the shell line is nested too deeply. {ADVICE}") from None
 

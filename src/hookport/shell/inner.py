@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hookport.shell.arguments import PIPE, UNKNOWN_TEXT, Argument, literal
 from hookport.shell.options import leading_options, options_of
-from hookport.shell.wrappers import SHELLS
+from hookport.shell.wrappers import SCRIPTED, SHELLS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 _STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
 # A long option may be cut short.
 _SU_LINE = ("-c", "--session-command", *("--command"[:end] for end in range(3, 10)))
+_GIT_FILTERS = [f"--{kind}-filter" for kind in ("tree", "index", "env", "msg", "commit", "parent")]
 
 
 class InnerLine:
@@ -45,6 +46,20 @@ def inner_lines(command: Command, stdin: Argument | None) -> list[InnerLine]:
         is_login = options.has("-l", "--login") or "-" in command
         lines = options.values(*_SU_LINE) or ([stdin] if stdin else [])
         return [InnerLine([line], "elsewhere" if is_login else "new") for line in lines]
+    if name == "sg":
+        lines = [each for each in arguments if each.text not in ("-", "-c")][1:]
+        return [InnerLine(lines)] if lines else _lines_of_shell([], stdin)
+    if name == "newgrp":
+        return _lines_of_shell([], stdin)
+    if name == "nix-shell":
+        options = options_of(name, arguments, "--run --command")
+        return [InnerLine([line]) for line in options.values("--run", "--command")]
+    if name in SCRIPTED:
+        from hookport.shell.embedded import effects_of
+
+        return [InnerLine([line]) for effect, line in effects_of(command) if effect == "run"]
+    if name in ("fd", "fdfind"):
+        return _lines_of_fd(arguments)
     if name == "eval":
         return [InnerLine(arguments[1:] if command[1:2] == ["--"] else arguments, "same")]
     if name == "trap":
@@ -88,6 +103,14 @@ def _lines_of_script(
     return [InnerLine([UNKNOWN_TEXT], runs)] if script == PIPE else []
 
 
+def _lines_of_fd(arguments: list[Argument]) -> list[InnerLine]:
+    for index, argument in enumerate(arguments):
+        if argument.text in ("-x", "-X", "--exec", "--exec-batch"):
+            found = Argument('"$found"', None, argument.word)
+            return [InnerLine([*map(_quoted, arguments[index + 1 :]), found])]
+    return []
+
+
 def _lines_of_git(command: Command) -> list[InnerLine]:
     texts = [argument.text for argument in command.arguments]
     if command.runs("git", "submodule", "foreach"):
@@ -96,6 +119,11 @@ def _lines_of_git(command: Command) -> list[InnerLine]:
     if command.runs("git", "rebase"):
         options = options_of("", command.arguments[texts.index("rebase") :], "-x --exec")
         return [InnerLine([line]) for line in options.values("-x", "--exec")]
+    if command.runs("git", "bisect", "run"):
+        return [InnerLine([*map(_quoted, command.arguments[texts.index("run") + 1 :])])]
+    if command.runs("git", "filter-branch"):
+        filters = zip(texts, command.arguments[1:], strict=False)
+        return [InnerLine([line]) for flag, line in filters if flag in _GIT_FILTERS]
     lines = []
     for setting in command.options.values("-c"):
         key, _, meaning = setting.text.partition("=")
@@ -113,7 +141,7 @@ def line_of_wrapper(name: str, wrapped: Wrapped, stdin: Argument | None) -> Inne
         # What looks like further options of `env` continues the command.
         later = [literal(flag) for flag, _ in options.flags[1:]]
         return InnerLine([literal("env"), *lines, *later, *map(_quoted, rest)])
-    if name == "npx" and (lines := options.values("-c", "--call")):
+    if name in ("npx", "npm") and (lines := options.values("-c", "--call")):
         return InnerLine(lines)
     if name == "flock" and rest and rest[0].text in ("-c", "--command"):
         return InnerLine(rest[1:2])

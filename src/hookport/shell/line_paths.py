@@ -7,7 +7,8 @@ import os
 from hookport.errors import HookportError
 from hookport.shell.arguments import Value, escape_glob, is_glob, literal
 from hookport.shell.commands import Reading, folder_of
-from hookport.shell.programs import Use, uses_of
+from hookport.shell.programs import uses_of
+from hookport.shell.programs.use import Use
 from hookport.shell.touched import ACCESSES, TouchedPath, resolve
 
 TYPE_CHECKING = False
@@ -31,13 +32,31 @@ def paths_of_line(tool_input: Mapping[str, Any], cwd: str | None) -> list[Touche
         raise HookportError("the call's `command` is not text, so its paths cannot be checked")
     reading = Reading(line, folder_of(tool_input, cwd))
     touched: list[TouchedPath] = []
+    links: list[str] = []
     for command in reading.commands:
-        touched += _touched_by(command, reading.budget)
+        own = list(_touched_by(command, reading.budget))
+        if command.name == "ln":
+            links += [each.spelled for each in own if each.access == "write"]
+        touched += own if command.name == "ln" else _past_new_links(own, links, reading.budget)
     for redirect in reading.redirects:
         for access, applies in (("read", redirect.reads), ("write", redirect.writes)):
             for argument in redirect.arguments if applies else ():
-                touched += _locate(Use(argument, access), redirect.folders, reading.budget)
+                own = list(_locate(Use(argument, access), redirect.folders, reading.budget))
+                touched += _past_new_links(own, links, reading.budget)
     return list(dict.fromkeys(touched))
+
+
+def _past_new_links(
+    paths: list[TouchedPath], links: list[str], budget: Budget
+) -> Iterator[TouchedPath]:
+    """The paths, and an unknown one for each change made through a link that the line makes."""
+    for each in paths:
+        yield each
+        budget.step(len(links))
+        removes_a_file = each.access == "delete" and not each.recursive
+        path = each.spelled if removes_a_file else each.spelled + "/"
+        if each.access != "read" and any(path.startswith(link + "/") for link in links):
+            yield TouchedPath(each.spelled, each.access, unknown=True)
 
 
 def _touched_by(command: Command, budget: Budget) -> Iterator[TouchedPath]:
@@ -54,6 +73,9 @@ def _touched_by(command: Command, budget: Budget) -> Iterator[TouchedPath]:
 
 def _copies(use: Use, target: TouchedPath, folders: Values, budget: Budget) -> list[TouchedPath]:
     """What `cp` writes: its target, or if that is a folder, a file in it for each source."""
+    if target.example:
+        examples = _copies(use, target.example, folders, budget)
+        return [each if each.unknown else _like(each, target.path) for each in examples]
     is_folder = use.argument.text.endswith(("/", ".")) or len(use.copied) > 1
     if target.unknown or not (is_folder or os.path.isdir(target.path)):
         return [target]
@@ -88,8 +110,18 @@ def _locate(use: Use, folders: Values, budget: Budget) -> Iterator[TouchedPath]:
             # The shell passes on a pattern that matches nothing as it is.
             for path in paths or [written]:
                 budget.step()
-                if not _is_a_stream(os.path.normpath(path)):
-                    yield _touched(path, use, value)
+                if _is_a_stream(os.path.normpath(path)):
+                    continue
+                touched = _touched(path, use, value)
+                is_example = value.is_example or start.is_example
+                yield _like(touched, use.argument.text) if is_example else touched
+
+
+def _like(example: TouchedPath, text: str) -> TouchedPath:
+    """The unknown path that is written as `text`, and has the form of `example`."""
+    touched = TouchedPath(text, example.access, unknown=True, recursive=example.recursive)
+    touched.example = example
+    return touched
 
 
 def _is_a_stream(path: str) -> bool:
@@ -100,14 +132,16 @@ def _touched(path: str, use: Use, value: Value) -> TouchedPath:
     names = value.found_names or use.names
     if names and os.path.isfile(path):
         names = ()
-    return TouchedPath(
+    touched = TouchedPath(
         resolve(path, "read" if names else use.access),
         use.access,
         recursive=use.recursive or bool(names),
         names=names,
-        skips=use.skips,
+        skips=(*use.skips, *value.skips),
         spelled=os.path.normpath(path),
     )
+    touched.moved = use.moves
+    return touched
 
 
 def _matches(folder: str, pattern: str, budget: Budget) -> list[str] | None:

@@ -6,13 +6,15 @@ from hookport.shell.arguments import Argument
 
 _GREP = (
     "-A -B -C -d -D -e -f -m --regexp --file --include --exclude --exclude-dir --exclude-from "
-    "--max-count --context --after-context --before-context"
+    "--directories --max-count --context --after-context --before-context"
 )
+_AWK = "-e -F -f -v -i --file --assign --field-separator --include --source"
+_SED = "-e -f -i? -l --expression --file"
 _COPY = "-S -t --suffix --target-directory"
 # The options that take a value. Without them, the `f` in `git push -ofoo` would be a flag.
 # An option that ends with `?` takes a value only if it is attached.
 _VALUE_OPTIONS = {
-    "awk": "-F -f -v -i --file --assign --field-separator --include",
+    "awk": _AWK,
     "base64": "-w -i -o --wrap",
     "cargo": "-C -Z -p --config --manifest-path --package",
     "cp": _COPY,
@@ -24,20 +26,24 @@ _VALUE_OPTIONS = {
     "docker": "-c -H --config --context --host --log-level",
     "egrep": _GREP,
     "fgrep": _GREP,
+    "gawk": _AWK,
     "gh": "-R -b -t -F --repo --body --title --body-file",
     "git": "-C -c --git-dir --work-tree --namespace --config-env --attr-source",
     "git checkout": "-b -B --orphan",
     "git clean": "-e --exclude",
     "git commit": "-c -C -F -m -t --author --date --file --fixup --message --trailer",
+    "git config": "-f --file",
     "git diff": "-G -S --output",
     "git grep": _GREP,
     "git log": "-G -L -n -S --author --grep --output --since --until",
     "git merge": "-F -m -s -X --message --strategy",
     "git push": "-o --exec --push-option --receive-pack --repo",
     "git restore": "-s --source",
+    "git switch": "-c -C --create --orphan",
     "git stash": "-m --message",
     "git tag": "-F -m -u --message",
     "grep": _GREP,
+    "gsed": _SED,
     "head": "-c -n --bytes --lines",
     "helm": "-n -f --kube-context --namespace --values",
     "install": f"{_COPY} -g -m -o --group --mode --owner",
@@ -48,6 +54,7 @@ _VALUE_OPTIONS = {
     "mkdir": "-m --mode",
     "mv": _COPY,
     "npm": "-C -w --prefix --registry --workspace",
+    "openssl": "-in -keyout -out",
     "patch": "-d -i -o -p --input",
     "perl": "-e -E -i? -I -M",
     "pnpm": "-C -F --dir --filter",
@@ -58,7 +65,7 @@ _VALUE_OPTIONS = {
     "--type-not --max-count --max-depth --context --replace",
     "rsync": "-e -f --exclude --filter --include --rsh",
     "scp": "-c -F -i -J -l -o -P",
-    "sed": "-e -f -i? -l --expression --file",
+    "sed": _SED,
     "shred": "-n -s --iterations --size",
     "sort": "-k -o -S -t -T --key --output --field-separator",
     "tail": "-c -n -s --bytes --lines --pid",
@@ -71,7 +78,8 @@ _VALUE_OPTIONS = {
     "yarn": "--cwd",
 }
 # In these programs `-name` is one option, and not four.
-_NO_BUNDLES = ("find", "go", "java", "terraform", "gcc", "clang", "ffmpeg", "openssl", "xcodebuild")
+GO_STYLE = ("go", "terraform", "tofu")  # These also take `--name` for `-name`.
+_NO_BUNDLES = (*GO_STYLE, "find", "java", "gcc", "clang", "ffmpeg", "openssl", "xcodebuild")
 
 
 class Options:

@@ -76,11 +76,9 @@ def _globs(given: object) -> list[str]:
         return []
     if "{" not in given:
         return given.replace(",", " ").split()
-    from hookport.shell.braces import expand_braces
-    from hookport.shell.syntax import Text, Word
+    from hookport.shell.braces import expand_glob
 
-    words = (expand_braces([Text(glob)], 256) or [[Text("*")]] for glob in given.split())
-    return [Word(parts).text for expanded in words for parts in expanded]
+    return [name for glob in given.split() for name in expand_glob(glob)]
 
 
 def _listed(tool_input: Mapping[str, Any], cwd: str | None) -> TouchedPath:

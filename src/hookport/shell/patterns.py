@@ -72,6 +72,8 @@ class _Test:
         return any(map(self._matches_path, paths))
 
     def may_match(self, touched: TouchedPath) -> bool:
+        if touched.example and not self._names_a_number():
+            return self.may_match(touched.example)
         if touched.unknown or self.matches(touched):
             return True
         if any(map(self._matches_path, self._instances_of(touched.spelled))):
@@ -88,6 +90,10 @@ class _Test:
         last_names = [pattern.names[-1] for pattern in self._patterns]
         found = paths_below(touched, self._project, last_names)
         return any(path is None or self._matches_path(path) for path in found)
+
+    def _names_a_number(self) -> bool:
+        """Whether a pattern such as `key1` may match another number than an example has."""
+        return any(set(each.names[-1]) & set("0123456789[?") for each in self._patterns)
 
     def _matches_path(self, path: str) -> bool:
         if not any(each.matches(path, self._starts_of(each)) for each in self._patterns):
@@ -109,6 +115,8 @@ class _Test:
 
 
 def _instance(glob: str, samples: list[str]) -> str:
+    if not glob.strip("*"):
+        return glob  # It aims at no name in particular.
     for sample in filter(None, samples):
         # The shell's `*` does not match a leading dot.
         if fnmatchcase(sample, glob) and sample.startswith(".") == glob.startswith("."):

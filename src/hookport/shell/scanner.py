@@ -18,6 +18,7 @@ WORD_ENDS = " \t\n;&|()<>"
 CONTINUATION = "\\\n"
 ADVICE = "Simplify it, or split it into several calls."
 _STEPS_BETWEEN_CHECKS = 128
+_CHARACTERS_FOR_MORE_TIME = 32 * 1024
 
 
 def unreadable(why: str) -> HookportError:
@@ -30,11 +31,12 @@ def unreadable(why: str) -> HookportError:
 class Budget:
     """The time and the depth that one line may use, with all the lines that are inside it.
 
-    `with budget:` goes one level deeper.
+    A line of many `characters` gets more time. `with budget:` goes one level deeper.
     """
 
-    def __init__(self) -> None:
-        self._deadline = time.thread_time() + SHELL_PARSE_SECONDS
+    def __init__(self, characters: int = 0) -> None:
+        self._seconds = SHELL_PARSE_SECONDS * (1 + characters // _CHARACTERS_FOR_MORE_TIME)
+        self._deadline = time.thread_time() + self._seconds
         self._depth = 0
         self._steps = 0
 
@@ -46,8 +48,7 @@ class Budget:
             return
         self._steps = 0
         if time.thread_time() > self._deadline:
-            seconds = f"{SHELL_PARSE_SECONDS:g} s"
-            raise LimitError(f"the shell line takes over {seconds} to read. {ADVICE}")
+            raise LimitError(f"the shell line takes over {self._seconds:g} s to read. {ADVICE}")
 
     def __enter__(self) -> None:
         self.step()

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _SET_VARIABLES = ("read", "mapfile", "readarray", "getopts", "unset", "let", "source", ".")
 _SET_POSITIONALS = ("set", "shift")
 _MOST_VARIABLES = 64
+_MOST_PARAMETERS = 16
 _LONGEST_PATH = 4096
 # The shell's own records are kept as variables, under names that no line can use.
 _IF_CD_FAILED = "the folder if cd failed"
@@ -39,7 +40,11 @@ class ShellState:
     def start(cls, folders: Values) -> ShellState:
         """The state of a new shell in one of these folders."""
         home = (Value(os.path.expanduser("~")),)
-        return cls({"HOME": home, "PWD": folders, _FOLDER: folders, _IF_CD_FAILED: ()})
+        variables = {"HOME": home, "PWD": folders, _FOLDER: folders, _IF_CD_FAILED: ()}
+        if temporary := os.environ.get("TMPDIR"):
+            # A host's sandbox may give its shell another one.
+            variables["TMPDIR"] = (Value(temporary, is_example=True),)
+        return cls(variables)
 
     @property
     def folders(self) -> Values:
@@ -62,17 +67,33 @@ class ShellState:
 
     def without_variables(self) -> ShellState:
         """The state after something that may have set any of the line's own variables."""
-        kept = ("HOME", "PWD", "IFS", "CDPATH", _FOLDER, _IF_CD_FAILED)
+        kept = ("HOME", "PWD", "TMPDIR", "IFS", "CDPATH", _FOLDER, _IF_CD_FAILED)
         variables = {name: self.variables[name] for name in kept if name in self.variables}
         return ShellState(variables, self.has_exited)
 
-    def assigning(self, word: Word) -> ShellState:
-        """The state after the assignment `name=value`."""
+    def with_parameters(self, arguments: list[Argument], first: int = 1) -> ShellState:
+        """The state in which these are `$1`, `$2` and so on, or with `first=0` also `$0`."""
+        parameters: dict[str, Values] = {}
+        state = self.forgetting(self._parameters())
+        for number, argument in enumerate(arguments[:_MOST_PARAMETERS], first):
+            parameters[str(number)] = argument.values
+            if not argument.values or any(value.glob for value in argument.values):
+                break  # It may be several arguments, so the places of the rest are not known.
+        else:
+            if len(arguments) <= _MOST_PARAMETERS:
+                parameters["#"] = (Value(str(max(0, len(arguments) + first - 1))),)
+        return state.setting(parameters)
+
+    def _parameters(self) -> list[str]:
+        return [name for name in self.variables if name.isdigit() or name == "#"]
+
+    def assigning(self, word: Word, outputs: dict[str, Values] | None = None) -> ShellState:
+        """The state after the assignment `name=value`. `outputs` has what each `$(...)` gives."""
         name, first = word.assigned_name or "", word.parts[0]
         if not first.text.startswith(f"{name}="):
             return self.setting({name: None})  # It appends, or sets part of an array.
         value = [Text(first.text.removeprefix(f"{name}=")), *word.parts[1:]]
-        return self.setting({name: values_of(value, self.variables, splits=False)})
+        return self.setting({name: values_of(value, self.variables | (outputs or {}), False)})
 
     def differences(self, other: ShellState) -> list[str]:
         """The variables that may have other values in the other state."""
@@ -95,7 +116,11 @@ class ShellState:
         if command.unknown and not command.arguments[0].is_known:
             return self.without_variables().in_folders(None)
         if name in _SET_POSITIONALS:
-            return self.forgetting([each for each in self.variables if each.isdigit()])
+            return self.forgetting(self._parameters())
+        if name in ("read", "unset") and all(each.is_known for each in command.arguments):
+            # A name may be part of a word, as in `-aname` and `name[0]`.
+            words = " ".join(["REPLY", *(each.text for each in command.arguments[1:])])
+            return self.forgetting([each for each in self.variables if each in words])
         if name in _SET_VARIABLES or name in DECLARATIONS or command[:2] == ["printf", "-v"]:
             named = [word.partition("=")[0] for word in command.operands]
             return self.without_variables().forgetting([n for n in named if n.isidentifier()])
@@ -103,7 +128,7 @@ class ShellState:
 
     def failing_cd(self, before: ShellState) -> ShellState:
         """The state where the line goes on whether or not the `cd` that led here succeeded."""
-        if self.folders is None or all(os.path.isdir(each.text) for each in self.folders):
+        if all(os.path.isdir(each.text) for each in self.folders or ()):
             return self
         existing = tuple(each for each in before.folders or () if os.path.isdir(each.text))
         return self.setting({_IF_CD_FAILED: either([self.folders_if_cd_failed, existing])})
@@ -121,13 +146,13 @@ class ShellState:
         operands = command.options.operands
         pushed = [name for name in self.variables if name.startswith(_PUSHED)]
         if command.name == "popd":
-            if len(command) > 1 or not pushed:
+            if len(command.arguments) > 1 or not pushed:
                 return self.in_folders(None)
             state = self.in_folders(self.variables[pushed[-1]])
             state.variables.pop(pushed[-1], None)
             return state
         if command.name == "pushd":
-            is_plain = len(command) == 2 and not command[1].startswith(("+", "-"))
+            is_plain = len(operands) == 1 and not command.flags and operands[0].text[:1] not in "+-"
             state = self.setting({f"{_PUSHED}{len(pushed)}": self.folders})
             return state.in_folders(moved(self.folders, operands[0]) if is_plain else None)
         if not operands:
@@ -162,12 +187,14 @@ def moved(folders: Values, target: Argument, follows_links: bool = False) -> Val
         starts = (Value("/"),) if os.path.isabs(value.text) else folders
         if starts is None or value.glob or value.found_names:
             return None
-        paths = [os.path.join(start.text, value.text) for start in starts]
-        if any(len(path) > _LONGEST_PATH for path in paths):
-            return None
-        reached.append(tuple(Value(resolve(path)) for path in paths))
+        for start in starts:
+            path = os.path.join(start.text, value.text)
+            if len(path) > _LONGEST_PATH:
+                return None
+            is_example = start.is_example or value.is_example
+            reached.append((Value(resolve(path), is_example=is_example),))
     return either(reached)
 
 
-def _texts(state: ShellState, name: str) -> set[str]:
-    return {value.text for value in state.variables.get(name) or ()}
+def _texts(state: ShellState, name: str) -> set[object]:
+    return {tuple(vars(value).values()) for value in state.variables.get(name) or ()}

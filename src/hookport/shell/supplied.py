@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from hookport.shell.arguments import UNKNOWN_TEXT, Argument, Value, either, literal
+from hookport.shell.arguments import UNKNOWN_TEXT, Argument, either
 from hookport.shell.inner import InnerLine
 from hookport.shell.options import leading_options
+from hookport.shell.outputs import FIND_ACTIONS, listed_by
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,8 +13,6 @@ if TYPE_CHECKING:
     from hookport.shell.command import Command
     from hookport.shell.wrappers import Wrapped
 
-_FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
-_NOT = ("!", "-not")
 _PARALLEL_OPTIONS = (
     "-a -C -d -E -I -j -L -n -N -P -S --arg-file --colsep --delay --delimiter --env --halt "
     "--jobs --joblog --max-args --max-procs --results --retries --sshlogin --tagstring "
@@ -62,16 +61,27 @@ def lines_of_parallel(command: Command, stdin: Argument | None) -> tuple[list[In
     return [InnerLine(template)], Supplied(values, placeholder if is_placed else None)
 
 
-def supplied_by_xargs(wrapped: Wrapped, piped_from: Command | None) -> Supplied:
-    """The arguments that `xargs` adds. They are known only if it reads them from `find`."""
+def supplied_by_xargs(command: Command, wrapped: Wrapped) -> Supplied:
+    """The arguments that `xargs` adds. They are known only if it reads a list of files."""
     options = wrapped.options
     named = options.values("-I", "-i", "-J", "--replace")
     placeholder = "{}" if options.has("-i", "--replace") else None
-    values = None
-    if piped_from and piped_from.name == "find" and not options.has("-a", "--arg-file"):
-        prints_paths = not piped_from.has("-printf", *_FIND_ACTIONS)
-        values = found_by(piped_from) if prints_paths else None
+    values = None if options.has("-a", "--arg-file") else _piped_files(command)
     return Supplied(values, named[0].text if named else placeholder)
+
+
+def supplied_by_read(command: Command) -> dict[str, Values]:
+    """The variable that `read name` sets from a list of files."""
+    names = [operand for operand in command.operands if operand]  # As in `read -d '' name`.
+    if len(names) == 1 and names[0].isidentifier() and set(command.flags) <= {"-r", "-d"}:
+        return {names[0]: _piped_files(command)}
+    return {}
+
+
+def _piped_files(command: Command) -> Values:
+    if any(redirect.operator.startswith("<") for redirect in command.redirects):
+        return None
+    return listed_by(command.piped_from)
 
 
 def actions_of_find(command: Command) -> list[list[Argument]]:
@@ -84,42 +94,8 @@ def actions_of_find(command: Command) -> list[list[Argument]]:
             is_inside = False
         elif is_inside:
             actions[-1].append(argument)
-        elif argument.text in _FIND_ACTIONS:
+        elif argument.text in FIND_ACTIONS:
             is_inside = True
             actions.append([])
         previous = argument.text
     return [action for action in actions if action]
-
-
-def found_by(command: Command) -> Values:
-    """What a `find` command may find: its starting folders, and the names that it looks for."""
-    arguments = command.arguments[1:]
-    while arguments and arguments[0].text in ("-H", "-L", "-P", "-E", "-x", "-s", "--"):
-        arguments = arguments[1:]
-    texts = [argument.text for argument in arguments]
-    tests = (index for index, text in enumerate(texts) if text.startswith(("-", "(", "!")))
-    starts = arguments[: next(tests, len(texts))] or [literal(".")]
-    folders = either([start.values for start in starts])
-    if folders is None:
-        return None
-    names = _names_looked_for(arguments)
-    return tuple(Value(folder.text, folder.glob, names) for folder in folders)
-
-
-def _names_looked_for(arguments: list[Argument]) -> tuple[str, ...]:
-    """Globs that cover all that `find` acts on. Each side of an `-o` must have one."""
-    names = []
-    name = None
-    previous = ["", ""]
-    for argument in arguments:
-        if previous[-1] in ("-name", "-iname") and previous[-2] not in _NOT and argument.is_known:
-            name = name or argument.text
-        elif argument.text == "(" and previous[-1] in _NOT:
-            return ("*",)
-        elif argument.text in ("-o", "-or", ","):
-            names.append(name or "*")
-            name = None
-        elif argument.text in ("-delete", "-print", "-print0", *_FIND_ACTIONS):
-            name = name or "*"  # A name after the action does not narrow it.
-        previous = [previous[-1], argument.text]
-    return (*names, name or "*")

@@ -25,6 +25,9 @@ class TouchedPath:
             as by `find -name` or `grep --include`. They are globs.
         skips: Globs for the names below `path` that are left alone, as by `grep --exclude`.
         spelled: The absolute path before symbolic links were resolved.
+        moved: Whether it is deleted by being moved to another place.
+        example: For an unknown path that lacks only a number, a date or a name that `mktemp`
+            makes up, a known path of the same form. Otherwise `None`.
     """
 
     def __init__(
@@ -45,9 +48,13 @@ class TouchedPath:
         self.names = tuple(names)
         self.skips = tuple(skips)
         self.spelled = spelled or path
+        self.moved = False
+        self.example: TouchedPath | None = None
 
     def is_inside(self, folder: str | os.PathLike[str]) -> bool:
         """Whether it is known to be below `folder`. The folder itself is not inside."""
+        if self.example:
+            return self.example.is_inside(folder)
         prefix = os.path.join(os.path.realpath(os.path.expanduser(folder)), "")
         path = os.path.join(self.path, "") if self.names else self.path
         return not self.unknown and path.startswith(prefix)

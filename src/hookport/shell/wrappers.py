@@ -13,7 +13,15 @@ if TYPE_CHECKING:
     from hookport.shell.command import Command
 
 SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "mksh", "fish", "csh", "tcsh")
-_TAKE_A_LINE = (*SHELLS, "source", ".", "su", "runuser", "script", "eval", "trap", "alias")
+SCRIPTED = ("sed", "gsed", "awk", "gawk")
+_RUN_OTHERS = (
+    *SHELLS,
+    *SCRIPTED,
+    *("source", ".", "eval", "trap", "alias", "su", "runuser", "sg", "newgrp", "script"),
+    *("nix-shell", "find", "fd", "fdfind", "parallel"),
+)
+_GIT_RUNS_OTHERS = ("foreach", "rebase", "bisect", "filter-branch", "-c")
+_LATEST_SUBCOMMAND = 12
 
 
 class Wrapper:
@@ -86,17 +94,24 @@ _WRAPPERS = {
     ),
     "xcrun": Wrapper("--sdk --toolchain"),
     "bundle exec": Wrapper(stays=True),
+    "bunx": Wrapper("-p --package", stays=True),
+    "conda run": Wrapper("-n -p --name --prefix", folder_options="--cwd", stays=True),
     "direnv exec": Wrapper(operands=1, stays=True),
+    "npm exec": Wrapper("-c -p -w --call --package --prefix --workspace", stays=True),
     "npx": Wrapper("-c -p --call --package", stays=True),
     "pipenv run": Wrapper(stays=True),
-    "pnpm exec": Wrapper(stays=True),
-    "poetry run": Wrapper(stays=True),
+    "pnpm dlx": Wrapper("--package", stays=True),
+    "pnpm exec": Wrapper("-F --filter", folder_options="-C --dir", stays=True),
+    "poetry run": Wrapper("-P --project", folder_options="-C --directory", stays=True),
     "uv run": Wrapper(
         "-p -w --env-file --extra --group --package --project --python --with --with-editable "
         "--with-requirements",
         folder_options="--directory",
         stays=True,
     ),
+    "uvx": Wrapper("-p -w --from --python --with", stays=True),
+    "yarn dlx": Wrapper("-p --package", stays=True),
+    "yarn exec": Wrapper(folder_options="--cwd", stays=True),
 }
 
 
@@ -125,6 +140,9 @@ class Wrapped:
         self.wrapper = wrapper
         self.options = options
         rest = options.operands[wrapper.operands :]
+        if wrapper.operands and rest and rest[0].text not in ("-c", "--command"):
+            # Options may follow the operands too, as in `aws-vault exec prod --no-session`.
+            rest = leading_options(rest, wrapper.value_options).operands
         start = 0
         while start < len(rest) and _comes_before_the_command(rest[start].text):
             start += 1
@@ -137,9 +155,15 @@ def unwrap(
 ) -> Wrapped | None:
     """Look behind the program `name`, given its arguments. `None` if it is no wrapper."""
     wrappers = {**_WRAPPERS, **more} if more else _WRAPPERS
-    if arguments and (wrapper := wrappers.get(f"{name} {arguments[0].text}")):
-        arguments = arguments[1:]
-    elif not (wrapper := wrappers.get(name)):
+    wrapper = wrappers.get(name)
+    # Options may come before a subcommand, as in `uv --quiet run`.
+    for index, argument in enumerate(arguments[:_LATEST_SUBCOMMAND]):
+        if with_subcommand := wrappers.get(f"{name} {argument.text}"):
+            before = leading_options(arguments[: index + 1], with_subcommand.value_options)
+            if before.operands == [argument]:
+                wrapper, arguments = with_subcommand, arguments[:index] + arguments[index + 1 :]
+                break
+    if wrapper is None:
         return None
     options = leading_options(arguments, wrapper.value_options)
     if name == "env" and options.operands and options.operands[0].text == "-":
@@ -154,8 +178,8 @@ def unwrap(
 def may_run_others(command: Command) -> bool:
     """Whether it is a program that `inner.py` or `supplied.py` can find other commands in."""
     if command.name == "git":
-        return any(each.text in ("foreach", "rebase", "-c") for each in command.arguments)
-    return command.name in (*_TAKE_A_LINE, "find", "parallel")
+        return any(each.text in _GIT_RUNS_OTHERS for each in command.arguments)
+    return command.name in _RUN_OTHERS
 
 
 def _comes_before_the_command(text: str) -> bool:

@@ -1,0 +1,162 @@
+"""What some common commands print, for `$(...)`, `| xargs` and `| while read`."""
+
+from __future__ import annotations
+
+import os
+
+from hookport.shell.arguments import Value, arguments_of, concatenate, either, literal
+from hookport.shell.command import Command
+from hookport.shell.syntax import Chain, Simple
+from hookport.shell.touched import IGNORED
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Container
+
+    from hookport.shell.arguments import Argument, Values
+    from hookport.shell.state import ShellState
+    from hookport.shell.syntax import Expansion
+
+FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
+_ACTS = ("-delete", "-print", "-print0", *FIND_ACTIONS)
+_NOT = ("!", "-not")
+_CURRENT_BRANCH = (
+    "git branch --show-current",
+    "git rev-parse --abbrev-ref HEAD",
+    "git symbolic-ref --short HEAD",
+)
+# With no other flags than these, each passes on some of the lines that it is fed, unchanged.
+_FILTERS = {"grep": "-E -F -i -v -z", "head": "-n", "sort": "-n -r -u -z", "tail": "-n", "uniq": ""}
+
+
+def substituted(expansion: Expansion, state: ShellState, functions: Container[str]) -> Values:
+    """What `$(...)` becomes, if it holds one command or one pipe whose output is known."""
+    nodes = expansion.inside[0].children()
+    if len(nodes) != 1:
+        return None
+    is_pipeline = isinstance(nodes[0], Chain) and nodes[0].is_pipeline
+    last = None
+    for stage in nodes[0].children() if is_pipeline else nodes:
+        if not isinstance(stage, Simple) or stage.assignments or not stage.words:
+            return None
+        if any(redirection.descriptor != "2" for redirection in stage.redirections):
+            return None
+        arguments = [each for word in stage.words for each in arguments_of(word, state.variables)]
+        if not arguments or arguments[0].text in functions:
+            return None
+        command = Command(arguments, state.folders)
+        command.piped_from, last = last, command
+    assert last is not None
+    return _one_line(last, state) or listed_by(last)
+
+
+def _one_line(command: Command, state: ShellState) -> Values:
+    if not all(argument.is_known for argument in command.arguments):
+        return None
+    line = " ".join(argument.text for argument in command.arguments)
+    operands = [operand.text for operand in command.options.operands]
+    if line == "pwd":
+        return state.folders
+    if line == "git rev-parse --show-toplevel":
+        return either([_repository_of(folder) for folder in state.folders or ()])
+    if line in _CURRENT_BRANCH:
+        return (Value("branch", is_example=True),)
+    if line in ("mktemp", "mktemp -d"):
+        folders = state.variables.get("TMPDIR", (Value("/tmp"),))
+        return concatenate([folders, (Value("/tmp.XXXXXXXXXX", is_example=True),)])
+    if command.name == "seq" and not command.flags:
+        return (Value("0", is_example=True),)
+    if command.name == "date" and len(operands) == 1 and operands[0].startswith("+"):
+        first, *fields = operands[0][1:].split("%")
+        if all(field and field[0] in "YymdHMSsNFT" for field in fields):
+            return (Value("0".join([first, *(field[1:] for field in fields)]), is_example=True),)
+    return None
+
+
+def _repository_of(start: Value) -> Values:
+    folder = os.path.realpath(start.text)
+    while not os.path.exists(os.path.join(folder, ".git")):
+        if folder == "/" or start.is_example:
+            return None
+        folder = os.path.dirname(folder)
+    return (Value(folder),)
+
+
+def listed_by(last: Command | None) -> Values:
+    """The files whose names a pipe prints, given its last command."""
+    while last and not last.shares_its_pipe and _is_filter(last):
+        last = last.piped_from
+    if last is None or last.shares_its_pipe:
+        return None
+    if last.name == "find":
+        return None if last.has("-printf", "-ls", *FIND_ACTIONS) else found_by(last)
+    operands = last.options.operands
+    if last.runs("git", "ls-files") and set(last.flags) <= {"-z", "-m"}:
+        names = [each.text for each in operands[1:] if each.text.startswith("*")]
+        if len(names) == len(operands) - 1:
+            return _below([], names, [IGNORED])
+        return None if names else _below(operands[1:], [], [IGNORED])
+    if last.name in ("grep", "rg") and last.has("-l", "--files-with-matches", "--files"):
+        from hookport.shell.searches import Search
+
+        search = Search(last)
+        return _below(search.files, search.names, search.skips)
+    return None
+
+
+def _is_filter(command: Command) -> bool:
+    if command.name not in _FILTERS or any(each.descriptor != "2" for each in command.redirects):
+        return False
+    has_files = len(command.operands) > (1 if command.name == "grep" else 0)
+    flags = {flag for flag in command.flags if not flag[1:].isdigit()}
+    return not has_files and flags <= set(_FILTERS[command.name].split())
+
+
+def _below(starts: list[Argument], names: list[str], skips: list[str]) -> Values:
+    folders = either([start.values for start in starts or [literal(".")]])
+    if folders is None:
+        return None
+    found = tuple(names or ["*"])
+    return tuple(
+        Value(each.text, each.glob, found, tuple(skips), each.is_example) for each in folders
+    )
+
+
+def found_by(command: Command) -> Values:
+    """What a `find` command may find: its starting folders, and the names that it looks for."""
+    if command.has("-L", "-follow"):
+        return None  # A link may lead it anywhere.
+    arguments = command.arguments[1:]
+    while arguments and arguments[0].text in ("-H", "-P", "-E", "-x", "-s", "--"):
+        arguments = arguments[1:]
+    texts = [argument.text for argument in arguments]
+    tests = (index for index, text in enumerate(texts) if text.startswith(("-", "(", "!")))
+    return _below(arguments[: next(tests, len(texts))], _names_looked_for(arguments), [])
+
+
+def _names_looked_for(arguments: list[Argument]) -> list[str]:
+    """Globs that cover all that `find` acts on. Each side of an `-o` must have one."""
+    texts = [argument.text for argument in arguments]
+    # In `-path x -prune -o -name y -print`, nothing is done with what comes before the `-o`.
+    if "-prune" in texts:
+        end = texts.index("-prune") + 2
+        before, after = texts[:end], texts[end:]
+        is_outside_brackets = before.count("(") == before.count(")")
+        acts_only_after = not set(before) & set(_ACTS) and set(after) & set(_ACTS)
+        if before[-1] == "-o" and is_outside_brackets and acts_only_after:
+            arguments = arguments[end:]
+    names = []
+    name = None
+    previous = ["", ""]
+    for argument in arguments:
+        if previous[-1] in ("-name", "-iname") and previous[-2] not in _NOT and argument.is_known:
+            name = name or argument.text
+        elif argument.text == "(" and previous[-1] in _NOT:
+            return ["*"]
+        elif argument.text in ("-o", "-or", ","):
+            names.append(name or "*")
+            name = None
+        elif argument.text in _ACTS:
+            name = name or "*"  # A name after the action does not narrow it.
+        previous = [previous[-1], argument.text]
+    return [*names, name or "*"]

@@ -1,0 +1,61 @@
+"""The files that git's arguments name."""
+
+from __future__ import annotations
+
+import os
+
+from hookport.shell.arguments import Argument, literal
+from hookport.shell.programs.use import HERE, Use, each_used
+from hookport.shell.touched import IGNORED
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hookport.shell.command import Command
+
+
+def uses_of_git(command: Command) -> list[Use]:
+    """The files that a git command is given."""
+    subcommand, *operands = command.options.operands or [literal("")]
+    match subcommand.text:
+        case "add":
+            if command.has("-f", "--force"):
+                return each_used(operands or [HERE], "read", True)
+            return [Use(each, "read", True, skips=[IGNORED]) for each in operands]
+        case "config":
+            is_read = command.has("-l", "--list", "--get", "--get-all", "--get-regexp")
+            return each_used(command.options.values("-f"), "read" if is_read else "write")
+        case "archive" | "commit" | "hash-object" | "stash" | "update-index":
+            return each_used([each for each in operands if _is_file_for_git(each, command)], "read")
+        case "rm" if not command.has("--cached"):
+            return each_used(operands, "delete", True)
+        case "mv":
+            return each_used(operands[:-1], "delete", True) + each_used(operands[-1:], "write")
+        case "clean" if not command.has("-n", "--dry-run"):
+            skips = [] if command.has("-x", "-X") else [IGNORED]
+            return [Use(each, "delete", True, ["*"], skips) for each in operands or [HERE]]
+        case "worktree" if operands and operands[0].text == "remove":
+            return each_used(operands[1:], "delete", True)
+        case "restore" if command.has("--worktree", "-W") or not command.has("--staged", "-S"):
+            return [Use(each, "write", True, skips=[IGNORED]) for each in operands]
+        case "apply" if not command.has("--check", "--stat"):
+            return [*each_used(operands, "read"), Use(HERE, "write", True)]
+        case "checkout":
+            is_explicit = command.options.are_ended
+            files = [each for each in operands if is_explicit or _is_file_for_git(each, command)]
+            return [Use(each, "write", True, skips=[IGNORED]) for each in files]
+        case "grep":
+            files = operands if command.has("-e", "-f") else operands[1:]
+            return [Use(each, "read", True, skips=[IGNORED]) for each in files or [HERE]]
+        case "blame" | "cat-file" | "diff" | "log" | "show":
+            # `HEAD:.env` is that file in a commit.
+            files = [each for each in operands if _is_file_for_git(each, command)]
+            paths = [each.text.partition(":")[2] for each in operands]
+            files += [Argument(path, None) if "$" in path else literal(path) for path in paths]
+            return each_used(files, "read")
+    return []
+
+
+def _is_file_for_git(argument: Argument, command: Command) -> bool:
+    """Whether it is a path and not a revision such as `origin/main`."""
+    path = os.path.join(command.cwd or "/", argument.text)
+    return argument.text.startswith(".") or os.path.lexists(path)
