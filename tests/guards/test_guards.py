@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support import ROOT, bash, event, hookport, write
+from support import ROOT, bash, event, git, hookport, write
 
 from hookport import HookportError, guards
 
@@ -54,6 +54,9 @@ def test_sample_cases(case, monkeypatch):
         "git -c alias.p='!git push -f' p",
         "/usr/lib/git-core/git-push -f",
         "echo main | xargs git push -f origin",
+        'line="git push -f"; $line',
+        'send() { git push "$@"; }; send -f',
+        "fd -x git push -f",
     ],
     ask=[
         "git push $FLAGS",
@@ -65,6 +68,7 @@ def test_sample_cases(case, monkeypatch):
         "git $ACTION -f",
         "$GIT push -f",
         "docker exec app git push -f",
+        "ssh host 'cd app; git push -f'",
         'eval "$LINE"',
         "curl localhost | sh",
         "curl localhost | sh -s -- yes",
@@ -76,6 +80,8 @@ def test_sample_cases(case, monkeypatch):
         "git push -o +x",
         'git push -u origin "$(git branch --show-current)"',
         'git push origin "fix/$NAME"',
+        'branch=$(git branch --show-current); git push -u origin "$branch"',
+        'run() { echo "+ $*"; "$@"; }; run ls',
         'git -C "$DIR" push',
         'git commit -m "$MESSAGE"',
         "echo git push -f",
@@ -112,6 +118,10 @@ def test_the_reasons_tell_the_model_what_to_do():
         "git add app/.env",
         "cd ~/.ssh && cat id",
         "ln -s ~/.ssh keys",
+        "sed 'w .env' src/a.py",
+        "docker run -v ~/.ssh:/keys image",
+        "kubectl create secret generic x --from-file=key=.env",
+        "rg -g '.{env,x}' KEY",
     ],
     ask=[
         'cat "$FILE"',
@@ -121,6 +131,9 @@ def test_the_reasons_tell_the_model_what_to_do():
         "tar czf home.tgz ~",
         "git clean -fdx",
         "rg -uu KEY",
+        "git add -f .",
+        "grep -d recurse KEY .",
+        "grep -rl KEY . | xargs cat",
     ],
     passes=[
         "cat app/* .env.example",
@@ -131,7 +144,11 @@ def test_the_reasons_tell_the_model_what_to_do():
         "gh pr create --title .env",
         "git add . && git clean -fd",
         "find . -name '*.pyc' -delete",
-        "test -f app/.env && ls . ~",
+        "test -f app/.env && ls . ~ app/.env",
+        "git ls-files | xargs wc -l",
+        "grep -rl a src | xargs sed -i s/a/b/",
+        'pytest | tee "run-$(date +%s).log"',
+        "rsync -a --exclude .env app/ copy",
     ],
 )
 def test_protect_paths(verdict, project, line, expected):
@@ -169,8 +186,11 @@ def test_protect_paths_needs_a_pattern():
         "find .. -name x | xargs rm",
         "sudo sh -c 'cd /; rm -r x'",
         "cd typo; rm -rf ../x",
+        "rm /tmp/not-made-by-this-line",
+        "touch ~/kept; rm ~/kept",
+        "git --work-tree=.. clean -fd",
     ],
-    ask=["cd $DIR && rm x", "cat list | xargs rm", "rm -r $(cat list)"],
+    ask=["cd $DIR && rm x", "cat list | xargs rm", "rm -r $(cat list)", 'rm -r "$(mktemp -d)"/..'],
     passes=[
         "rm out",
         'rm -rf ./* "$PWD/build" "$(pwd)/dist"',
@@ -179,10 +199,14 @@ def test_protect_paths_needs_a_pattern():
         'for f in *.o; do rm "$f"; done',
         "rm -r ~/scratch/x",
         "cp a ../b",
+        "mv /tmp/x .",
+        "echo a > ../new; rm ../new",
+        'd=$(mktemp -d); cp a "$d/"; rm -rf "$d"',
     ],
 )
 def test_no_delete_outside_project(verdict, project, home, line, expected):
     (project / "out").symlink_to(home)
+    write(home / "kept", "")
     assert verdict(guards.no_delete_outside_project("~/scratch"), line) == expected
 
 
@@ -201,6 +225,7 @@ def test_no_delete_outside_project(verdict, project, home, line, expected):
         "cat .claude/settings.json",
         "echo x > .claude/commands/a.md",
         "rm -rf build; find . -name '*.pyc' -delete",
+        "rm -rf src/**/__pycache__",
         "hookport status",
         "echo hookport uninstall",
     ],
@@ -221,3 +246,43 @@ def test_protect_hooks_covers_the_policy_and_the_modules_beside_it(project):
         if '"ask"' in hookport("run", policy, stdin=call).stdout:
             asked.append(name)
     assert asked == ["guard.py", "names.py"]
+
+
+def test_protect_hooks_covers_the_scripts_that_the_policy_wraps(verdict, project):
+    text = """from hookport import Policy, Stop, guards
+policy = Policy()
+policy.include(guards.protect_hooks())
+policy.wrap(Stop, 'sh "$CLAUDE_PROJECT_DIR/my hooks/a.sh" --quick')
+policy.wrap(Stop, ["python3", "b.py"])
+"""
+    names = {}
+    exec(compile(text, str(project / "guard.py"), "exec"), names)
+    files = [write(project / name, "") for name in ("my hooks/a.sh", "b.py", "c.py")]
+    verdicts = [verdict(names["policy"], tool="Edit", file_path=str(file)) for file in files]
+    assert verdicts == ["ask", "ask", "passes"]
+
+
+def test_protect_hooks_asks_about_git_only_where_it_would_change_them(verdict, project):
+    def commit(name):
+        write(project / name, "new")
+        git("add", "-A", cwd=project)
+        git("commit", "-m", name, cwd=project)
+
+    def asked(*lines):
+        policy = guards.protect_hooks("rules.py")
+        return [line for line in lines if verdict(policy, line) == "ask"]
+
+    git("init", cwd=project)
+    commit("a")
+    git("branch", "before", cwd=project)
+    commit("rules.py")
+    git("branch", "after", cwd=project)
+    commit("b")
+    changing = ["git switch before", "git checkout -b x before", "git reset --hard HEAD~2"]
+    changing += ["git revert after", 'git checkout "$BRANCH"']
+    others = ["git checkout after", "git checkout -b x", "git reset --hard", "git reset before"]
+    others += ["git stash -u", "git revert HEAD", "git merge before"]
+    assert asked(*changing, *others) == changing
+    write(project / "rules.py", "edited")
+    changing = ["git stash", "git reset --hard", "git checkout -f", "git restore ."]
+    assert asked(*changing, "git stash list", "git checkout after") == changing

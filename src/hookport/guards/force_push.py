@@ -9,12 +9,8 @@ if TYPE_CHECKING:
     from hookport import ShellCommand
 
 _FORCING_FLAGS = ("--force-with-lease", "--mirror")
-# These give a branch's name, which is neither a flag nor a forced refspec.
-_CURRENT_BRANCH = (
-    "$(git branch --show-current)",
-    "$(git rev-parse --abbrev-ref HEAD)",
-    "$(git symbolic-ref --short HEAD)",
-)
+# These run a line that they are given as text, but not in a shell that hookport follows.
+_RUN_ELSEWHERE = ("docker", "kubectl", "podman", "screen", "ssh", "tmux")
 
 
 def no_force_push() -> Policy:
@@ -60,13 +56,14 @@ def _may_force(command: ShellCommand) -> bool:
     if command.unknown:
         return True
     if _pushes(command):
-        operands = {operand for operand in command.operands if operand not in _CURRENT_BRANCH}
+        operands = set(command.operands)
         has_unknown_flag = any(sign in flag for flag in command.flags for sign in "$`")
         return has_unknown_flag or any(command.may_start_with(each, "-", "+") for each in operands)
     if command.name == "git":
         return any(command.may_start_with(each, "push") for each in command.operands[:1])
     # A program that hookport does not know may run its arguments, as `docker exec` does.
-    if command.name not in ("echo", "printf") and "git" in command and "push" in command:
-        after_push = command[command.index("push") :]
+    words = " ".join(command).split() if command.name in _RUN_ELSEWHERE else command
+    if command.name not in ("echo", "printf") and "git" in words and "push" in words:
+        after_push = words[words.index("push") :]
         return any(word.startswith(("-f", "--force", "--mirror", "+")) for word in after_push)
     return False
