@@ -20,7 +20,7 @@ export type Installed = {
 export type Request = { event: string; input: Fields; base?: Fields; seconds?: number }
 
 /** `refusal` is set when there is no answer and the event must be denied for that. */
-export type Outcome = { answer: Fields; refusal?: string }
+export type Outcome = { answer: Fields; refusal?: string; hasFailed?: boolean }
 
 export type Child = { send(text: string): Promise<void>; kill(): void }
 export type Listener = {
@@ -142,7 +142,9 @@ export class Connection implements Listener {
 
 /** What decides whether any rule can match: the event, and its tool if it has one. */
 function kindOf({ event, input }: Request): string {
-  return `${event} ${input.tool_name ?? input.tool ?? ''}`
+  // A call's arguments lie beside its `tool`, and one of them may be named `tool_name`.
+  const tool = event === 'PreToolUse' ? input.tool : input.tool_name
+  return `${event} ${tool ?? ''}`
 }
 
 /** Starts a worker when one is needed, and refuses the guarded events when none answers. */
@@ -204,7 +206,7 @@ export class Worker {
       if (!reply.answer) {
         // A rule may have refused before another one brought the worker down.
         const outcome = this.failed(request.event, reply.error, reply.say)
-        return reply.refusedFor === undefined ? outcome : { answer: {}, refusal: reply.refusedFor }
+        return reply.refusedFor === undefined ? outcome : { ...outcome, refusal: reply.refusedFor }
       }
       if (reply.skip) known?.unmatched.add(kindOf(request))
       this.lastProblem = ''
@@ -228,7 +230,7 @@ export class Worker {
       // the refusal must not depend on there being a screen
     }
     this.lastProblem = reason
-    return refuses ? { answer: {}, refusal: reason } : { answer: {} }
+    return { answer: {}, refusal: refuses ? reason : undefined, hasFailed: true }
   }
 
   tick() {

@@ -184,7 +184,8 @@ async function askIfNeeded($: Api, request: Request, signal: AbortSignal): Promi
     return { answer: {} }
   }
   const outcome = await withoutHurry($, worker.ask(request, signal))
-  if (stamps) stampsWhenAsked = stamps
+  // A worker that gave no answer may not have got as far as looking for an edit.
+  if (stamps && !outcome.hasFailed) stampsWhenAsked = stamps
   tellOfMissingEntries()
   return outcome
 }
