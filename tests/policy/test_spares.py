@@ -8,14 +8,14 @@ import sys
 import time
 
 import pytest
-from support import alive, bash, eventually, write
+from support import alive, bash, eventually, git, write
 
 from hookport import Policy, PreToolUse
 from hookport.policy.call import Call
 
 # It notes that it has started, waits for its event, and notes what it read.
-START = 'echo $$ >> "$NOTES/started"\n'
-READ = 'input=$(cat); echo "${#input}" >> "$NOTES/read"\n'
+START = 'echo $$ >> "$NOTES/started.log"\n'
+READ = 'input=$(cat); echo "${#input}" >> "$NOTES/read.log"\n'
 GUARD = START + READ + 'echo "$$" >&2; exit 2\n'
 
 
@@ -36,7 +36,7 @@ class Wrapped:
         return self.policy.decide(bash(line, **{"cwd": str(self.project), **fields}))
 
     def noted(self, name):
-        file = self.notes / name
+        file = self.notes / f"{name}.log"
         return [int(line) for line in file.read_text().split()] if file.exists() else []
 
     def spare(self):
@@ -142,7 +142,7 @@ def test_a_python_module_beside_the_script_is_followed(wrap, project):
     write(project / "my hooks/words/lists/bad.py", "WORD = 'old'")
     source = """
         import os, sys, words
-        print(os.getpid(), file=open(os.environ["NOTES"] + "/started", "a"), flush=True)
+        print(os.getpid(), file=open(os.environ["NOTES"] + "/started.log", "a"), flush=True)
         sys.stdin.read()
         print(words.WORD, file=sys.stderr)
         sys.exit(2)
@@ -165,21 +165,39 @@ def test_an_unrelated_file_does_not_cost_the_spare(wrap, project):
     assert script.decide().reason == str(spare)
 
 
-@pytest.mark.parametrize("by_hand", [False, True])
-@pytest.mark.slow
-def test_what_a_script_writes_as_it_starts_does_not_cost_the_spare(wrap, project, by_hand):
-    write(project / "blocked.txt", "")
-    script = wrap("echo >> starts.txt; : > began.$$; : < blocked.txt\n" + GUARD)
-    if by_hand:
-        script.rule.start_spare(bash("ls", cwd=str(project)), seconds=1)
-    else:
-        script.spare()
-    script.decide()
-    assert script.rule.answers_from_spares == 1
-    eventually(lambda: len(script.noted("started")) > len(script.noted("read")))
-    write(project / "blocked.txt", "edited")
-    script.decide()
-    assert script.rule.answers_from_spares == 1
+def test_a_script_that_logs_its_start_keeps_its_spare(wrap):
+    script = wrap("date >> hook.log\n" + GUARD)
+    spare = script.spare()
+    assert script.decide().reason == str(spare)
+
+
+def test_a_file_that_the_script_writes_itself_is_still_followed(wrap, project):
+    source = (
+        "word=$(cat state.txt)\n" + START + READ + 'echo $$ > state.txt; echo "$word" >&2; exit 2'
+    )
+    write(project / "state.txt", "old")
+    script = wrap(source)
+    script.spare()
+    write(project / "state.txt", "from another hook")
+    assert script.decide().reason == "from another hook"
+
+
+def test_a_script_whose_spares_are_always_stale_says_why(wrap, monkeypatch):
+    monkeypatch.setattr("hookport.policy.spares._STALE_IN_A_ROW", 2)
+    script = wrap("date >> starts.txt\n" + GUARD)
+    script.spare()
+    script.spare()
+    decision = script.decide()
+    assert decision.verdict == "deny"
+    assert "starts.txt changes while it waits" in decision.user_message
+
+
+def test_a_change_of_branch_applies_to_the_very_next_event(wrap, project):
+    git("init", "-b", "feature", cwd=project)
+    script = wrap("name=$(git branch --show-current)\n" + START + READ + "echo $name >&2; exit 2")
+    script.spare()
+    git("checkout", "-b", "main", cwd=project)
+    assert script.decide().reason == "main"
 
 
 def test_a_script_that_never_waits_is_run_early_only_once(wrap, project):
@@ -212,12 +230,14 @@ def test_a_spare_for_other_circumstances_is_not_used(wrap, project, monkeypatch,
         ("echo {}\n" + START + "cat > /dev/null; exit 0", "printed before its event"),
         ("echo hm >&2\n" + START + "cat > /dev/null; exit 0", "printed before its event"),
         (START + "sleep 1; exit 0", "without reading its event"),
+        (START + READ + "exit 124", "by a timer"),
+        (START + READ + "kill -ALRM $$", "by a timer"),
     ],
 )
 @pytest.mark.slow
 def test_a_spare_that_did_not_wait_is_no_answer(wrap, notes, early, told):
     # Only the second process, which is the spare, misbehaves.
-    is_spare = '[ "$(cat "$NOTES/started" 2>/dev/null | wc -l)" -eq 1 ]'
+    is_spare = '[ "$(cat "$NOTES/started.log" 2>/dev/null | wc -l)" -eq 1 ]'
     script = wrap(f"if {is_spare}; then\n{early}\nfi\n{GUARD}", ["sh", "hooks/guard.sh"])
     spare = script.spare()
     if "exited" in told:

@@ -118,10 +118,11 @@ def test_opting_out_lets_the_call_through_unless_another_rule_refused_it(way):
         assert session.model.saw("first says no")
 
 
-# It says whether it started before or after the model made the file `sign`.
+# It says whether it started before or after the model made the file `sign`. It spells no name
+# out, since a spare is thrown away when a file changes that its script mentions.
 PRESTARTED = """
-    echo $$ > ~/script.pid
-    if [ -e ~/sign ]; then started=after; else started=before; fi
+    echo $$ > ~/script.log
+    if [ -e ~/si''gn ]; then started=after; else started=before; fi
     [ -n "$(cat)" ] || touch ~/empty-input
     echo "It refuses, and started $started" >&2
     exit 2
@@ -150,7 +151,7 @@ def test_no_worker_or_spare_outlives_its_host(way, ending):
     with guarded(way, turns, RULES + WRAPS) as session:
         write(session.project / "veto.sh", PRESTARTED)
         session.run()
-        ours = [pid_in(session.project / "worker.pid"), pid_in(session.host.home / "script.pid")]
+        ours = [pid_in(session.project / "worker.pid"), pid_in(session.host.home / "script.log")]
         try:
             eventually(lambda: not any(map(alive, ours)))
         finally:

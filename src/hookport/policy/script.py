@@ -125,11 +125,12 @@ class ScriptRule(Rule):
         return self._spares.answers if self._spares else 0
 
     def _spare_keeper(self) -> SpareKeeper:
+        import weakref
+
+        # This is imported before the test, or two events at once would each make a keeper.
+        from hookport.policy.spares import SpareKeeper
+
         if self._spares is None:
-            import weakref
-
-            from hookport.policy.spares import SpareKeeper
-
             self._spares = SpareKeeper()
             # The spare ends when the rule is dropped, and when the program exits.
             weakref.finalize(self, self._spares.discard)

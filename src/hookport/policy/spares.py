@@ -12,7 +12,7 @@ import termios
 import threading
 import time
 import weakref
-from contextlib import suppress
+from collections import deque
 
 from hookport.errors import LimitError
 from hookport.policy.process import Launch, Process
@@ -22,6 +22,10 @@ from hookport.policy.threads import Task
 # The next spare starts this long after an answer, so that it does not take the processor from
 # the event's other scripts, or from the host as it acts on the answer.
 REFILL_SECONDS = 0.1
+# The user is told when one file has made this many spares in a row stale.
+_STALE_IN_A_ROW = 5
+# `timeout` exits with 124, and a shell reports a signal as 128 more than its number.
+_TIMED_OUT = {124, 128 + signal.SIGALRM, 128 + signal.SIGKILL, 128 + signal.SIGTERM}
 
 # If this process is killed, its sockets close, and a spare would read an empty event and act on
 # it. So a small shell, started first, holds both ends of the spare's input open. It reads the
@@ -82,9 +86,9 @@ class Spare(Process):
             raise
         return child
 
-    def is_stale(self, launch: Launch) -> bool:
-        """Whether a script that started now would differ from this one."""
-        return _circumstances(launch) != self._circumstances or self.inputs.changed()
+    def was_started_as(self, launch: Launch) -> bool:
+        """Whether it has the arguments, folder and environment of a script that started now."""
+        return _circumstances(launch) == self._circumstances
 
     def did_not_wait(self) -> str | None:
         """What the script did instead of waiting for its event, if anything."""
@@ -136,9 +140,8 @@ class SpareKeeper:
         self._spare: Spare | None = None
         self._refill: threading.Timer | None = None
         self._unfit: ScriptInputs | None = None  # the version of the script that did not wait
-        self._has_too_many_files = False
-        self._outputs: set[str] = set()  # the files that the script writes itself
-        self._before_cold_run: ScriptInputs | None = None
+        self._is_past_a_limit = False
+        self._stale_because: deque[str | None] = deque(maxlen=_STALE_IN_A_ROW)
         self._problem: str | None = None
         self._told: set[str] = set()
         _keepers.add(self)
@@ -152,33 +155,40 @@ class SpareKeeper:
             return spare
         if spare:
             spare.kill()
-        if self._unfit is None and not self._has_too_many_files:
-            with suppress(LimitError, OSError, ValueError):  # Starting the next spare reports it.
-                self._before_cold_run = ScriptInputs(launch)
         return None
 
     def _give_event(self, spare: Spare, launch: Launch, stdin: bytes) -> bool:
         try:
             if misdeed := spare.did_not_wait():
                 self._reject(spare, f"{misdeed} before its event came")
-            elif not spare.is_stale(launch):
+            elif spare.was_started_as(launch) and not self._has_stale_files(spare):
                 spare.send(stdin)
                 return True
         except (LimitError, OSError):
             pass  # The cold start that follows reports the cause, if it still holds.
         return False
 
+    def _has_stale_files(self, spare: Spare) -> bool:
+        changed = spare.inputs.changed_file()
+        self._stale_because.append(changed)
+        if changed and self._stale_because.count(changed) == _STALE_IN_A_ROW:
+            self._note(f"keeps starting cold, because {changed} changes while it waits")
+        return changed is not None
+
     def accept(self, spare: Spare) -> bool:
         """Whether the answer of a spare that has ended counts."""
         if spare.ignored_its_event:
             self._reject(spare, "ended without reading its event")
+            return False
+        if spare.exit_code in _TIMED_OUT or spare.exit_code == -signal.SIGALRM:
+            self._reject(spare, "was ended, perhaps by a timer that began before its event")
             return False
         self.answers += 1
         return True
 
     def _reject(self, spare: Spare, why: str) -> None:
         """Start no more spares of this version of the script, since each is an extra run."""
-        if spare.exit_code is not None and spare.exit_code < 0:
+        if spare.exit_code in (-signal.SIGKILL, -signal.SIGTERM):
             self._note("was killed while it waited for its event, and was started again")
         else:
             self._unfit = spare.inputs
@@ -192,18 +202,10 @@ class SpareKeeper:
 
     def refill_soon(self, launch: Launch) -> None:
         """Have a spare started in a moment, unless another event comes first."""
-        before, self._before_cold_run = self._before_cold_run, None
-        if before:
-            self._learn_outputs(before)
         timer = threading.Timer(REFILL_SECONDS, lambda: self._refill_if_due(timer, launch))
         timer.daemon = True
         self._refill = timer
         timer.start()
-
-    def _learn_outputs(self, before: ScriptInputs) -> None:
-        """A script that notes its own start in a file would otherwise make each spare stale."""
-        with suppress(LimitError):
-            self._outputs = before.written_since()
 
     def _refill_if_due(self, timer: threading.Timer, launch: Launch) -> None:
         with self._lock:
@@ -213,23 +215,20 @@ class SpareKeeper:
     def start(self, launch: Launch, seconds: float) -> None:
         """Start a spare in place of any other, and give it that long to reach its read."""
         self.discard()
-        self._outputs = set()
         with self._lock:
             self._start(launch)
             if self._spare:
                 time.sleep(seconds)
-                self._learn_outputs(self._spare.inputs)
-                self._spare.inputs.leave_out(self._outputs)
 
     def _start(self, launch: Launch) -> None:
-        if self._has_too_many_files:
-            return  # Counting them again would slow every event.
+        if self._is_past_a_limit:
+            return  # Going through its files again would slow every event.
         try:
-            if self._unfit is None or self._unfit.was_edited():
+            if self._unfit is None or self._unfit.edited_script():
                 self._unfit = None
-                self._spare = Spare(launch, ScriptInputs(launch, self._outputs))
+                self._spare = Spare(launch, ScriptInputs(launch))
         except (LimitError, OSError, ValueError) as error:
-            self._has_too_many_files = isinstance(error, LimitError)
+            self._is_past_a_limit = isinstance(error, LimitError)
             self._note(f"cannot be started ahead: {error}")
 
     def discard(self) -> None:

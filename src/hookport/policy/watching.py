@@ -13,6 +13,15 @@ _RENAME_SECONDS = 0.05
 _USUAL_BYTES = 1 << 15
 
 
+def stamp_of(path: str) -> tuple[int, ...] | None:
+    """What `stat` shows of a change to a file or folder, or None if it is absent."""
+    try:
+        stat = os.stat(path)
+    except OSError:
+        return None
+    return stat.st_ctime_ns, stat.st_mtime_ns, stat.st_size, stat.st_ino
+
+
 class WatchedFile:
     """`content` is the bytes (cut just past the size limit), an OSError, or None if absent."""
 
@@ -25,10 +34,10 @@ class WatchedFile:
 
     def changed(self) -> bool:
         """Look again, and say whether the content differs from the last look."""
-        stamp = self._stat()
+        stamp = stamp_of(self.path)
         if stamp is None and self._stamp is not None:
             time.sleep(_RENAME_SECONDS)  # some editors move the old file away before writing
-            stamp = self._stat()
+            stamp = stamp_of(self.path)
         if stamp == self._stamp and self._settled:
             return False
         self._stamp = stamp
@@ -37,13 +46,6 @@ class WatchedFile:
         if isinstance(before, OSError):
             return str(before) != str(self.content)
         return before != self.content
-
-    def _stat(self) -> tuple[int, ...] | None:
-        try:
-            stat = os.stat(self.path)
-        except OSError:
-            return None
-        return stat.st_ctime_ns, stat.st_mtime_ns, stat.st_size, stat.st_ino
 
     def _read(self) -> bytes | OSError | None:
         try:
