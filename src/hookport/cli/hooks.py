@@ -34,10 +34,9 @@ def declare(commands: Commands) -> None:
     _add_entry_flags(command)
     meaning = "what a policy that does not load means: block (the default) or continue"
     command.add("--on-failure", meaning, metavar="MODE")
-    # `install` records these three in an entry, and nobody types them.
+    # `install` records these two in an entry, and nobody types them.
     command.add("--lane", SUPPRESS, dest="delivery")
     command.add("--installed", SUPPRESS)
-    command.add("--scope", SUPPRESS)
 
     does = "Run a target, or else the configured hooks, on the payload on stdin."
     example = "--command ./guard.sh --format classic < payload.json"
@@ -58,6 +57,7 @@ def declare(commands: Commands) -> None:
 def _add_entry_flags(command: Command) -> None:
     command.add("--event", "the event to assume if stdin is unreadable", default="")
     command.add("--seconds", "refuse when this time is up, for a host that would go on", default="")
+    command.add("--scope", SUPPRESS)  # `install` records it in an entry.
 
 
 def run(arguments: Namespace) -> NoReturn:
@@ -82,7 +82,7 @@ def dispatch(arguments: Namespace) -> NoReturn:
             policy = target.load(arguments.host, Path(project_of(None)))
             if target.value and (unreadable := getattr(policy, "unreadable", None)):
                 raise HookportError(str(unreadable[0]))
-            return policy if target.value else _without_doubles(arguments.host, policy)
+            return policy if target.value else _fit_to_run(policy, arguments.host, arguments.scope)
         except LoadError:
             raise
         except HookportError as error:
@@ -93,17 +93,18 @@ def dispatch(arguments: Namespace) -> NoReturn:
     except HookportError as error:
         raise HookportError(f"--base: {error}") from None
     classic = arguments.format == "classic"
-    options = {"event": arguments.event, "seconds": arguments.seconds}
+    options = {name: getattr(arguments, name) for name in ("event", "seconds", "scope")}
     Dispatcher(arguments.host, classic, base, **options).serve(load)
 
 
-def _without_doubles(name: str, configured: Any) -> Policy:
-    """A host that runs another's hooks may have its own entries for a policy among them."""
+def _fit_to_run(configured: Any, name: str, scope: str | None) -> Policy:
+    """A host that runs another's hooks may have its own entries for some, or distrust them."""
     host = hosts.get(name)
     policy: Policy = configured
     # Looking at what is installed takes time, which every call of a tool would pay.
-    if host.layout.runs_hooks_of and any("hookport" in str(e.raw) for e in configured.entries()):
-        policy = host.installer.configured_to_run(configured, Path(project_of(None)))
+    may_hold_a_policy = any("hookport" in str(entry.raw) for entry in configured.entries())
+    if host.layout.runs_hooks_of and (may_hold_a_policy or scope == "user"):
+        policy = host.installer.configured_to_run(configured, Path(project_of(None)), scope)
     return policy
 
 

@@ -118,6 +118,13 @@ class EntryInstaller(Installer):
         """Shell text that refuses the event with this message, without hookport's help."""
         return f"echo {launcher.quote(message)} >&2; exit 2"
 
+    def start(self, site: Site, spec: EventSpec, arguments: str, blocks: bool) -> list[str]:
+        """Shell commands that run hookport with these arguments, or answer if it is missing."""
+        message = launcher.missing_message(site)
+        complaint = f"echo {launcher.quote(message)} >&2; exit 1"
+        if_missing = self.refusal(spec, message) if blocks else complaint
+        return launcher.start_hookport(site, arguments, launcher.unless_opted_out(site, if_missing))
+
     def host_arguments(self, seconds: int) -> list[str]:
         """The arguments that tell hookport who calls it, and how long that waits."""
         in_time = max(seconds - _START_SECONDS, seconds / 2)
@@ -167,8 +174,8 @@ class EntryInstaller(Installer):
         for spec in self._watchable_events():
             label = launcher.label(site, runs=CONFIGURED)
             seconds = math.ceil(time_allowed((), spec))
-            arguments = _words(["dispatch", "--event", spec.name, *self.host_arguments(seconds)])
-            line = self._line(site, spec, label, arguments, spec.gates)
+            flags = ["--event", spec.name, "--scope", site.scope, *self.host_arguments(seconds)]
+            line = self._line(site, spec, label, _words(["dispatch", *flags]), spec.gates)
             wanted += self._place(Entry(spec, line, seconds, spec.gates))
         self.replace(plan, site, lambda owner: owner.runs == CONFIGURED, wanted)
 
@@ -210,8 +217,6 @@ class EntryInstaller(Installer):
         rules = [rule for rule in policy.rules() if rule.spec in raised]
         # Given these keys, `run` answers only for its entry's rules, and reports rules added since.
         keys = ["--installed", ",".join(dict.fromkeys(map(entry_key, policy.rules())))]
-        if not self.has_background_entries and any(rule.background for rule in rules):
-            keys = []
         groups: dict[tuple[EventSpec, str], list[Rule]] = {}
         for rule in rules:
             delivery = delivery_of(rule) if self.has_background_entries else ""
@@ -297,15 +302,12 @@ class EntryInstaller(Installer):
         blocks: bool,
         more_tests: list[str] | None = None,
     ) -> str:
-        message = launcher.missing_message(site)
-        complaint = f"echo {launcher.quote(message)} >&2; exit 1"
-        if_missing = self.refusal(spec, message) if blocks else complaint
         tests = [*(more_tests or ()), *self.stand_down_tests(site)]
         commands = [
             label,
             *(f"{test} && exit 0" for test in tests),
             *launcher.find_project(site, self.start_folder),
-            *launcher.start_hookport(site, arguments, launcher.unless_opted_out(site, if_missing)),
+            *self.start(site, spec, arguments, blocks),
         ]
         return "; ".join(commands)
 

@@ -11,6 +11,7 @@ from hookport import config
 from hookport.config import json_file
 from hookport.config.configured import ConfiguredPolicy
 from hookport.config.problem import ConfigError, Problem
+from hookport.install import launcher
 from hookport.install.entries import (
     RECORDER,
     Entry,
@@ -23,9 +24,11 @@ from hookport.install.entries import (
 from hookport.install.installer import Chosen, Installation, Plan
 from hookport.install.plan import installations
 from hookport.install.site import Site
+from hookport.policy.failure import failure
 from hookport.policy.policy import Policy
 from hookport.policy.rule import Rule
 from hookport.protocol.decision import Decision
+from hookport.protocol.table import EventSpec
 
 _MARGIN_SECONDS = 10
 
@@ -37,6 +40,31 @@ class TranslatedInstaller(EntryInstaller):
         """The host waits longer than the hook takes to give up, even on a machine under load."""
         timeout = self.layout.format.timeout(entry.seconds + _MARGIN_SECONDS)
         return {**super().handler(entry), "timeout": timeout}
+
+    def start(self, site: Site, spec: EventSpec, arguments: str, blocks: bool) -> list[str]:
+        """The shell stays, to answer for a hookport that crashes, is killed, or is too old.
+
+        In these hosts hookport always answers with exit code 0. Left to the host, another code
+        could let the action through, or refuse every Stop.
+        """
+        status = f"hookport status --host {site.host}"
+        say = self.refusal if blocks else self._complaint
+        if_missing = launcher.unless_opted_out(site, say(spec, launcher.missing_message(site)))
+        if_failed = say(spec, f"hookport ended without an answer. See `{status}`.")
+        commands = "; ".join(launcher.start_hookport(site, arguments, "exit 127"))
+        return [f"({commands})", f"case $? in 0) ;; 127) {if_missing};; *) {if_failed};; esac"]
+
+    def _complaint(self, spec: EventSpec, message: str) -> str:
+        return f"{self.printing(spec, Decision(user_message=message))}; exit 0"
+
+    def printing(self, spec: EventSpec, decision: Decision) -> str:
+        """A shell command that prints a decision in the host's format."""
+        exchange = self.host.exchange("command")(self.host, spec.name, None)
+        return f"printf '%s\\n' {launcher.quote(exchange.answer(decision).stdout.rstrip())}"
+
+    def trusts(self, start: Path) -> bool:
+        """Whether the host's files say that the user trusts the folder where a session starts."""
+        raise NotImplementedError
 
     def add(self, plan: Plan, site: Site, name: str, policy: Policy, via: str) -> None:
         super().add(plan, site, name, policy, via)
@@ -57,8 +85,16 @@ class TranslatedInstaller(EntryInstaller):
                 continue
             plan.warnings.append(f"the {rule.spec.name} hook at {rule.place} {loss}")
 
-    def configured_to_run(self, configured: ConfiguredPolicy, project: Path) -> Policy:
-        """The user's Claude Code hooks, less those that this host has its own entries for."""
+    def configured_to_run(
+        self, configured: ConfiguredPolicy, project: Path, scope: str | None
+    ) -> Policy:
+        """The user's Claude Code hooks, less those that this host has its own entries for.
+
+        The host runs an entry of `scope` "user" in any folder. That must not start the code of a
+        project which the user has not trusted.
+        """
+        if scope == "user" and not self.trusts(project.resolve()):
+            configured = self._without_project(configured, project)
         here = {one.target for one in installations(self.host.name, project)}
         site = Site(self.host.name, "local", project)
         doubled = [
@@ -68,6 +104,16 @@ class TranslatedInstaller(EntryInstaller):
             if runs == RECORDER or site.policy_at(runs) in here
         ]
         return _WithoutRules(configured, doubled)
+
+    def _without_project(self, configured: ConfiguredPolicy, project: Path) -> ConfiguredPolicy:
+        """The user's own hooks, and a notice on each event for which the project has one."""
+        own = config.load(self.host.name)
+        places = {entry.place for entry in own.entries()}
+        events = {entry.spec.name for entry in configured.entries() if entry.place not in places}
+        why = f"the hooks of {project} do not run until you trust it in {self.host.title}"
+        for event in events:
+            own.on(event)(lambda _: failure(False, why))
+        return own
 
     def remove(self, plan: Plan, site: Site, chosen: Chosen, via: str | None = None) -> None:
         super().remove(plan, site, chosen, via)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,8 @@ from hookport.config.problem import ConfigError, Problem
 from hookport.hosts.codex import trust
 from hookport.hosts.codex.files import read_config
 from hookport.install import policy_list
-from hookport.install.entries import CONFIGURED, RECORDER, Entry, owner_of
-from hookport.install.installer import Chosen, Installation, Plan
+from hookport.install.entries import CONFIGURED, RECORDER, Entry, Owner, Placed, owner_of
+from hookport.install.installer import Installation, Plan
 from hookport.install.site import Site
 from hookport.install.translated import TranslatedInstaller
 from hookport.session.checkouts import git_root
@@ -51,16 +51,34 @@ class Installer(TranslatedInstaller):
             handler["onFailure"] = "block"
         return handler
 
-    def remove(self, plan: Plan, site: Site, chosen: Chosen, via: str | None = None) -> None:
-        before = self.handlers_at(site, plan.edits)
-        super().remove(plan, site, chosen, via)
-        after = self.handlers_at(site, plan.edits)
-        if after and after != before:
-            file = self.hooks_file(site)
+    def replace(
+        self,
+        plan: Plan,
+        site: Site,
+        unwanted: Callable[[Owner], bool],
+        wanted: list[Placed],
+        file: Path | None = None,
+    ) -> None:
+        """Also name the events on which a hook has moved, which voids its review."""
+        file = self.hooks_file(site)
+        before = _positions(plan.edits, file)
+        super().replace(plan, site, unwanted, wanted)
+        moved = [
+            position.event
+            for position, handler in _positions(plan.edits, file).items()
+            if handler in before.values() and before.get(position) != handler
+        ]
+        if moved:
             plan.warnings.append(
-                f"Codex knows a hook by its position, and skips one that has moved up in {file} "
-                "until you trust it again: check under /hooks"
+                f"Codex knows a hook by its position, and some have moved up in {file}. It skips "
+                f"them until you trust them again under /hooks: {', '.join(dict.fromkeys(moved))}"
             )
+
+    def trusts(self, start: Path) -> bool:
+        try:
+            return trust.trusts_folder(read_config(self.layout.user_folder()), start)
+        except ConfigError:
+            return False
 
     def obstacles(self, installation: Installation, start: Path) -> Iterator[Problem]:
         site = dataclasses.replace(installation.site, project=installation.site.main_checkout)
@@ -75,7 +93,7 @@ class Installer(TranslatedInstaller):
         except ConfigError:
             return  # That has been reported above.
         if site.scope != "user":
-            if not trust.trusts_folder(config, site.project):
+            if not self.trusts(site.project):
                 what = f"Codex loads no hooks from {site.project} until you trust that folder"
                 yield installation.problem(what, "start `codex` there and accept its question")
             if start != site.project and git_root(str(start)) is None:
@@ -104,3 +122,9 @@ class Installer(TranslatedInstaller):
         for state, (what, fix) in _NOT_RUN.items():
             if state in events:
                 yield installation.problem(f"{what}: {', '.join(events[state])}", fix)
+
+
+def _positions(edits: Edits, file: Path) -> dict[trust.Position, dict[str, Any]]:
+    """The handlers in the file, as the edits would leave it."""
+    with edits.json(file) as document:
+        return {position: handler for position, _, handler in trust.handlers(document)}

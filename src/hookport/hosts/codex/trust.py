@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from hookport.session.checkouts import git_root, main_checkout
 
@@ -22,22 +22,36 @@ def trusts_folder(config: dict[str, Any], project: Path) -> bool:
     return False
 
 
+class Position(NamedTuple):
+    """Where a handler stands in a hooks file. Codex keeps a review under this."""
+
+    event: str
+    group: int
+    handler: int
+
+
+def handlers(document: dict[str, Any]) -> Iterator[tuple[Position, dict[str, Any], dict[str, Any]]]:
+    """Each handler of a hooks file, after its position and its group."""
+    for event, groups in _table(document, "hooks").items():
+        for group_index, group in _objects(groups):
+            for index, handler in _objects(group.get("hooks")):
+                yield Position(event, group_index, index), group, handler
+
+
 def reviews(
     config: dict[str, Any], file: Path, document: dict[str, Any]
 ) -> Iterator[tuple[str, dict[str, Any], str]]:
     """Each handler in a hooks file, with its event and "trusted", "untrusted" or "disabled"."""
-    for event, groups in _table(document, "hooks").items():
-        snake_case = re.sub("(?<!^)(?=[A-Z])", "_", event).lower()
-        for group_index, group in _objects(groups):
-            for index, handler in _objects(group.get("hooks")):
-                key = f"{file}:{snake_case}:{group_index}:{index}"
-                review = _table(config, "hooks", "state", key)
-                if review.get("enabled") is False:
-                    yield event, handler, "disabled"
-                elif review.get("trusted_hash") == _hash(snake_case, group, handler):
-                    yield event, handler, "trusted"
-                else:
-                    yield event, handler, "untrusted"
+    for position, group, handler in handlers(document):
+        snake_case = re.sub("(?<!^)(?=[A-Z])", "_", position.event).lower()
+        key = f"{file}:{snake_case}:{position.group}:{position.handler}"
+        review = _table(config, "hooks", "state", key)
+        if review.get("enabled") is False:
+            yield position.event, handler, "disabled"
+        elif review.get("trusted_hash") == _hash(snake_case, group, handler):
+            yield position.event, handler, "trusted"
+        else:
+            yield position.event, handler, "untrusted"
 
 
 def _hash(event: str, group: dict[str, Any], handler: dict[str, Any]) -> str:

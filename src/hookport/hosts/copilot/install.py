@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from hookport.config.configured import ConfiguredPolicy
 from hookport.config.edits import handlers_in
 from hookport.config.problem import Problem
 from hookport.hosts.copilot.files import project_at
-from hookport.install import launcher
 from hookport.install.entries import installed_by
 from hookport.install.installer import Installation
 from hookport.install.translated import TranslatedInstaller, read_settings
-from hookport.policy.policy import Policy
+from hookport.protocol.decision import deny
 from hookport.protocol.table import EventSpec
+
+# A Claude Code that was started inside Copilot inherits the variable, but is then the parent.
+_STAND_DOWN = '[ -n "$COPILOT_PROJECT_DIR" ] && [ "$CLAUDE_PID" != "$PPID" ] && exit 0;'
 
 
 class Installer(TranslatedInstaller):
@@ -28,18 +28,8 @@ class Installer(TranslatedInstaller):
         return [spec.name]
 
     def refusal(self, spec: EventSpec, message: str) -> str:
-        # An exit code loses the message, and does not stop a prompt at all.
-        answers = {
-            "PreToolUse": {"permissionDecision": "deny", "permissionDecisionReason": message},
-            "PermissionRequest": {"behavior": "deny", "message": message},
-        }
-        answer = answers.get(spec.name, {"decision": "block", "reason": message})
-        return f"printf '%s\\n' {launcher.quote(json.dumps(answer))}"
-
-    def configured_to_run(self, configured: ConfiguredPolicy, project: Path) -> Policy:
-        # Our entries for Claude Code stand down on seeing this, but now they get a translation.
-        os.environ.pop("COPILOT_PROJECT_DIR", None)
-        return super().configured_to_run(configured, project)
+        # An exit code alone loses the message, and does not stop a prompt at all.
+        return f"{self.printing(spec, deny(message))}; exit 2"
 
     def obstacles(self, installation: Installation, start: Path) -> Iterator[Problem]:
         yield from super().obstacles(installation, start)
@@ -49,7 +39,7 @@ class Installer(TranslatedInstaller):
         if (loaded := project_at(start)) != site.project:
             what = f"for a session started here, Copilot CLI loads only the hooks of {loaded}"
             yield installation.problem(what, "install there, or with --scope user")
-        if not self._trusts(start):
+        if not self.trusts(start):
             what = f"Copilot CLI loads no hooks from {site.project} until you trust that folder"
             yield installation.problem(what, "start `copilot` there and accept its question")
 
@@ -58,16 +48,23 @@ class Installer(TranslatedInstaller):
         if installation.policy is not None:
             return
         for file in sorted(project_at(start).glob(".claude/settings*.json")):
-            owners = [installed_by(each) for each in handlers_in(read_settings(file).get("hooks"))]
-            if None in owners:
-                what = "Copilot CLI also runs these hooks itself, untranslated, so they run twice"
-                fix = "if that does harm, wrap them in a policy with `hookport port`"
+            if any(map(_runs_untranslated, handlers_in(read_settings(file).get("hooks")))):
+                what = (
+                    "Copilot CLI also runs these hooks itself, untranslated, so they run twice, "
+                    "and one that fails on its arguments refuses the call"
+                )
+                fix = f"to prevent that, start each command with `{_STAND_DOWN}`"
                 yield Problem(str(file), "", what, fix)
 
-    def _trusts(self, start: Path) -> bool:
+    def trusts(self, start: Path) -> bool:
         if os.environ.get("COPILOT_ALLOW_ALL") == "true":
             return True
         match read_settings(self.layout.user_folder() / "config.json"):
             case {"trustedFolders": list(folders)}:
                 return any(start.is_relative_to(Path(str(each)).resolve()) for each in folders)
         return False
+
+
+def _runs_untranslated(handler: object) -> bool:
+    """Whether a handler in Claude Code's settings does its work when Copilot itself starts it."""
+    return installed_by(handler) is None and "COPILOT_PROJECT_DIR" not in str(handler)

@@ -27,7 +27,7 @@ class Installer(TranslatedInstaller):
         yield from super().obstacles(installation, start)
         if installation.site.scope != "user" and start != installation.site.project:
             yield self.elsewhere_only(installation)
-        if not self._trusts(start):
+        if not self.trusts(start):
             what = f"Gemini CLI runs no hooks in {start} until you trust that folder"
             yield installation.problem(what, "start `gemini` there and accept its question")
 
@@ -37,7 +37,7 @@ class Installer(TranslatedInstaller):
             what = "Gemini CLI does not load these hooks when it starts in a subfolder"
             yield installation.problem(what, "to guard such sessions, install with --scope user")
 
-    def _trusts(self, start: Path) -> bool:
+    def trusts(self, start: Path) -> bool:
         folder = self.layout.user_folder()
         match read_settings(folder / "settings.json"):
             case {"security": {"folderTrust": {"enabled": False}}}:
