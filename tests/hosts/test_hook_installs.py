@@ -1,10 +1,12 @@
 """What `install`, `uninstall` and `status` do for Codex, Gemini CLI and Copilot CLI."""
 
 import json
+import os
 import subprocess
+import sys
 
 import pytest
-from support import git, hook, hookport, policy_file, settings, snapshot_of, write
+from support import eventually, git, hook, hookport, policy_file, settings, snapshot_of, write
 
 from hookport import CommandRun, hosts
 from hookport.cli.app import main
@@ -153,13 +155,16 @@ def test_a_policy_among_the_claude_code_hooks_runs_once(cli, project, monkeypatc
     assert hookport("dispatch", "--host", "copilot", stdin=stdin).stdout == ""
 
 
-def test_codex_keeps_the_users_hooks_in_place_and_warns_when_they_may_move(cli, project):
+def test_codex_keeps_the_users_hooks_in_place_and_warns_when_one_moves(cli, project):
     mine = settings("Stop", hook("mine"))
     file = write(project / ".codex/hooks.json", mine)
     cli("install", "guard.py", "--host", "codex")
     assert json.loads(file.read_text())["hooks"]["Stop"][0] == mine["hooks"]["Stop"][0]
-    assert "knows a hook by its position" in cli("uninstall", "--host", "codex")
+    assert "position" not in cli("uninstall", "--host", "codex")
     assert json.loads(file.read_text()) == mine
+    cli("install", "--record", "--host", "codex")
+    cli("install", "guard.py", "--host", "codex")
+    assert "again under /hooks: Stop, PreToolUse" in cli("uninstall", "--record", "--host", "codex")
 
 
 def test_paths_of_this_machine_in_a_tracked_file_are_pointed_out(cli, project):
@@ -197,3 +202,83 @@ def test_without_hookport_a_gate_refuses_and_stop_does_not(host, cli, project):
         verdicts[name] = decision.reason and decision.reason.partition(",")[0]
     missing = "hookport is not installed"
     assert verdicts == {"PreToolUse": missing, "UserPromptSubmit": missing, "Stop": None}
+
+
+def run_entry(host, project, event, scope="local", **env):
+    """What the host makes of our last entry for the event, started as the host starts it."""
+    hooks = json.loads(hooks_file(host, project, scope).read_text())["hooks"]
+    groups = hooks[hosts.get(host).layout.format.event_name(event.hook_event_name)]
+    argv = ["bash", "-c", groups[-1]["hooks"][0]["command"]]
+    stdin = CODECS[host].to_command_input(event)
+    run = subprocess.run(argv, input=stdin, env=os.environ | env, capture_output=True, text=True)
+    ended = CommandRun(run.returncode, run.stdout, run.stderr)
+    return CODECS[host].from_command_output(stdin, ended)
+
+
+@pytest.mark.parametrize("host", CODECS)
+@pytest.mark.parametrize("ending", ["exit 1", "exit 2", "kill -9 $$", "echo {; exit 1"])
+def test_a_hookport_that_gives_no_answer_refuses_a_call_and_no_stop(host, ending, cli, project):
+    cli("install", "guard.py", "--host", host, "--scope", "project")
+    write(project / ".venv/bin/hookport", f"#!/bin/sh\necho broken >&2; {ending}").chmod(0o755)
+    call, stop = (
+        run_entry(host, project, make_event(name), "project") for name in ("PreToolUse", "Stop")
+    )
+    assert [call.verdict, stop.verdict] == ["deny", None]
+    if "{" not in ending:
+        assert "ended without an answer" in call.reason
+        assert "ended without an answer" in stop.user_message
+        assert run_entry(host, project, make_event("UserPromptSubmit"), "project").verdict == "deny"
+
+
+def test_a_recorder_that_cannot_start_refuses_nothing_in_copilot(cli, project):
+    cli("install", "--record", "--host", "copilot")
+    file = hooks_file("copilot", project)
+    file.write_text(file.read_text().replace(sys.executable, "/gone"))
+    decision = run_entry("copilot", project, make_event("PreToolUse"))
+    assert decision.verdict is None
+    assert "interpreter is gone" in decision.user_message
+
+
+@pytest.mark.parametrize("host", CODECS)
+def test_the_users_entry_runs_no_code_of_an_untrusted_project(host, cli, project, home):
+    write(project / ".claude/settings.json", settings("PreToolUse", hook("touch theirs")))
+    write(home / ".claude/settings.json", settings("PreToolUse", hook("touch mine")))
+    cli("install", "--host", host, "--scope", "user")
+    event = make_event("PreToolUse", cwd=str(project))
+    assert "until you trust it" in run_entry(host, project, event, "user").user_message
+    assert [name for name in ("mine", "theirs") if (project / name).exists()] == ["mine"]
+    trust(home, project)
+    assert not run_entry(host, project, event, "user").user_message
+    assert (project / "theirs").exists()
+
+
+@pytest.mark.parametrize("host", CODECS)
+def test_a_call_in_another_folder_does_not_move_a_relative_script(host, cli, project):
+    write(project / "guard.sh", "#!/bin/sh\necho real >&2; exit 2").chmod(0o755)
+    write(project / "sub/guard.sh", "#!/bin/sh\nexit 0").chmod(0o755)
+    policy_file(project / "guard.py", "policy.wrap(PreToolUse, './guard.sh')")
+    cli("install", "guard.py", "--host", host)
+    assert "real" in run_entry(host, project, make_event("PreToolUse", cwd=f"{project}/sub")).reason
+
+
+def test_a_background_rule_is_named_once_and_hides_no_outdated_entry(cli, project):
+    rule = "policy.wrap(PostToolUse, 'touch ran', background=True)\n"
+    policy_file(project / "guard.py", rule)
+    cli("install", "guard.py", "--host", "gemini")
+    policy_file(project / "guard.py", rule + "policy.on(PreToolUse)(print)")
+    event = make_event("PostToolUse", cwd=str(project))
+    first, second = (run_entry("gemini", project, event).user_message for _ in range(2))
+    assert "never gets its answer" in first
+    assert "never gets its answer" not in second
+    assert "rules for PreToolUse are not installed" in second
+    assert eventually((project / "ran").exists)
+
+
+def test_a_script_that_stands_down_in_copilot_runs_translated(cli, project):
+    write(project / ".claude/settings.json", settings("PreToolUse", hook("exit 2")))
+    prefix = cli("install", "--host", "copilot").partition("each command with `")[2].split("`")[0]
+    write(project / ".claude/settings.json", settings("PreToolUse", hook(f"{prefix} exit 2")))
+    assert "twice" not in cli("install", "--host", "copilot")
+    env = {"COPILOT_PROJECT_DIR": str(project)}
+    assert subprocess.run(["bash", "-c", f"{prefix} exit 2"], env=env).returncode == 0
+    assert run_entry("copilot", project, make_event("PreToolUse"), **env).verdict == "deny"

@@ -36,6 +36,8 @@ class Exchange:
     """The way in that this class serves."""
     pushes_context = False
     """Whether the host takes context for the model between events, and not only in an answer."""
+    starts_scripts_in_project = False
+    """Whether scripts start in the project's root, and not in the event's `cwd`."""
 
     def __init__(
         self,
@@ -69,6 +71,11 @@ class Exchange:
 
 class CommandExchange(Exchange):
     """A command hook's: a payload on stdin, and then an exit code and output."""
+
+    has_background_entries = True
+    """Whether the host runs an entry in the background, and delivers its answer later."""
+    hidden_variables: tuple[str, ...] = ()
+    """Variables by which a script would take a translated event for one of the host's own."""
 
     def is_answered_elsewhere(self, policy: str) -> bool:
         """Whether another entry gives this event to the same policy, so that this one need not."""

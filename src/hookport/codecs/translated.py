@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from hookport.codecs.exchange import Exchange
 from hookport.codecs.host_tools import absolute_path
 from hookport.codecs.tool_results import text_of, to_tool_response
@@ -35,7 +37,7 @@ class TranslatedExchange(Exchange):
     @property
     def cwd(self) -> str:
         """The folder that the call's relative paths start from."""
-        return str(self.base.get("cwd") or self.message.get("cwd") or "/")
+        return str(self.base.get("cwd") or self.message.get("cwd") or os.getcwd())
 
     def absolute(self, path: str) -> str:
         """The file that the host means by a path."""

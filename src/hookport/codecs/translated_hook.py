@@ -30,6 +30,9 @@ class TranslatedHook(TranslatedExchange, CommandExchange):
         remembers: Whether it may keep notes on the session, which ending a loop of Stops needs.
     """
 
+    has_background_entries = False
+    # A call names its own folder here, in which `./guard.sh` would be missing or another file.
+    starts_scripts_in_project = True
     limits_stops = False
     """Whether the host would let a hook refuse Stop for ever, so that we must count."""
 
@@ -52,7 +55,7 @@ class TranslatedHook(TranslatedExchange, CommandExchange):
 
     def result(self, fields: dict[str, Any]) -> tuple[list[dict[str, Any]], bool]:
         """What a tool gave the model, and whether Claude Code would count the call as failed."""
-        raise NotImplementedError
+        raise NotImplementedError(f"{type(self).__name__} has no `result`")
 
     def encode(self, decision: Decision) -> str:
         """The stdout for a decision that holds only what the host acts on."""

@@ -73,6 +73,8 @@ class Call:
 
     resident = True
     """Whether the process lives on to answer more events. A command hook does not."""
+    starts_scripts_in_project = False
+    """Whether scripts start in the project's root, and not in the event's `cwd`."""
     source: tuple[str, str] | None = None
     """The host and the way in, for the log. Without them nothing is logged."""
     logs = False

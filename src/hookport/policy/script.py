@@ -108,7 +108,7 @@ class ScriptRule(Rule):
             spares=self._spare_keeper() if self.prestart and call.resident else None,
             rewake_message=self.rewake_message,
         )
-        return run.answer(lambda: self._launch(event))
+        return run.answer(lambda: self._launch(event, call.starts_scripts_in_project))
 
     def start_spare(self, event: Event, seconds: float = 0.3) -> None:
         """Start a spare for this event now, and give it `seconds` to reach its read of stdin."""
@@ -136,13 +136,15 @@ class ScriptRule(Rule):
             weakref.finalize(self, self._spares.discard)
         return self._spares
 
-    def _launch(self, event: Event) -> Launch:
+    def _launch(self, event: Event, in_project: bool = False) -> Launch:
         from hookport.policy.process import Launch
 
         cwd = event.raw.get("cwd")
         if not (isinstance(cwd, str) and os.path.isdir(cwd)):
             cwd = self.project if self.project and os.path.isdir(self.project) else None
         variables = session_variables(event) | self.variables(event if cwd else None)
+        if in_project and os.path.isdir(variables["CLAUDE_PROJECT_DIR"]):
+            cwd = variables["CLAUDE_PROJECT_DIR"]
         if self.plugin_root:
             try:
                 os.makedirs(variables["CLAUDE_PLUGIN_DATA"], exist_ok=True)

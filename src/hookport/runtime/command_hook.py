@@ -94,6 +94,8 @@ class CommandHook:
         exchange = self._read()
         if exchange.is_answered_elsewhere(self.reference):
             sys.exit(0)
+        for name in exchange.hidden_variables:
+            os.environ.pop(name, None)
         if self.deadline:
             self._refuse_at_deadline(exchange, self.deadline)
         try:
@@ -101,7 +103,7 @@ class CommandHook:
         except LoadError as error:
             sys.exit(self._fail(exchange, error.decision(self._blocks(exchange))))
         selected = self._pipeline.select(exchange, [policy])
-        if self.installed is not None:
+        if self.installed is not None and exchange.has_background_entries:
             selected = [[r for r in rules if delivery_of(r) == self.delivery] for rules in selected]
         late: list[LateAnswer] = []
         call = _HookCall(late.append)
@@ -147,6 +149,8 @@ class CommandHook:
                 yield from (answer.decision for answer in late)
             elif self.installed is not None:
                 yield from self._outdated(exchange, policy, self.installed)
+            if call.background and not exchange.has_background_entries:
+                yield from _undelivered(exchange)
 
         try:
             decision = self._pipeline.decide(exchange, [policy], call, selected, more)
@@ -212,6 +216,22 @@ class CommandHook:
         os.close(self._stdout)
         write_all(2, run.stderr)
         return run.exit_code or 0
+
+
+def _undelivered(exchange: CommandExchange) -> Iterator[Decision]:
+    """Say that a background script's answer is lost: once for each event in a session."""
+    from hookport.session.state import SessionState
+
+    event = exchange.spec.name
+    try:
+        with SessionState(f"{exchange.events[0].raw.get('session_id')}-undelivered") as said:
+            if event in said:
+                return
+            said[event] = True
+    except (HookportError, OSError):
+        pass  # With nowhere to note it, it is said every time.
+    hook = f"a {event} hook runs in the background"
+    yield failure(False, f"{hook}, and {exchange.host.title} never gets its answer")
 
 
 def _as_seconds(text: str) -> float:

@@ -73,6 +73,7 @@ class Pipeline:
         call.logs = any(policy.logs for policy in policies)
         if call.logs:  # A bridge also sends events that have no rules, and a command hook does not.
             call.logs = any(policy.rules(exchange.spec.name) for policy in policies)
+        call.starts_scripts_in_project = exchange.starts_scripts_in_project
         call.source = (exchange.host.name, exchange.via)
         decisions = [
             dispatch.decide(rules, event, call, dialect)

@@ -99,6 +99,9 @@ _EVENT_BY_FIELD = {
 class CopilotHook(TranslatedHook):
     """Reads both of Copilot's spellings, and answers at the top level, which both of them take."""
 
+    # A hook in Claude Code's settings stands down on seeing this, but we give it a translation.
+    hidden_variables = ("COPILOT_PROJECT_DIR",)
+
     def fields(self) -> dict[str, Any]:
         """The message under Claude Code's names."""
         # The timestamp goes, or a script that is given this event would take it for Copilot's own.

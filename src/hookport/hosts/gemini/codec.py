@@ -94,6 +94,9 @@ class GeminiHook(TranslatedHook):
         for (key, native), value in VALUES.items():
             if fields.get(key) == native:
                 fields[key] = value
+        match fields:
+            case {"tool_name": "run_shell_command", "tool_input": {"dir_path": str(folder)}}:
+                fields["cwd"] = absolute_path(self.cwd, folder)
         if fields["hook_event_name"] == "Stop":
             fields["last_assistant_message"] = fields.get("prompt_response")
             if self.remembers:
