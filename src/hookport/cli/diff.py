@@ -181,7 +181,8 @@ def _print_difference(found: Comparison, output: Output) -> None:
 
 def _rule_in_words(count: RuleCount) -> str:
     rule = count.rule
-    return f"{count.side} {rule.spec.name} rule {one_line(rule.name, _LONGEST_NAME)}"
+    text = f"{count.side} {rule.spec.name} rule {one_line(rule.name, _LONGEST_NAME)}"
+    return f"{text} (only observes)" if rule.observe else text
 
 
 def _what_it_saw(count: RuleCount, varied: bool) -> str:
@@ -214,7 +215,11 @@ def _summary(report: Report, varied: bool) -> str:
     if report.result == "same":
         found = "no differences"
     elif report.result == "inconclusive":
-        cause = counted(len(report.failures), "failure") if report.failures else "no rule ran"
+        cause = "no rule ran"
+        if report.failures:
+            cause = counted(len(report.failures), "failure")
+        elif any(count.reached for count in report.rules):
+            cause = "no rule in force ran"
         causes = [cause, found] if report.differences else [cause]
         found = f"inconclusive: {' and '.join(causes)}"
     tried = counted(report.fixtures, "fixture")

@@ -93,8 +93,9 @@ class Report:
 
     @property
     def result(self) -> Literal["same", "different", "inconclusive"]:
-        """A comparison proves nothing if a hook broke, or if none ran."""
-        if self.failures or not any(rule.fixtures.seen for rule in self.rules):
+        """A comparison proves nothing if a hook broke, or if none that is in force ran."""
+        in_force = [count for count in self.rules if not count.rule.observe]
+        if self.failures or not any(count.fixtures.seen for count in in_force):
             return "inconclusive"
         return "different" if self.differences else "same"
 

@@ -10,6 +10,7 @@ import weakref
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from itertools import groupby, islice
 from pathlib import Path
 from types import ModuleType
@@ -29,6 +30,7 @@ from hookport.policy.script import ScriptRule
 from hookport.protocol.events import Event
 from hookport.protocol.table import TABLE, name_of
 from hookport.runtime.pipeline import enter_session
+from hookport.runtime.streams import without_silent_exit
 from hookport.session.state import sandbox
 from hookport.tools.fixtures import Fixture
 from hookport.tools.targets import Target
@@ -68,7 +70,7 @@ class Runner:
         self._remove_sandbox = weakref.finalize(self, shutil.rmtree, self._sandbox, True)
         try:
             with self.active():
-                self.policy = target.load(host, self._project)
+                self.policy = without_silent_exit(lambda: target.load(host, self._project))
         except BaseException:
             self._remove_sandbox()
             raise
@@ -193,13 +195,18 @@ class Runner:
         """What `work` returns for each fixture, in order, working on `jobs` of them at once."""
         with self.active():
             if jobs == 1:
-                yield from map(work, fixtures)
+                for fixture in fixtures:
+                    yield without_silent_exit(partial(work, fixture))
                 return
             with ThreadPoolExecutor(jobs) as pool:
+
+                def work_on(batch: list[Fixture]) -> list[T]:
+                    return list(pool.map(work, batch))
+
                 # Threads share the current folder, so only fixtures that do too can run together.
                 for _, neighbours in groupby(fixtures, _folder_of):
                     for batch in batches(neighbours):
-                        yield from pool.map(work, batch)
+                        yield from without_silent_exit(partial(work_on, batch))
 
 
 def batches(items: Iterable[T]) -> Iterator[list[T]]:
