@@ -15,6 +15,9 @@ from hookport.policy.script import ScriptRule, substitute
 from hookport.shell.command import Command
 from hookport.shell.commands import read_commands
 
+AGENTS_FOLDER = "/agents-folder"
+"""Stands for the folder in which a hook starts, as the `cwd` of a command that runs there."""
+
 _SUFFIXES = ".sh .bash .zsh .py .js .mjs .cjs .ts .mts .rb .pl .ps1"
 SCRIPT_SUFFIXES = tuple(_SUFFIXES.split())
 _SHELL = r"(ba|z|da)?sh|source|\."
@@ -27,7 +30,12 @@ _SHELL_FILE = re.compile(r"(?<![\w./-])[\w./-]{1,200}\.(?:ba)?sh\b")
 
 
 def commands_of(rule: ScriptRule) -> list[list[str]]:
-    """The words of each command that it runs, with the variables filled in that hookport knows.
+    """The words of each of its `local_commands`."""
+    return [words for _, words in local_commands(rule)]
+
+
+def local_commands(rule: ScriptRule) -> list[tuple[Command, list[str]]]:
+    """Each command that it runs, and its words with the variables filled in that hookport knows.
 
     What a launcher starts is also given right after the launcher's name, without its options.
     What runs elsewhere, as behind `ssh` or `docker`, is left out.
@@ -42,17 +50,17 @@ def commands_of(rule: ScriptRule) -> list[list[str]]:
         if has_shell or starter:
             words = [_expanded(word, variables) for word in words]
         if starter is None or re.fullmatch(_SHELL, starter.name):
-            found.append(words)
+            found.append((command, words))
         elif _LAUNCHER.fullmatch(starter.name):
-            found.append([_expanded(starter[0], variables), *words])
-    return [words for words in found if words]
+            found.append((command, [_expanded(starter[0], variables), *words]))
+    return [(command, words) for command, words in found if words]
 
 
 @lru_cache(maxsize=1024)  # `check` and `install` ask about each rule's line several times.
 def commands_in(text: str) -> tuple[Command, ...]:
     """The commands in some shell code, or none if it does not parse."""
     try:
-        return tuple(read_commands(text, cwd=None))
+        return tuple(read_commands(text, cwd=AGENTS_FOLDER))
     except HookportError:
         return ()
 

@@ -42,8 +42,8 @@ FAULTS = {
     'write "permissionDecision"': before(says("PreToolUse", permission_decision="deny")),
     "a mod's": before(prints({"block": True})),
     "on stderr, where": before(prints({"continue": True}) + " >&2"),
-    "denies with no reason": before("exit 2"),
-    "this one is on stdout": before("echo no; exit 2"),
+    "denies with no reason": before("ls / > /dev/null; exit 2"),
+    "read from stderr": before("pwd; exit 2"),
     "prints no path": settings("WorktreeCreate", hook("sed -n ''")),
     "its last line is 'All done'": settings("WorktreeCreate", hook("pwd; echo All done")),
 }

@@ -32,6 +32,9 @@ def before(*handlers, **group):
         (before(hook("true", timout=5)), 'write "timeout"'),
         (before(hook("true", matcher="Bash")), "inside a handler"),
         (settings("SessionStart", PROMPT), "type prompt cannot work on SessionStart"),
+        (settings("PreModelSwitch", PROMPT), "cannot work on PreModelSwitch"),
+        (settings("SessionStart", {"type": "mcp_tool", "server": "a", "tool": "b"}), "cannot work"),
+        (before(hook("echo no >&2; exit 2", **{"async": True})), "an async hook cannot refuse"),
         (settings("PreCompact", PROMPT), "type prompt cannot work on PreCompact"),
         (settings("PermissionRequest", PROMPT | {"type": "agent"}), "type agent cannot work"),
         (settings("Setup", {"type": "http", "url": "http://localhost/"}), "http cannot work"),
@@ -59,6 +62,12 @@ def test_a_fault_is_named(the_finding, document, expected):
 )
 def test_a_correct_entry_draws_no_finding(findings, document):
     assert findings(document) == []
+
+
+def test_making_a_worktree_cannot_be_observed(project):
+    policy_file(project / "p.py", "policy.on(WorktreeCreate, observe=True)(print)")
+    (finding,) = check(Target("policy", "p.py"), "claude")
+    assert "cannot only observe" in finding.what
 
 
 def test_an_event_that_the_host_lacks(the_finding):

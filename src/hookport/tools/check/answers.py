@@ -37,6 +37,14 @@ _FIXES = {
     "'deny' - at `$.decision`": '"decision": "deny" is not valid; write "decision": "block"',
 }
 NO_PATH_FIX = "print the worktree's absolute path as the last line of stdout"
+_NO_REASON = "it denies with no reason, so the agent is not told why"
+NO_REASON_IN_JSON = Finding(
+    _NO_REASON, 'add "permissionDecisionReason" beside "permissionDecision"'
+)
+NO_REASON_ON_STDERR = Finding(
+    f"{_NO_REASON}: with exit 2 the reason is read from stderr",
+    "print the reason on stderr (>&2) before exit 2",
+)
 
 
 class Answer(NamedTuple):
@@ -98,20 +106,17 @@ def without_reason(answer: Answer) -> Finding | None:
     decision, run = answer
     if decision.verdict != "deny" or trim(decision.reason or "") or decision.halt:
         return None
-    what = "it denies with no reason, so the agent is not told why"
     if run is None:
-        return Finding(what, "give deny() a reason")
+        return Finding(_NO_REASON, "give deny() a reason")
     printed = json_object(run.stdout)
     own = printed.get("hookSpecificOutput")
     if isinstance(own, dict) and own.get("permissionDecision") == "deny":
-        return Finding(what, 'add "permissionDecisionReason" beside "permissionDecision"')
+        return NO_REASON_IN_JSON
     if isinstance(own, dict) and isinstance(own.get("decision"), dict):
-        return Finding(what, 'add "message" beside "behavior"')
+        return Finding(_NO_REASON, 'add "message" beside "behavior"')
     if printed.get("decision") == "block":
-        return Finding(what, 'add "reason" beside "decision"')
-    if trim(run.stdout):
-        what += ": with exit 2 the reason is read from stderr, and this one is on stdout"
-    return Finding(what, "print the reason on stderr (>&2) before exit 2")
+        return Finding(_NO_REASON, 'add "reason" beside "decision"')
+    return NO_REASON_ON_STDERR
 
 
 def _is_path(text: str | None) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from dataclasses import replace
 from difflib import get_close_matches
@@ -14,7 +15,7 @@ from hookport.config.models import CommandHandler
 from hookport.policy.matcher import matches_everything
 from hookport.protocol.host import Host
 from hookport.tools.check.finding import Finding
-from hookport.tools.check.matchers import ToolMatcher
+from hookport.tools.check.matchers import ToolMatcher, corrected_condition
 
 CONDITION_KEY = '"if": '
 # A command handler's keys, by their spelling in lower case and without underscores.
@@ -25,13 +26,14 @@ _COMMAND_KEYS = {
 # These events come outside a turn of the model, so there is no conversation to ask it about.
 _WITHOUT_CONVERSATION = """
     ConfigChange CwdChanged Elicitation ElicitationResult FileChanged InstructionsLoaded
-    MessageDisplay Notification PostCompact PreCompact SessionEnd SessionStart Setup StopFailure
-    SubagentStart WorktreeCreate WorktreeRemove
+    MessageDisplay Notification PostCompact PostModelSwitch PreCompact PreModelSwitch SessionEnd
+    SessionStart Setup StopFailure SubagentStart WorktreeCreate WorktreeRemove
 """
 UNSUPPORTED_EVENTS = {
     "prompt": _WITHOUT_CONVERSATION.split(),
     "agent": [*_WITHOUT_CONVERSATION.split(), "PermissionRequest"],
     "http": ["SessionStart", "Setup"],
+    "mcp_tool": ["SessionStart", "Setup"],
 }
 
 
@@ -41,14 +43,17 @@ def findings(policy: ConfiguredPolicy) -> Iterator[Problem]:
     by_place = {entry.place: entry for entry in entries}
     for problem in policy.problems:
         entry = by_place.get(problem.place)
-        yield _with_better_matcher(problem, entry, policy) if entry else problem
+        yield _with_better_advice(problem, entry, policy) if entry else problem
     for entry in entries:
         found = [*_ignored_keys(entry), *_unfit_for_event(entry, policy.host)]
         yield from (entry.problem(*finding) for finding in found)
 
 
-def _with_better_matcher(problem: Problem, entry: Entry, policy: ConfiguredPolicy) -> Problem:
-    """For a matcher that is no valid pattern, such as `Edit(*.py)`, say what to write."""
+def _with_better_advice(problem: Problem, entry: Entry, policy: ConfiguredPolicy) -> Problem:
+    """For a matcher such as `Edit(*.py)` or a condition such as `bash(ls)`, say what to write."""
+    condition = corrected_condition(str(entry.raw.get("if", "")))
+    if condition and "take a pattern" in problem.what:
+        return replace(problem, fix=f"write {CONDITION_KEY}{json.dumps(condition)}")
     if entry.spec.has_tool and "regular expression" in problem.what:
         # An entry does not keep a matcher that is invalid, so it is read from its group.
         group: Any = read(entry.source.path)
@@ -80,8 +85,10 @@ def _unfit_for_event(entry: Entry, host: Host) -> Iterator[Finding]:
     if host.effects(entry.spec) is None:
         yield Finding(f"{host.name} never raises {event}", "use another event")
     elif entry.handler and event in UNSUPPORTED_EVENTS.get(entry.handler.type, ()):
+        if entry.handler.type == "mcp_tool" and entry.matcher in ("clear", "compact"):
+            return  # The servers are connected by then.
         what = f"a handler of type {entry.handler.type} cannot work on {event}"
         fix = 'use a handler of "type": "command"'
-        if entry.handler.type != "http" and entry.spec.plain == "context":
+        if entry.handler.type in ("prompt", "agent") and entry.spec.plain == "context":
             fix += ", which prints the text that the model should see"
         yield Finding(what, fix)

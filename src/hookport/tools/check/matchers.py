@@ -30,6 +30,8 @@ _NOT_REQUIRED = re.compile(
 )
 _IN_NO_TOOL_NAME = re.compile(r"""[\s"'=:/&,;<>!@#]|\\[.s(]""")
 _REGEX_FOR_A_COMMAND = re.compile(r"^\^|\\[sb]|^(git|gh|npm|pnpm|yarn|docker) [a-z-]+\.\*")
+_WRONG_SEPARATOR = re.compile(r"""[][&/;+"']|\b(?i:or|and)\b""")
+_SEPARATORS = re.compile(rf"{_WRONG_SEPARATOR.pattern}|[\s,|]")
 _MOST_CONDITIONS = 8
 
 
@@ -51,11 +53,22 @@ def findings(rule: Rule, condition_key: str) -> Iterator[Finding]:
         what, _, fix = why.rpartition("; ") if "; " in why else (why, "", "name one tool")
         found.append(Finding(what, fix))
     yield from found
+    better = None if rule.dialect.matchers_ignore_case else corrected_condition(rule.when or "")
+    if better and not found:
+        what = f"the condition {rule.when!r} never fires: there is no such tool"
+        yield Finding(what, f"write {_listed([better], condition_key)}")
     if rule.condition and _REGEX_FOR_A_COMMAND.search(rule.condition.pattern):
         conditions = _conditions(rule.spec, rule.condition.tool, rule.condition.pattern)
         what = f"the condition {rule.when!r} takes `*` as a wildcard, not a regular expression"
         fix = f"write {_listed(conditions, condition_key)}" if conditions else "test in the script"
         yield Finding(what, fix)
+
+
+def corrected_condition(text: str) -> str | None:
+    """`Bash(git *)` for `bash(git *)` or `Bsah(git *)`, or None if the tool is not misspelt."""
+    tool, bracket, rest = text.partition("(")
+    meant = None if tool in TOOLS else tool_names.tool_named(tool) or tool_names.misspelt(tool)
+    return meant and meant + bracket + rest
 
 
 def _values_that_never_come(spec: EventSpec, matcher: Matcher, text: str) -> Iterator[Finding]:
@@ -98,10 +111,22 @@ class ToolMatcher:
         if _COMPARISON.search(self._text) and not self._is_lookaround():
             yield self._comparison()
             return
+        if tools := self._badly_listed():
+            what = f"the matcher {self._text!r} is not read as a list of tools"
+            yield Finding(what, f'write "{"|".join(tools)}"')
+            return
         for part in self._parts:
             if fix := self._fix_for(part):
                 what = f"the matcher {part!r} never fires: it sees only the tool's name"
                 yield Finding(what, fix)
+
+    def _badly_listed(self) -> list[str]:
+        """The tools in a matcher such as `Edit or Write`, `Edit/Write` or `["Bash"]`."""
+        names = [name for name in _SEPARATORS.split(self._text) if name]
+        if not _WRONG_SEPARATOR.search(self._text) or not all(name in TOOLS for name in names):
+            return []
+        works = set(names) <= set(self._fires_for) and "[" not in self._text
+        return [] if works else names
 
     def _is_lookaround(self) -> bool:
         return not _COMPARISON.search(re.sub(r"\(\?<?[!=]", "", self._text))
@@ -122,7 +147,7 @@ class ToolMatcher:
         """What to write for one alternative, or None if it may well fire."""
         if self._accepts_a_tool(part):
             return None
-        if self._text.lower() in ("all", "any", "**"):
+        if self._text.lower() in ("all", "any", "**", self._spec.name.lower()):
             return 'write "*"'
         if re.fullmatch(r"\.[a-z]+", part):
             return self._with_condition(["Edit", "Write"], f"*{part}")

@@ -5,13 +5,19 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
-from hookport.codecs.command_reader import read
-from hookport.codecs.command_writer import CommandRun
 from hookport.config import Problem
 from hookport.policy.rule import Rule
 from hookport.policy.script import ScriptRule
-from hookport.policy.script_files import commands_of
-from hookport.tools.check import answers, matchers, scripts, syntax, variables, worktrees
+from hookport.tools.check import (
+    inputs,
+    matchers,
+    refusals,
+    relative_paths,
+    scripts,
+    syntax,
+    variables,
+    worktrees,
+)
 from hookport.tools.check.code import code_of
 from hookport.tools.check.entries import CONDITION_KEY
 from hookport.tools.check.finding import Finding
@@ -25,25 +31,14 @@ def findings(rules: Sequence[Rule]) -> Iterator[Problem]:
         if isinstance(rule, ScriptRule):
             pieces = code_of(rule)
             found += scripts.findings(rule)
+            found += relative_paths.findings(rule, pieces)
             found += [finding for code in pieces for finding in syntax.findings(code)]
             found += variables.findings(rule, pieces)
-            found += _refusals_without_reason(rule)
+            found += inputs.findings(rule, pieces)
+            found += refusals.findings(rule, pieces)
         yield from (Problem.at(rule.place, *finding) for finding in dict.fromkeys(found))
     for rule, finding in (*_installed_twice(rules), *worktrees.findings(rules)):
         yield Problem.at(rule.place, *finding)
-
-
-def _refusals_without_reason(rule: ScriptRule) -> Iterator[Finding]:
-    """For an answer that is spelt out in the command. Others show only on a fixture."""
-    commands = commands_of(rule)
-    if ["exit", "2"] in commands:
-        return  # The reason may then be on stderr.
-    for argv in commands:
-        if argv[0] in ("echo", "printf") and answers.json_object(argv[-1]):
-            run = CommandRun(0, argv[-1], "")
-            decision = read(rule.spec.name, run, rule.dialect).decision
-            if finding := answers.without_reason(answers.Answer(decision, run)):
-                yield finding
 
 
 def _installed_twice(rules: Sequence[Rule]) -> Iterator[tuple[Rule, Finding]]:

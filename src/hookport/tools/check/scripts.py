@@ -1,8 +1,7 @@
-"""Commands that cannot start, now or once the agent has changed folder."""
+"""Commands that cannot start."""
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import shutil
@@ -18,9 +17,8 @@ from hookport.policy.script_files import (
     scripts_of,
     shebang_of,
 )
-from hookport.shell.syntax import Redirection
-from hookport.tools.check.code import Code
 from hookport.tools.check.finding import Finding
+from hookport.tools.check.relative_paths import anchored, is_in_plugin
 
 _BUILTIN = re.compile(
     r":|\.|\[\[?|test|true|false|echo|printf|exit|read|set|unset|trap|wait|shift|return|umask"
@@ -35,7 +33,6 @@ _CAREFUL = re.compile(
 _CD_TO_THE_ROOT = re.compile(r'^cd "?\$\{?CLAUDE_PROJECT_DIR\}?"? *(&&|;)')
 _FOLDER_OPTION = re.compile(r"\benv (?:-C|--chdir)| --(?:directory|cwd)\b")
 _KNOWN_LATER = re.compile(r"[$`*?]")
-_CURRENT_FOLDER = re.compile(r"^(?:\$PWD|\$\{PWD\}|\$\(pwd\)|`pwd`)/")
 _WINDOWS_PATH = re.compile(
     r"""(?<=["'])[A-Za-z]:[\\/][^"']+|(?<!\S)[A-Za-z]:[\\/][^\s"';&|]+"""
     r"""|%[A-Z_]+%["']?[\\/][^\s"';&|]+"""
@@ -68,8 +65,6 @@ def findings(rule: ScriptRule) -> Iterator[Finding]:
             yield finding
         elif not is_careful:
             yield from _missing_files(rule, argv, has_shell)
-    if not _runs_before_any_cd(rule):
-        yield from _relative_paths(rule, commands)
 
 
 def _windows_path(rule: ScriptRule, argv: list[str]) -> Finding | None:
@@ -98,7 +93,7 @@ def _program(rule: ScriptRule, word: str) -> Iterator[Finding]:
             return
         fix = "install it, or give its path"
         if os.path.isfile(path):
-            fix = f"write {_anchored(rule, word)}"
+            fix = f"write {anchored(rule, word)}"
         yield Finding(f"the program {word} is not on PATH", fix)
     elif not os.path.isfile(path):
         yield _missing(rule, "interpreter" if INTERPRETER.fullmatch(path.name) else "script", word)
@@ -112,11 +107,11 @@ def _missing(rule: ScriptRule, kind: str, word: str) -> Finding:
     what = f"the {kind} {word} does not exist"
     if os.path.isabs(word):
         return Finding(what, "correct the path, or install it again")
-    if _is_in_plugin(rule, word):
+    if is_in_plugin(rule, word):
         what = f"the relative path {word} is looked for in the agent's folder, not the plugin's"
-        return Finding(what, f"write {_anchored(rule, word)}")
+        return Finding(what, f"write {anchored(rule, word)}")
     fix = "correct the path; a relative path also breaks after `cd`, so start it as in "
-    return Finding(what, fix + _anchored(rule, word))
+    return Finding(what, fix + anchored(rule, word))
 
 
 def _shebang(rule: ScriptRule, path: Path) -> Iterator[Finding]:
@@ -147,92 +142,6 @@ def _fix_for_windows_path(rule: ScriptRule, written: str) -> str:
     parts = re.split(r"[\\/]+", written)
     for start in range(len(parts)):
         ending = "/".join(parts[start:])
-        if os.path.isfile(path_of(rule, ending)) or _is_in_plugin(rule, ending):
-            return f"write {_anchored(rule, ending)}"
-    return (
-        f"give its path on this machine, with forward slashes, as in {_anchored(rule, parts[-1])}"
-    )
-
-
-def _runs_before_any_cd(rule: ScriptRule) -> bool:
-    return rule.spec.name == "Setup" or (rule.spec.name, rule.matcher) == (
-        "SessionStart",
-        "startup",
-    )
-
-
-def _relative_paths(rule: ScriptRule, commands: list[list[str]]) -> Iterator[Finding]:
-    """A hook starts in the agent's current folder, which is the project's only at first."""
-    outcome = "and then the hook fails"
-    if rule.spec.gates:
-        outcome = "and then the hook refuses every call, or guards nothing"
-    for argv in commands:
-        for word in _files_needed(argv):
-            relative = _CURRENT_FOLDER.sub("", word)
-            if os.path.isabs(relative) or not os.path.exists(path_of(rule, relative)):
-                continue
-            fix = f"write {_anchored(rule, relative)}"
-            if rule.name.count(word) > 1:
-                fix += " each time"
-            yield Finding(f"the relative path {word} breaks after `cd`, {outcome}", fix)
-        if module := _project_module(rule, argv):
-            what = f"the module {module} is found by a relative path, which breaks after `cd`"
-            fix = 'start the command with cd "$CLAUDE_PROJECT_DIR" &&'
-            yield Finding(f"{what}, {outcome}", fix)
-        if argv[0] in ("cd", "pushd"):
-            return  # From here on, the line has chosen its own folder.
-    for word in _redirected_files(rule):
-        what = f"the relative path {word} breaks after `cd`, {outcome}"
-        yield Finding(what, f"write {_anchored(rule, word)}")
-
-
-def _redirected_files(rule: ScriptRule) -> Iterator[str]:
-    """The relative paths after `<` and `>` that can be opened only from the project's root."""
-    if not isinstance(rule.command, str) or "mkdir" in rule.command:
-        return
-    tree = Code(rule.command, rule.shell, "", "").tree
-    for node in tree.walk() if tree else ():
-        if isinstance(node, Redirection) and node.names_a_file:
-            word = node.target.text
-            needed = word if "<" in node.operator else os.path.dirname(word)
-            is_relative = needed not in ("", ".") and not os.path.isabs(needed)
-            if is_relative and os.path.exists(path_of(rule, needed)):
-                yield word
-
-
-def _files_needed(argv: list[str]) -> list[str]:
-    """The words of a command that are paths it cannot do without."""
-    if argv[0] in ("cd", "pushd"):
-        return [word for word in argv[1:2] if word != "."]
-    words = [argv[0]] if "/" in argv[0] else []
-    script = script_in(argv)
-    return [*words, script] if script else words
-
-
-def _project_module(rule: ScriptRule, argv: list[str]) -> str | None:
-    """The module of `python -m`, if Python finds it only because it is in the current folder."""
-    is_python = os.path.basename(argv[0]).startswith("python")
-    if not (is_python and argv[1:2] == ["-m"] and argv[2:]):
-        return None
-    if "PYTHONPATH" in rule.name or "PYTHONPATH" in rule.env:
-        return None
-    if os.path.exists(path_of(rule, "pyproject.toml")):
-        return None  # The project may be installed as a package.
-    stem = argv[2].replace(".", "/")
-    files = (path_of(rule, stem + ending) for ending in (".py", "/__main__.py"))
-    return argv[2] if any(map(os.path.isfile, files)) else None
-
-
-def _is_in_plugin(rule: ScriptRule, relative: str) -> bool:
-    root = rule.variables().get("CLAUDE_PLUGIN_ROOT")
-    return root is not None and os.path.exists(os.path.join(root, relative))
-
-
-def _anchored(rule: ScriptRule, relative: str) -> str:
-    """The path from the project's or the plugin's root, quoted as the rule's command needs."""
-    variable = "CLAUDE_PLUGIN_ROOT" if _is_in_plugin(rule, relative) else "CLAUDE_PROJECT_DIR"
-    relative = relative.removeprefix("./")
-    if not isinstance(rule.command, str):
-        return json.dumps(f"${{{variable}}}/{relative}", ensure_ascii=False)
-    escaped = re.sub(r'([$`"\\])', r"\\\1", relative)
-    return f'"${variable}/{escaped}"'
+        if os.path.isfile(path_of(rule, ending)) or is_in_plugin(rule, ending):
+            return f"write {anchored(rule, ending)}"
+    return f"give its path on this machine, with forward slashes, as in {anchored(rule, parts[-1])}"

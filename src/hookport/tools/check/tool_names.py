@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
-# Retired tools are listed too, because naming one does no harm. Agents gain tools, so a name
-# that is missing here is not wrong for that reason alone.
+# These are the tools that the host declares, and retired ones, since naming one does no harm.
+# Agents gain tools, so a name that is missing here is not wrong for that reason alone.
 _LISTED = """
-    Agent AskUserQuestion Bash BashOutput CronCreate CronDelete CronList Edit EnterPlanMode
-    EnterWorktree ExitPlanMode ExitWorktree Glob Grep KillBash KillShell LS LSP ListAgents
-    ListMcpResourcesTool ListPeers Monitor MultiEdit NotebookEdit NotebookRead PowerShell
-    PushNotification REPL Read ReadMcpResourceTool RemoteTrigger ReportFindings ScheduleWakeup
-    SendMessage Skill SlashCommand Task TaskCreate TaskGet TaskList TaskOutput TaskStop TaskUpdate
-    TeamCreate TeamDelete TodoRead TodoWrite ToolSearch WebFetch WebSearch Workflow Write
+    Agent Artifact ArtifactCheck ArtifactComments ArtifactData AskUserQuestion Bash BashOutput
+    CodeHost CronCreate CronDelete CronList DesignSync Edit EndConversation EnterPlanMode
+    EnterWorktree ExitPlanMode ExitWorktree FetchInboxMessage GetGoal GetTask GitStatusCheck Glob
+    Grep KillBash KillShell LS LSP ListAgents ListConnectors ListMcpResourcesTool ListPeers
+    ListPlugins ListSkills MarkChapter McpEvents McpTaskCheck McpTaskResumePolling
+    McpTaskShowQuestion Monitor MultiEdit NoReplyNeeded NotebookEdit NotebookRead OfferChromeSetup
+    OtherAgentsCheck PauseGoal Poll PowerShell Projects PublishPlugin PushNotification REPL Read
+    ReadMcpResourceDirTool ReadMcpResourceTool ReadNotifications ReadWidgetContext RemoteTrigger
+    ReportFindings SavePlugin ScheduleWakeup SearchMcpRegistry SearchPlugins SearchSkills SendFile
+    SendMessage SendToProject SendToProjectContext SendUserFile SendUserMessage SetGoal
+    ShareOnboardingGuide ShowOnboardingRolePicker Skill SlashCommand SuggestConnectors
+    SuggestPluginInstall SuggestSkills SwitchModel Task TaskCreate TaskGet TaskList TaskOutput
+    TaskStop TaskUpdate TeamCreate TeamDelete ThreadsReadMessages ThreadsSendMessage TodoRead
+    TodoWrite ToolSearch WaitForMcpServers WebFetch WebSearch Workflow WrapUp Write Yield
+    memory_list memory_read memory_write propose_skills read_app_message request_computer wait
 """
 TOOLS = tuple(_LISTED.split())
 _BY_LOWER_CASE = {tool.lower(): tool for tool in TOOLS}

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from hookport.policy.script import ScriptRule
-from hookport.policy.script_files import text_of
+from hookport.policy.script_files import commands_in, script_in, text_of
 from hookport.shell.survey import expansions
 from hookport.tools.check.code import Code
 from hookport.tools.check.finding import Finding
@@ -66,6 +66,7 @@ def findings(rule: ScriptRule, pieces: list[Code]) -> Iterator[Finding]:
             yield _missing(rule, name, where, is_only_reader or not code.is_shell)
         if not code.file:
             yield from _unquoted(rule, code)
+            yield from _in_single_quotes(code)
 
 
 def _exists(rule: ScriptRule, name: str) -> bool:
@@ -134,6 +135,15 @@ def _missing(rule: ScriptRule, name: str, where: str, is_only_reader: bool) -> F
         return Finding(what, f"read it from stdin: jq -r {field}")
     fix = "stdin can be read only once, so start with payload=$(cat), and read it from that: "
     return Finding(what, fix + f'printf %s "$payload" | jq -r {field}')
+
+
+def _in_single_quotes(code: Code) -> Iterator[Finding]:
+    for command in commands_in(code.text) if code.is_shell else ():
+        paths = (command[0], script_in(command)) if command and not command.started_by else ()
+        for word in command.words:
+            if word.text in paths and word.text.startswith("$CLAUDE_") and not word.has_expansion:
+                what = f"the variable in {word.text} is not expanded between single quotes"
+                yield Finding(what, f'write "{word.text}"')
 
 
 def _unquoted(rule: ScriptRule, code: Code) -> Iterator[Finding]:

@@ -18,11 +18,14 @@ _PRINT_NO_PATH = ": [ [[ cd chmod cp exit export ln mkdir mv read rm set sleep t
 def findings(rules: Sequence[Rule]) -> Iterator[tuple[Rule, Finding]]:
     """One hook's path serves for all, so there is a finding only if no hook can give one."""
     makers = [rule for rule in rules if rule.spec.plain == "worktree_path"]
-    if any(not rule.background and _may_print_a_path(rule) for rule in makers):
+    if any(not (rule.background or rule.observe) and _may_print_a_path(rule) for rule in makers):
         return
     for rule in makers:
         event = rule.spec.name
-        if rule.background:
+        if rule.observe:
+            what = f"a rule cannot only observe {event}: the host then makes no worktree itself"
+            yield rule, Finding(what, "remove the rule, or let it make the worktree")
+        elif rule.background:
             what = f"an async hook cannot work on {event}: the host needs the path that it prints"
             yield rule, Finding(what, 'remove "async", so that the host waits for it')
         if not _may_print_a_path(rule):
