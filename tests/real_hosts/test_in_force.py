@@ -197,18 +197,16 @@ def test_an_open_session_stays_guarded_when_the_way_changes(old, new):
         assert not (repo.root / "forbidden").exists()
 
 
-def test_an_edit_to_the_settings_does_not_bring_the_entries_back_beside_the_mod():
+def test_the_policy_runs_once_in_a_host_that_misses_the_hiding_of_the_entries():
+    """Claude Code does so by chance, when the mod is quicker than the rest of its start."""
     with repository() as repo:
         repo.host.install("guard.py", "--via", "mod")
-
-        def edit_the_settings(_):
-            repo.host.write(".claude/settings.json", settings("PreToolUse", hook("touch noticed")))
-            return bash("true")
-
-        calls = [edit_the_settings, *[bash("sleep 0.1")] * 20]
-        decided = repo.decided(repo.root, turns=calls)
-        assert (repo.root / "noticed").exists()
-        assert [way for event, way, _ in decided if event == "PreToolUse"] == ["mod"] * 21
+        (code,) = repo.root.glob(".claude/skills/*/hooks/register.ts")
+        hiding = "withoutOwnEntries(read.value.hooks)"
+        assert hiding in code.read_text()
+        code.write_text(code.read_text().replace(hiding, "read.value.hooks"))
+        decided = repo.decided(repo.root, turns=[bash("true"), [bash("true")] * 3])
+        assert [way for event, way, _ in decided if event == "PreToolUse"] == ["mod"] * 4
 
 
 def test_a_mod_lets_a_session_end_rule_take_three_seconds():
@@ -235,15 +233,29 @@ def test_a_mod_tells_of_a_session_end_rule_that_was_added_later():
         assert "cannot serve the new SessionEnd rules" in host.run("hello").stdout
 
 
-def test_a_loaded_mod_spares_its_entries_even_a_shell():
+def test_after_an_edit_to_the_settings_the_mod_spares_its_entries_even_a_shell():
     with repository() as repo:
         repo.host.install("guard.py", "--via", "mod")
-        file = repo.root / ".claude/settings.local.json"
+        file, started = repo.root / ".claude/settings.local.json", repo.host.home / "started"
         file.write_text(file.read_text().replace('"hookport=', '"cat >> ~/started; hookport='))
-        repo.decided(repo.root)
-        started = (repo.host.home / "started").read_text()
-        assert "SessionEnd" in started
-        assert "PreToolUse" not in started
+        calls = []
+
+        def next_call(_):
+            if not calls:
+                noticed = settings("PreToolUse", hook("touch noticed"))
+                repo.host.write(".claude/settings.json", noticed)
+            has_noticed = (repo.root / "noticed").exists()
+            if has_noticed and "last" in calls:
+                return "done"
+            started.write_text("")
+            calls.append("last" if has_noticed else "waiting")
+            return bash("sleep 0.3")
+
+        decided = repo.decided(repo.root, turns=[next_call] * 100)
+        assert calls[-1] == "last"
+        assert [way for event, way, _ in decided if event == "PreToolUse"] == ["mod"] * len(calls)
+        assert "SessionEnd" in started.read_text()
+        assert "PreToolUse" not in started.read_text()
 
 
 def test_the_mod_asks_nothing_about_unmatched_calls_until_the_policy_is_edited():

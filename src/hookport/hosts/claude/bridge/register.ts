@@ -1,8 +1,9 @@
 // A Claude Code mod that has a Python policy answer the classic events.
 //
 // Command entries in the settings run the same policy wherever this mod is not loaded. So that it
-// does not run twice, the mod hides those entries from the host. Until the host has read its
-// settings again, an entry still starts, sees the mod's mark in its environment, and ends.
+// does not run twice, the mod sets a mark in their environment, at which they end. It also hides
+// them from the host, which spares a shell. That cannot replace the mark, because a host that is
+// still starting may miss the hiding for the whole session.
 
 import type { EngineInterface, Register } from 'claude-code'
 import { fold, refusal } from './fold.ts'
@@ -27,8 +28,6 @@ const BASE_FIELDS = [
 const SKIPPED_WITHOUT_RULES = ['PostToolBatch', 'MessageDisplay']
 // The worker keeps track of the session by these, whether or not they have rules.
 const NEVER_SKIPPED = ['SessionStart', 'UserPromptSubmit', 'SessionEnd']
-// By the time of these, the host has read its settings again, so the mark would only cost time.
-const MID_TURN = ['PreToolUse', 'PostToolUse', 'PostToolUseFailure', 'PostToolBatch', 'MessageDisplay']
 // Rules for these are cut short or never reached in a mod.
 const NEED_ENTRIES = ['SessionEnd', 'CwdChanged', 'FileChanged']
 const MAIN = '' // the id of the main agent
@@ -49,7 +48,7 @@ const halts = new Map<string, string>()
 const impatient = new Map<() => void, number>()
 const toldToInstall = new Set<string>()
 let session: Session | undefined
-let entriesAreHidden = false
+let eventsWithEntries: Set<string> | undefined // unknown until the host has read its settings
 let processId: string | undefined
 let marked: Promise<unknown> | undefined
 let eventsUnderMark = 0
@@ -215,9 +214,20 @@ async function underMark($: Api, e: Fields, runSettingsHooks: () => Promise<Fiel
   }
 }
 
+/** Whether a handler in the settings is an entry that stands behind this mod. */
+function isOwn(handler: Fields): boolean {
+  return String(handler.command).includes('"$HOOKPORT_MOD_MARK"')
+}
+
+function noteOwnEntries(hooks: Record<string, Fields[]>) {
+  eventsWithEntries ??= new Set()
+  for (const [event, groups] of Object.entries(hooks)) {
+    if (groups.some(group => group.hooks.some(isOwn))) eventsWithEntries.add(event)
+  }
+}
+
 /** The settings' `hooks`, less the entries that stand behind this mod. */
 function withoutOwnEntries(hooks: Fields): Fields {
-  const isOwn = (handler: Fields) => String(handler.command).includes('"$HOOKPORT_MOD_MARK"')
   const cleaned = (groups: Fields[]) =>
     groups
       .map(group => ({ ...group, hooks: group.hooks.filter((handler: Fields) => !isOwn(handler)) }))
@@ -257,14 +267,14 @@ export const register: Register = on => {
     const read: Fields = await next(e)
     if (!read.value?.hooks) return read as never
     const hooks = withoutOwnEntries(read.value.hooks)
-    entriesAreHidden ||= next.origin.plugin === 'engine'
+    if (next.origin.plugin === 'engine') noteOwnEntries(read.value.hooks)
     return { ...read, value: { ...read.value, hooks } } as never
   })
 
   // `next(e)` runs the user's settings hooks, which answering alone would switch off.
   on('classic.*', async ($, e, next) => {
     const event = next.event.slice('classic.'.length)
-    const needsMark = !(entriesAreHidden && MID_TURN.includes(event))
+    const needsMark = eventsWithEntries?.has(event) ?? true
     const [ours, theirs] = await Promise.all([
       decide($, event, e, next.signal),
       needsMark ? underMark($, e, () => next(e)) : next(e),
