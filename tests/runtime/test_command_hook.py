@@ -230,6 +230,14 @@ def test_a_call_imports_little_beyond_json(project, more):
     }
 
 
+def test_wrapping_a_plugins_script_imports_no_more_than_any_other(project):
+    def modules(options):
+        file = policy_file(project / "guard.py", f'policy.wrap(PreToolUse, "cat", {options})')
+        return imported("-m", "hookport", "run", file, stdin=bash("ls"))[0]
+
+    assert modules('plugin_root="plugin"') - modules("") == set()
+
+
 @pytest.mark.parametrize(
     "unfinished",
     [

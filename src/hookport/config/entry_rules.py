@@ -11,7 +11,6 @@ from typing import Any
 from hookport import hosts
 from hookport.config.hook_file import Entry, HookFile
 from hookport.config.models import CommandHandler, HttpHandler
-from hookport.config.sources import layout_of
 from hookport.policy.call import Call
 from hookport.policy.failure import failure
 from hookport.policy.http import HttpRule
@@ -90,7 +89,7 @@ class RuleMaker:
             words = [_PLUGIN_OPTION.sub(lambda found: options[found[1]], word) for word in words]
         plugin_data = None
         if source.plugin_id:
-            plugin_data = layout_of(hosts.DEFAULT).plugin_data_folder(source.plugin_id)
+            plugin_data = hosts.get(hosts.DEFAULT).plugin_data_folder(source.plugin_id)
         return ScriptRule(
             entry.spec,
             handler.command if handler.args is None else words,

@@ -118,7 +118,3 @@ class Layout(ABC):
     def read_plugin(self, reader: FileReader, folder: Path) -> list[HookFile]:
         """The hook files of the plugin in a folder."""
         raise HookportError("this host has no plugins")
-
-    def plugin_data_folder(self, plugin_id: str) -> str:
-        """Where a plugin's scripts may keep data."""
-        raise HookportError("this host has no plugins")

@@ -180,4 +180,4 @@ def _absolute(path: str, variables: Mapping[str, str]) -> str:
 def _usual_data_folder(plugin_root: str) -> str:
     """Where the host keeps the data of a plugin that is loaded from a folder."""
     plugin_id = f"{os.path.basename(plugin_root)}@inline"
-    return str(hosts.get(hosts.DEFAULT).layout.plugin_data_folder(plugin_id))
+    return hosts.get(hosts.DEFAULT).plugin_data_folder(plugin_id)

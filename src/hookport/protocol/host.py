@@ -41,6 +41,7 @@ class Host:
         dialect: How its hook system differs from Claude Code's, if it has one of its own.
         ignores: Names the fields of a decision that it ignores for their value alone.
         sender: Names the host that a payload really comes from, if another reads its files too.
+        plugin_data: Gives the folder in which a plugin's scripts may keep data, by the plugin's id.
     """
 
     def __init__(
@@ -59,6 +60,7 @@ class Host:
         dialect: Dialect = DEFAULT_DIALECT,
         ignores: Callable[[EventLike, Decision], Sequence[str]] = lambda event, decision: (),
         sender: Callable[[Mapping[str, Any]], str | None] = lambda payload: None,
+        plugin_data: Callable[[str], str] | None = None,
     ) -> None:
         self.name = name
         self.title = title
@@ -68,6 +70,7 @@ class Host:
         self.dialect = dialect
         self.ignores = ignores
         self.sender = sender
+        self._plugin_data = plugin_data
         self._effects = effects
         self._exchanges = exchanges
         self._layout = layout
@@ -90,6 +93,12 @@ class Host:
             ways = " or ".join(self.ways_in)
             raise HookportError(f"{self.title} is reached by {ways}, not by {via}")
         return _imported(self._exchanges[via])
+
+    def plugin_data_folder(self, plugin_id: str) -> str:
+        """Where a plugin's scripts may keep data. A command hook asks, so the layout does not."""
+        if self._plugin_data is None:
+            raise HookportError(f"{self.title} has no plugins")
+        return self._plugin_data(plugin_id)
 
     @property
     def layout(self) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 from hookport.protocol.host import Host
 
@@ -45,12 +46,22 @@ def _sender(payload: Mapping[str, Any]) -> str | None:
     return "copilot" if "timestamp" in payload and has_second_sign else None
 
 
+def user_folder() -> str:
+    """Where Claude Code keeps the user's settings and plugins."""
+    return os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
+
+
+def _plugin_data(plugin_id: str) -> str:
+    return os.path.join(user_folder(), "plugins/data", re.sub(r"[^\w-]", "-", plugin_id))
+
+
 HOST = Host(
     "claude",
     "Claude Code",
     effects=_effects,
     ignores=_ignores,
     sender=_sender,
+    plugin_data=_plugin_data,
     exchanges={
         "command": "hookport.codecs.exchange:CommandExchange",
         "mod": "hookport.codecs.in_process:ModExchange",

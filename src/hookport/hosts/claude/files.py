@@ -1,13 +1,12 @@
 """Claude Code's settings files.
 
-The modules that read them bring in pydantic, so they are imported where they are used: a command
-hook that wraps a plugin's script asks this layout only for a folder.
+The modules that read them bring in pydantic, so they are imported where they are used, and a
+caller that wants only a path does not pay for it.
 """
 
 from __future__ import annotations
 
 import os
-import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from hookport.config.layout import Documents, FileFormat, Layout, Source, Switch
 from hookport.config.problem import Problem
+from hookport.hosts import claude
 from hookport.limits import MIB
 from hookport.session.checkouts import git_root, main_checkout
 
@@ -27,7 +27,7 @@ class ClaudeLayout(Layout):
     """Managed settings, `~/.claude`, `.claude` in a project, and plugins."""
 
     def user_folder(self) -> Path:
-        return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+        return Path(claude.user_folder())
 
     def sources(self, project: Path | None) -> list[Source]:
         found = [Source(file, "managed", self.format) for file in _managed_files()]
@@ -75,9 +75,6 @@ class ClaudeLayout(Layout):
         from hookport.hosts.claude import plugins
 
         return plugins.Plugins(reader, self.user_folder(), {}).alone(folder)
-
-    def plugin_data_folder(self, plugin_id: str) -> str:
-        return str(self.user_folder() / "plugins/data" / re.sub(r"[^\w-]", "-", plugin_id))
 
     def _own_folders(self, project: Path | None) -> list[Path]:
         folders = [self.user_folder()]
