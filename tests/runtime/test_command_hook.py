@@ -250,3 +250,25 @@ def test_wrapping_a_plugins_script_imports_no_more_than_any_other(project):
 def test_what_a_policy_leaves_for_the_exit_still_happens(project, unfinished):
     assert decided(project, f"{unfinished}\n{DENIES}") == deny("no")
     assert (project / "done").exists()
+
+
+def test_a_thread_of_a_policy_that_did_not_load_does_not_hold_up_the_refusal(project):
+    rules = "import threading\nthreading.Timer(999, id).start()\n1 / 0"
+    file = policy_file(project / "guard.py", rules)
+    run = hookport("run", file, stdin=bash("ls"))
+    assert "ZeroDivisionError" in read_command_output("PreToolUse", run).reason
+
+
+def test_run_hook_refuses_when_it_is_given_what_is_no_rule(project):
+    script = "from hookport import *; run_hook(None)"
+    stdin = json.dumps(bash("ls").raw)
+    run = subprocess.run(
+        [sys.executable, "-c", script], input=stdin, capture_output=True, text=True
+    )
+    assert run.returncode == 2
+    assert "must be callable" in run.stderr
+
+
+def test_a_background_entry_names_a_guard_that_has_no_entry(project):
+    flags = ("--lane", "async", "--installed", "PreToolUse:async", "--on-failure", "continue")
+    assert "PreToolUse are not installed" in decided(project, DENIES, *flags).user_message

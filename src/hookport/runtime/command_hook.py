@@ -92,21 +92,20 @@ class CommandHook:
     def serve(self, load: Callable[[Event], Policy]) -> NoReturn:
         """Answer the event on stdin with the policy that `load` returns for it, and exit."""
         exchange = self._read()
-        if exchange.is_answered_elsewhere(self.reference):
-            sys.exit(0)
-        for name in exchange.hidden_variables:
-            os.environ.pop(name, None)
+        late: list[LateAnswer] = []
+        call = _HookCall(late.append)
         if self.deadline:
             self._refuse_at_deadline(exchange, self.deadline)
         try:
+            if exchange.is_answered_elsewhere(self.reference):
+                sys.exit(self._write(CommandRun()))
+            for name in exchange.hidden_variables:
+                os.environ.pop(name, None)
             policy = without_silent_exit(lambda: load(exchange.events[0]))
-        except LoadError as error:
-            sys.exit(self._fail(exchange, error.decision(self._blocks(exchange))))
-        selected = self._pipeline.select(exchange, [policy])
-        if self.installed is not None and exchange.has_background_entries:
-            selected = [[r for r in rules if delivery_of(r) == self.delivery] for rules in selected]
-        late: list[LateAnswer] = []
-        call = _HookCall(late.append)
+            selected = self._select(exchange, policy)
+        except Exception as error:  # A traceback exits with 1, on which a host goes ahead.
+            broken = error if isinstance(error, LoadError) else LoadError(self.reference, error)
+            leave(self._fail(exchange, broken.decision(self._blocks(exchange))), call)
 
         def answer() -> CommandRun:
             return without_silent_exit(lambda: self._answer(exchange, policy, selected, call, late))
@@ -135,6 +134,15 @@ class CommandHook:
         exchange = self.open(None)
         sys.exit(self._fail(exchange, failure(self._blocks(exchange), cause)))
 
+    def _select(self, exchange: CommandExchange, policy: Policy) -> list[list[Rule]]:
+        """For each event, the rules that apply and that no other installed entry runs."""
+        selected = self._pipeline.select(exchange, [policy])
+        if self.installed is None or not exchange.has_background_entries:
+            return selected
+        return [
+            [rule for rule in rules if delivery_of(rule) == self.delivery] for rules in selected
+        ]
+
     def _answer(
         self,
         exchange: CommandExchange,
@@ -147,7 +155,7 @@ class CommandHook:
             if self.delivery:  # The host runs this entry in the background, so it can wait.
                 call.wait_for_background()
                 yield from (answer.decision for answer in late)
-            elif self.installed is not None:
+            if self.installed is not None:
                 yield from self._outdated(exchange, policy, self.installed)
             if call.background and not exchange.has_background_entries:
                 yield from _undelivered(exchange)
@@ -168,13 +176,16 @@ class CommandHook:
         """Say so if the policy has grown past the entries that `install` wrote for it."""
         again = "run `hookport install` again"
         spec = exchange.spec
+        keys = installed.split(",")
+        if self.delivery and spec.name in keys:
+            return  # The entry that the host waits for reports it.
         if self.on_failure == "continue" and spec.gates:
             from hookport.runtime.wiring import fails_closed
 
             if fails_closed(policy, spec):
                 problem = f"as installed, {spec.name} goes ahead if the policy does not load"
                 yield failure(False, f"{problem}; {again}")
-        missing = {entry_key(rule) for rule in policy.rules()}.difference(installed.split(","))
+        missing = {entry_key(rule) for rule in policy.rules()}.difference(keys)
         if missing:
             rules = f"the policy's rules for {', '.join(sorted(missing))}"
             yield failure(False, f"{rules} are not installed and do not run; {again}")
@@ -241,14 +252,17 @@ def _as_seconds(text: str) -> float:
 
 
 def delivery_of(rule: Rule) -> str:
-    """Background rules get entries of their own, so that the host delivers their answers."""
+    """How a rule's answer arrives: "" at once, "async" late, or "rewake" with a new turn.
+
+    Each has an entry of its own, so that the host delivers the late answers.
+    """
     if rule.rewake:
         return "rewake"
     return "async" if rule.background else ""
 
 
 def entry_key(rule: Rule) -> str:
-    """What a settings entry must offer for the rule to be reached."""
+    """Names the entry that a rule needs: its event, its delivery and any files that it watches."""
     watched = rule.matcher if rule.spec.on == "file_path" else None
     parts = [part for part in (rule.spec.name, delivery_of(rule), watched) if part]
     return ":".join(parts).replace(",", ";")
