@@ -81,3 +81,31 @@ def test_a_missing_module_names_the_interpreter_and_the_fix(project):
     message = json.loads(hookport("run", "guard.py", stdin=bash("ls")).stdout)["systemMessage"]
     assert sys.executable in message
     assert "hookport install --python" in message
+
+
+@pytest.mark.parametrize("second", ["red", "blue"], ids=["loaded again", "another policy"])
+def test_a_plain_folder_does_not_hide_the_library_of_its_name(project, second):
+    rule = """
+        import regress
+        @policy.on(PreToolUse)
+        def rule(event):
+            from regress import Regex
+            return deny(Regex.__name__)
+    """
+    for team in ("red", "blue"):
+        write(project / team / "regress/notes.txt", "")
+        policy_file(project / team / "guard.py", rule)
+    argv = [sys.executable, "-c", BOTH, "red/guard.py", f"{second}/guard.py"]
+    run = subprocess.run(argv, capture_output=True, text=True)
+    assert json.loads(run.stdout or "null") == ["Regex", "Regex"], run.stderr
+
+
+def test_a_policys_folder_never_comes_before_the_standard_library(project):
+    policy_file(project / "guard.py", "")
+    write(project / "other/colorsys.py", "raise SystemExit")
+    rule = "import colorsys\npolicy.on(PreToolUse)(lambda e: deny(colorsys.rgb_to_hsv.__name__))"
+    policy_file(project / "other/guard.py", rule)
+    script = f"import os, sys; sys.path.insert(0, os.getcwd()){BOTH}"
+    argv = [sys.executable, "-c", script, "guard.py", "other/guard.py"]
+    run = subprocess.run(argv, capture_output=True, text=True)
+    assert json.loads(run.stdout or "null") == [None, "rgb_to_hsv"], run.stderr

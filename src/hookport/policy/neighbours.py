@@ -30,10 +30,11 @@ class _Folder:
         self.package = f"_hookport_folder_{len(_folders)}"
         self.names: set[str] = set()
         self.private: set[str] = set()
+        self.was_added_to_path = False
 
     def make_private(self, name: str) -> None:
         """Give the name up to its rival, keeping what was already imported under it."""
-        if name in self.private:
+        if name in self.private or self._leaves_to_a_library(name):
             return
         self.private.add(name)
         if self.package not in sys.modules:
@@ -44,6 +45,16 @@ class _Folder:
                 sys.modules[f"{self.package}.{inner}"] = sys.modules.pop(inner)
         if builtins.__import__ is _python_import:
             builtins.__import__ = _import
+
+    def has_code_for(self, name: str) -> bool:
+        """Whether the name is that of a file or a package here, and not of a plain folder."""
+        own = os.path.join(self.path, name)
+        return os.path.exists(f"{own}.py") or os.path.exists(f"{own}/__init__.py")
+
+    def _leaves_to_a_library(self, name: str) -> bool:
+        """As in Python, a plain folder such as `docker/` never hides the library of its name."""
+        found = None if self.has_code_for(name) else _found_for(name)
+        return found is not None and not any(folder.holds(found) for folder in _folders.values())
 
     def holds(self, location: str | None) -> bool:
         """Whether a top-level module's file or folder is directly in this one."""
@@ -74,10 +85,14 @@ def _open_folder(path: str) -> _Folder:
         for name in (other.names & folder.names) - folder.private:
             other.make_private(name)
     if path not in sys.path:
-        first_other = (at for at, entry in enumerate(sys.path) if entry in _folders)
-        sys.path.insert(next(first_other, len(sys.path)), path)
+        added = {other.path for other in others if other.was_added_to_path}
+        places = [place for place, entry in enumerate(sys.path) if entry in added]
+        sys.path.insert(min(places, default=len(sys.path)), path)
+        folder.was_added_to_path = True
     for name in folder.names - folder.private:
-        rival = _location(sys.modules.get(name)) or _found_for(name, path)
+        rival = _location(sys.modules.get(name))
+        if rival is None and folder.has_code_for(name):
+            rival = _found_for(name)
         if rival and not folder.holds(rival):
             folder.make_private(name)
     return folder
@@ -94,11 +109,8 @@ def _module_names(path: str) -> set[str]:
     return {name for name in names if name.isidentifier()} - sys.stdlib_module_names - {"hookport"}
 
 
-def _found_for(name: str, folder: str) -> str | None:
-    """The file that Python would import by this name, if the folder has real code under it."""
-    own = os.path.join(folder, name)
-    if not (os.path.exists(f"{own}.py") or os.path.exists(f"{own}/__init__.py")):
-        return None  # A folder without `__init__.py` never wins over a library.
+def _found_for(name: str) -> str | None:
+    """The file that Python would import by this name."""
     for finder in sys.meta_path:
         if spec := finder.find_spec(name, None):
             return spec.origin
