@@ -164,3 +164,19 @@ def test_rules_that_could_not_be_run_block_whatever_they_chose(monkeypatch, name
     decision = policy.decide(event(name))
     assert decision.verdict == verdict
     assert "running the rules raised RuntimeError" in decision.user_message
+
+
+def test_an_async_rule_needs_no_session():
+    async def rule(event):
+        return deny("no")
+
+    payload = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {}}
+    assert policy_of(rule).decide(payload) == deny("no")
+
+
+@pytest.mark.parametrize("name", ["PreToolUse", "PostToolUse"])
+def test_a_refusal_stands_beside_a_field_that_is_not_json(name):
+    policy = policy_of(lambda e: deny("no", updated_output=b""), event=name, on_failure="continue")
+    decision = policy.decide(event(name))
+    assert decision.reason == "no"
+    assert "not JSON" in decision.user_message

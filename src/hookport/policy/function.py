@@ -98,7 +98,12 @@ class FunctionRule(Rule):
             return self._failed(f"returned {kind} (TypeError), not a Decision, a dict or None")
         for name in _JSON_FIELDS.intersection(vars(result)):
             if problem := _json_problem(vars(result)[name]):
-                return self._failed(f"set {name} to what is not JSON ({problem})")
+                broken = self._failed(f"set {name} to what is not JSON ({problem})")
+                if (
+                    result.verdict == "deny"
+                ):  # It stands even if the rule may fail without blocking.
+                    return broken.replace(verdict="deny", reason=result.reason)
+                return broken
         if result.verdict == "allow" and self.condition and not self.condition.covers(event):
             return result.replace(verdict=None, reason=None)
         return result
