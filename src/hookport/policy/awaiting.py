@@ -24,7 +24,7 @@ def result_of(awaitable: Any, event: Event, call: Call, timeout: float | None) -
     """Await on the caller's loop if there is one, else on a new loop in a new thread."""
 
     async def outcome() -> tuple[object, BaseException | None]:
-        try:  # caught here, because a SystemExit that reaches the loop would stop it
+        try:  # Errors are caught here, because a SystemExit that reaches the loop would stop it.
             async with asyncio.timeout(timeout and timeout + _CANCEL_CHECK_SECONDS):
                 return await _in_turn(awaitable, event.session_state()), None
         except BaseException as error:
@@ -82,7 +82,7 @@ async def off_the_loop(decide: Callable[[], Decision], call: Call) -> Decision:
         try:
             return decide()
         finally:
-            with contextlib.suppress(RuntimeError):  # the loop closed first
+            with contextlib.suppress(RuntimeError):  # The loop may have closed first.
                 loop.call_soon_threadsafe(ended.set)
 
     task = Task(work)
@@ -91,4 +91,5 @@ async def off_the_loop(decide: Callable[[], Decision], call: Call) -> Decision:
     except asyncio.CancelledError:
         call.cancel()
         raise
-    return task.result()
+    decision: Decision = task.result()
+    return decision

@@ -59,7 +59,8 @@ class FunctionRule(Rule):
 
         task = Task(lambda: self._run(event, call))
         if task.wait(self.timeout):
-            return task.result()
+            decision: Decision | None = task.result()
+            return decision
         call.abandoned_a_rule = True
         return self._failed(f"gave no answer in {self.timeout:g} s (TimeoutError)")
 
