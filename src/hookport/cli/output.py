@@ -19,7 +19,8 @@ from hookport.runtime.streams import claim_stdout
 from hookport.tools.text import one_line, printable
 
 T = TypeVar("T")
-_ROWS_AT_ONCE = 200  # a long table is printed in parts, so that it is never held whole
+_ROWS_AT_ONCE = 200  # A long table is printed in parts, so that it is never held whole.
+_PAST_TENSE = {"create": "created", "edit": "edited", "remove": "removed"}
 _STYLES = {"deny": "red", "defer": "red", "halt": "red", "ask": "yellow", "allow": "green"}
 
 
@@ -67,7 +68,8 @@ class Output:
             return
         write = self._file.write
         for index, (name, value) in enumerate(fields.items()):
-            write(f'{"," if index else "{"}\n"{name}": ')
+            write("," if index else "{")
+            write(f'\n"{name}": ')
             if isinstance(value, Iterator):
                 write("[")
                 for position, item in enumerate(value):
@@ -94,7 +96,7 @@ class Output:
         if not dry_run:
             edits.apply()
         for path, action in changes.items():
-            done = f"would {action}" if dry_run else action.removesuffix("e") + "ed"
+            done = f"would {action}" if dry_run else _PAST_TENSE[action]
             self.line(f"{done} {shown(path)}")
         if not changes:
             self.line("nothing to change")
@@ -105,5 +107,5 @@ _START = os.path.join(os.getcwd(), "")
 
 
 def shown(text: object) -> str:
-    """A path or a place, without the project's folder in front."""
+    """A path or a place, without the folder where the command started in front."""
     return str(text).removeprefix(_START)

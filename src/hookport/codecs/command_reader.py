@@ -129,11 +129,11 @@ def _no_constant(name: str) -> NoReturn:
 
 def _finite(text: str) -> float | None:
     number = float(text)
-    return number if abs(number) != float("inf") else None  # as JavaScript writes it back
+    return number if abs(number) != float("inf") else None  # JavaScript writes it as null.
 
 
 def _whole(text: str) -> int | None:
-    return None if _finite(text) is None else int(text)  # `int` refuses very long numbers
+    return None if _finite(text) is None else int(text)  # `int` refuses very long numbers.
 
 
 _decode = json.JSONDecoder(
@@ -162,7 +162,7 @@ def _parse(text: str) -> dict[str, Any] | None:
 
         lines = (_object_or_none(line) for line in text.split("\n") if trim(line))
         if all(line is not None and line.keys().isdisjoint(TOP_LEVEL) for line in lines):
-            return None  # JSON lines that are no answers, such as a log
+            return None  # These JSON lines are no answers, and may be a log.
         if getattr(error, "msg", "") == "Extra data":
             raise _VoidError("stdout holds more than one JSON document") from None
         raise _VoidError(f"stdout is not valid JSON: {error}") from None

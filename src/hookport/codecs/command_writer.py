@@ -41,7 +41,9 @@ class CommandRun:
         self.stderr = stderr
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, CommandRun) and repr(self) == repr(other)
+        if not isinstance(other, CommandRun):
+            return False
+        return all(getattr(self, name) == getattr(other, name) for name in self.__slots__)
 
     def __repr__(self) -> str:
         return f"CommandRun({self.exit_code!r}, {self.stdout!r}, {self.stderr!r})"
@@ -83,7 +85,7 @@ def json_answer(
     if spec.style == "behavior":
         behavior = to_behavior(fields, refuses)
         own = {"decision": behavior} if behavior else {}
-        if refuses:  # `interrupt` has said it
+        if refuses:  # The `interrupt` in the decision already ends the turn.
             del answer["continue"]
             answer.pop("stopReason", None)
     elif verdict and spec.style == "permission":

@@ -11,6 +11,7 @@ from hookport.protocol.fit import NO_REASON, fit_to_event
 from hookport.protocol.table import spec_of
 
 Effect = dict[str, Any]
+_STRICTNESS = {"allow": 0, None: 1, "ask": 2, "defer": 3, "deny": 3}
 
 
 def effect_of(event: Event, decision: Decision) -> Effect:
@@ -30,7 +31,7 @@ def effect_of(event: Event, decision: Decision) -> Effect:
     if "updated_input" in effect and effect["updated_input"] == event.raw.get("tool_input"):
         del effect["updated_input"]
     if spec.style == "behavior" and "verdict" in effect:
-        effect.pop("halt_reason", None)  # the reason has said it
+        effect.pop("halt_reason", None)  # The reason of the refusal already has it.
     if decision.next_prompt_context:
         effect["next_prompt_context"] = "\n".join(decision.next_prompt_context)
     return effect
@@ -38,10 +39,7 @@ def effect_of(event: Event, decision: Decision) -> Effect:
 
 def lets_through(old: Effect, new: Effect) -> bool:
     """Whether `new` goes ahead more readily with what `old` refused, or left to the user."""
-    return _strictness(new) < _strictness(old) or (
-        "halt" in old and _strictness(new) < 2 and "halt" not in new
-    )
-
-
-def _strictness(effect: Effect) -> int:
-    return {"allow": 0, None: 1, "ask": 2, "defer": 3, "deny": 3}[effect.get("verdict")]
+    if _STRICTNESS[new.get("verdict")] < _STRICTNESS[old.get("verdict")]:
+        return True
+    goes_ahead = new.get("verdict") in (None, "allow") and "halt" not in new
+    return "halt" in old and goes_ahead

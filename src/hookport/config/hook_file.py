@@ -21,7 +21,7 @@ Keys = tuple[str | int, ...]
 
 _EVENTS_IN_LOWER_CASE = {name.lower(): name for name in TABLE}
 _HANDLER_KEYS = ("onFailure", "if", "timeout", "async")
-_COMMENT_MARKS = ("$", "_", "/")  # keys that start so are notes, such as "$comment" and "//"
+_COMMENT_MARKS = ("$", "_", "/")  # Keys that start so are notes, such as "$comment" and "//".
 
 
 @dataclass(frozen=True, eq=False)
@@ -220,7 +220,7 @@ class HookFile:
             return validate(model, value, str(self.source.path), json_path(keys))
         except ConfigError as error:
             self.problems.append(error.problem)
-            if keys:  # an invalid setting is no reason to hold on to a deleted hook
+            if keys:  # An invalid setting is no reason to hold on to a deleted hook.
                 self._broken.add(json.dumps(value))
             return None
 
@@ -249,7 +249,7 @@ def disables(files: list[HookFile]) -> bool:
 
 
 def _asks_to_block(raw: object) -> bool:
-    return '"onFailure": "block"' in json.dumps(raw)  # in a string, the quotes would be escaped
+    return '"onFailure": "block"' in json.dumps(raw)  # In a string, the quotes would be escaped.
 
 
 def _is_meant_as_event(key: str, value: object) -> bool:

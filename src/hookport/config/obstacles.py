@@ -25,7 +25,7 @@ def switched_off(host: str, project: Path, scope: str) -> list[Problem]:
     """The settings that turn off a scope's hooks in a session started in `project`."""
     documents = {}
     for source in sources(host, project):
-        with suppress(ConfigError):  # the host takes no setting from such a file
+        with suppress(ConfigError):  # The host takes no setting from such a file.
             documents[source] = read(source.path, source.format.comments)
     switches = layout_of(host).switches(documents, project)
     return [switch.problem for switch in switches if scope in switch.scopes]
@@ -47,7 +47,7 @@ def _faults(layout: Layout, source: Source) -> Iterator[Problem]:
     except ConfigError as error:
         yield error.problem
         return
-    assert isinstance(content, bytes)  # `parse` raises for a file that cannot be read
+    assert isinstance(content, bytes)  # `parse` raises for a file that cannot be read.
     encoding = json.detect_encoding(content)
     if content.startswith((BOM_UTF8, BOM_UTF16_LE)):
         if not format.byte_order_mark:

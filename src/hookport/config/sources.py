@@ -38,5 +38,5 @@ def sources(host: str, project: Path | None) -> list[Source]:
     """
     unique: dict[Path, Source] = {}
     for source in layout_of(host).sources(project):
-        unique.setdefault(source.path, source)  # in the home folder, two scopes share a file
+        unique.setdefault(source.path, source)  # In the home folder, two scopes share a file.
     return list(unique.values())

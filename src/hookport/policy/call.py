@@ -80,9 +80,11 @@ class Call:
     logs = False
     """Whether a policy asks for a record of every decision."""
     is_recording = False
+    """Whether the rules' outcomes are being kept, for the log or for `explain`."""
     keeps_printed = False
     """Whether what each rule prints goes into its outcome."""
     cancelled = False
+    """Whether the caller no longer wants the answer."""
     abandoned_a_rule = False
     """Whether a function is still running past its timeout."""
     loop: AbstractEventLoop | None = None

@@ -91,7 +91,9 @@ def outcomes_of(rules: Iterable[Rule], event: Event, call: Call) -> list[RuleOut
 
 def _run_all(outcomes: list[RuleOutcome], call: Call) -> None:
     """Plain functions run here, in order, while the rules that wait run beside them."""
-    waiting = [outcome for outcome in outcomes if outcome.rule.waits] if outcomes[1:] else []
+    waiting = [outcome for outcome in outcomes if outcome.rule.waits]
+    if len(outcomes) == 1:  # A lone rule needs no thread.
+        waiting = []
     beside: list[Task] = []
     if waiting:
         from hookport.policy.threads import Task
@@ -105,7 +107,8 @@ def _run_all(outcomes: list[RuleOutcome], call: Call) -> None:
 
 
 def _run(outcome: RuleOutcome, call: Call) -> None:
-    if call.known and (key := (id(outcome.event), id(outcome.rule))) in call.known:
+    key = (id(outcome.event), id(outcome.rule))
+    if key in call.known:
         outcome.decision = call.known[key]
         return
     if call.on_start:

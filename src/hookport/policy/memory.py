@@ -20,7 +20,7 @@ class SessionMemory:
         self._waiting: defaultdict[str, list[str]] = defaultdict(list)
         self._added: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
 
-    def unsaid(self, event: Event, context: list[str]) -> list[str]:
+    def not_yet_given(self, event: Event, context: list[str]) -> list[str]:
         """The context to add now, where the dialect adds each text once."""
         if not (self._dialect.context_once and context):
             return context
@@ -44,7 +44,7 @@ class SessionMemory:
             if is_prompt and delivers:
                 context = self._waiting.pop(session, []) + context
             if delivers:
-                context = self.unsaid(event, context)
+                context = self.not_yet_given(event, context)
             if isinstance(event, SessionEnd):
                 self._waiting.pop(session, None)
                 for key in [key for key in self._added if key[0] == session]:

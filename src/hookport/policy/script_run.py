@@ -168,7 +168,7 @@ class ScriptRun:
         answer = read(self._event, run, self._rule.dialect).decision
         context = [*answer.context, *answer.next_prompt_context]
         if self._call.memory and not rewake:
-            context = self._call.memory.unsaid(self._event, context)
+            context = self._call.memory.not_yet_given(self._event, context)
         problems = list(answer.problems)
         if rewake:
             text = trim(run.stderr) or answer.reason or trim(run.stdout) or "A hook exited with 2."

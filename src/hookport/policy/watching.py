@@ -29,19 +29,20 @@ class WatchedFile:
         self.path = path
         self.content: bytes | OSError | None = None
         self._stamp: tuple[int, ...] | None = None
-        self._settled = False
+        self._stamp_is_reliable = False
         self.changed()
 
     def changed(self) -> bool:
         """Look again, and say whether the content differs from the last look."""
         stamp = stamp_of(self.path)
         if stamp is None and self._stamp is not None:
-            time.sleep(_RENAME_SECONDS)  # some editors move the old file away before writing
+            time.sleep(_RENAME_SECONDS)  # Some editors move the old file away before writing.
             stamp = stamp_of(self.path)
-        if stamp == self._stamp and self._settled:
+        if stamp == self._stamp and self._stamp_is_reliable:
             return False
         self._stamp = stamp
-        self._settled = stamp is None or abs(time.time_ns() - stamp[0]) > _GRANULARITY_NS
+        is_recent = stamp is not None and abs(time.time_ns() - stamp[0]) <= _GRANULARITY_NS
+        self._stamp_is_reliable = not is_recent
         before, self.content = self.content, self._read()
         if isinstance(before, OSError):
             return str(before) != str(self.content)
@@ -50,9 +51,10 @@ class WatchedFile:
     def _read(self) -> bytes | OSError | None:
         try:
             with open(self.path, "rb") as file:
-                start = file.read(_USUAL_BYTES)  # asking for the limit would allocate it
-                more = len(start) == _USUAL_BYTES
-                return start + file.read(CONFIG_FILE_BYTES + 1 - len(start)) if more else start
+                start = file.read(_USUAL_BYTES)  # Asking for the limit would allocate it.
+                if len(start) < _USUAL_BYTES:
+                    return start
+                return start + file.read(CONFIG_FILE_BYTES + 1 - len(start))
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:

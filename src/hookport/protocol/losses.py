@@ -1,4 +1,4 @@
-"""What a decision says that would have no effect, given the host and the way in."""
+"""The parts of a decision that would have no effect, given the host and the way in."""
 
 from __future__ import annotations
 
@@ -53,6 +53,7 @@ def with_losses(host: Host, via: str, event: EventLike, decision: Decision) -> D
     """The decision, with what is lost named in `problems` and to the user."""
     # An allow that is lost changes nothing: the action was going ahead.
     lost = [name for name in lost_in(host, via, event, decision) if name != "allow"]
+    # Where the host shows the user no message, one about that loss would be lost too.
     if not lost or lost == ["user_message"]:
         return decision
     where = f"via {via}" if len(host.ways_in) > 1 else f"in {host.name}"

@@ -23,7 +23,7 @@ class _ReadOnlyDict(dict[str, object]):
     __setitem__ = __delitem__ = __ior__ = _refuse_change
     clear = pop = popitem = setdefault = update = _refuse_change
 
-    def __reduce__(self) -> tuple[object, ...]:  # a copy is an ordinary dict
+    def __reduce__(self) -> tuple[object, ...]:  # A copy is an ordinary dict.
         return dict, (dict(self),)
 
 
@@ -93,5 +93,5 @@ class View:
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.raw!r})"
 
-    if not TYPE_CHECKING:  # a visible __setattr__ would make type checkers accept any name
+    if not TYPE_CHECKING:  # A visible __setattr__ would make type checkers accept any name.
         __setattr__ = __delattr__ = _refuse_change

@@ -31,16 +31,20 @@ class Mailbox:
         """The decision, with the session's late answers added if this event can carry them."""
         if not self._held:
             return decision
-        spec = spec_of(event)
-        carries = "context" in (self._host.effects(spec, self._via) or ())
-        carries &= not decision.halt and not event.raw.get("agent_id")
-        carries &= decision.may_proceed or not isinstance(event, UserPromptSubmit)
-        if not (carries or isinstance(event, SessionEnd)):
+        if not (self._can_carry(event, decision) or isinstance(event, SessionEnd)):
             return decision
         with self._lock:
             session = event.raw.get("session_id")
             due = [late for late in self._held if late.event.raw.get("session_id") == session]
-            if isinstance(event, Stop):  # context there starts another turn
+            if isinstance(event, Stop):  # Context there starts another turn.
                 due = [late for late in due if late.rewake]
             self._held = [late for late in self._held if late not in due]
         return fold_in(DEFAULT_DIALECT, event, [decision, *(late.decision for late in due)])
+
+    def _can_carry(self, event: Event, decision: Decision) -> bool:
+        """Whether context in this answer would reach the model of the main conversation."""
+        if decision.halt or event.raw.get("agent_id"):
+            return False
+        if isinstance(event, UserPromptSubmit) and not decision.may_proceed:
+            return False
+        return "context" in (self._host.effects(spec_of(event), self._via) or ())

@@ -46,7 +46,7 @@ def read_stdin() -> bytes:
             chunks.append(chunk)
             size += len(chunk)
     except OSError:
-        pass  # a closed stdin is an empty one
+        pass  # A closed stdin counts as an empty one.
     return b"".join(chunks)
 
 

@@ -12,7 +12,7 @@ from hookport.policy.rule import Rule
 from hookport.protocol.decision import Decision
 from hookport.protocol.table import TABLE, EventSpec
 
-_MARGIN_SECONDS = 5  # so that a rule's own timeout, with its better message, comes first
+_MARGIN_SECONDS = 5  # A rule's own timeout has the better message, so it must come first.
 
 
 def fails_closed(policy: Policy, spec: EventSpec) -> bool:
@@ -27,10 +27,10 @@ def fail_closed_events(policy: Policy, may_grow: bool = True) -> list[str]:
     A bridge also serves rules that are written after it is installed, so if the policy `may_grow`,
     tool calls count as guarded already.
     """
-    closed = [name for name, spec in TABLE.items() if fails_closed(policy, spec)]
+    events = [name for name, spec in TABLE.items() if fails_closed(policy, spec)]
     if may_grow and policy.on_failure == "block" and not policy.rules("PreToolUse"):
-        closed.insert(0, "PreToolUse")
-    return closed
+        events.insert(0, "PreToolUse")
+    return events
 
 
 def time_allowed(rules: Iterable[Rule], spec: EventSpec) -> float:
