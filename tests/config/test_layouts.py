@@ -10,7 +10,7 @@ from support import bash, git, hook, says, settings, write
 from hookport import HookportError, config, hosts
 from hookport.config import sources
 from hookport.config.layout import FileFormat, Layout
-from hookport.config.obstacles import obstacles
+from hookport.config.obstacles import file_faults, switched_off
 
 
 def notes(text, event="PreToolUse"):
@@ -68,6 +68,11 @@ def toy(monkeypatch):
     return layout
 
 
+def obstacles(host, project, scope):
+    file = sources.layout_of(host).hooks_file(scope, project)
+    return file_faults(host, file) + switched_off(host, project, scope)
+
+
 def test_a_new_host_gets_no_files_by_default():
     with pytest.raises(TypeError, match="project_folder"):
         ToyLayout()
@@ -78,7 +83,7 @@ def test_a_host_has_only_the_scopes_that_it_names(toy, project, home):
     assert files == [home / ".toy/hooks.json", project / ".toy/hooks.json"]
     assert toy.format.timeout(1.5) == 1500
     with pytest.raises(HookportError, match="no local scope; use --scope project or user"):
-        sources.hooks_file("toy", "local", project)
+        toy.hooks_file("local", project)
 
 
 def test_a_host_that_runs_its_own_files_is_given_claude_codes_hooks(toy, project):
@@ -110,7 +115,7 @@ def test_omps_profiles(home, monkeypatch, variables, folder):
         monkeypatch.delenv(name, raising=False)
     for name, value in variables.items():
         monkeypatch.setenv(name, value.format(home=home))
-    assert sources.user_folder("omp") == home / folder
+    assert sources.layout_of("omp").user_folder() == home / folder
 
 
 @pytest.mark.parametrize("start", ["project/sub", "worktree", "worktree/sub"])

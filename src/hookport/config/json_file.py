@@ -11,12 +11,10 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from hookport.codecs.payload import check_depth
-from hookport.config.problem import ConfigError, Overlooked, Problem
+from hookport.config.problem import ConfigError, Problem
 from hookport.errors import LimitError
 from hookport.limits import CONFIG_FILE_BYTES, MIB, PAYLOAD_DEPTH
 from hookport.policy.watching import WatchedFile
-
-__all__ = ["ConfigError", "Overlooked", "Problem"]
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 

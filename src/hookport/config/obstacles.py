@@ -15,12 +15,6 @@ from hookport.config.sources import layout_of, sources
 from hookport.policy.watching import WatchedFile
 
 
-def obstacles(host: str, project: Path, scope: str) -> list[Problem]:
-    """Each reason why a session started in `project` does not run the hooks in a scope's file."""
-    file = layout_of(host).hooks_file(scope, project)
-    return file_faults(host, file) + switched_off(host, project, scope)
-
-
 def switched_off(host: str, project: Path, scope: str) -> list[Problem]:
     """The settings that turn off a scope's hooks in a session started in `project`."""
     documents = {}

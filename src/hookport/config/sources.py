@@ -5,30 +5,13 @@ from __future__ import annotations
 from pathlib import Path
 
 from hookport import hosts
-from hookport.config.layout import SCOPES, Layout, Source
-
-__all__ = ["SCOPES", "Source", "folder", "hooks_file", "layout_of", "sources", "user_folder"]
+from hookport.config.layout import Layout, Source
 
 
 def layout_of(host: str) -> Layout:
     """The layout of the host with this name."""
     layout: Layout = hosts.get(host).layout
     return layout
-
-
-def user_folder(host: str) -> Path:
-    """The host's folder for the user."""
-    return layout_of(host).user_folder()
-
-
-def folder(host: str, scope: str, project: Path) -> Path:
-    """The host's folder at a scope."""
-    return layout_of(host).folder(scope, project)
-
-
-def hooks_file(host: str, scope: str, project: Path) -> Path:
-    """The file that holds a scope's hooks."""
-    return layout_of(host).hooks_file(scope, project)
 
 
 def sources(host: str, project: Path | None) -> list[Source]:
