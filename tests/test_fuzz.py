@@ -11,6 +11,7 @@ from support import event
 from hookport import (
     CommandRun,
     HookportError,
+    Policy,
     from_command_output,
     hosts,
     matches,
@@ -61,10 +62,19 @@ def test_script_output(name, top, own, noise, data):
     soup(*"()[]{}|*+?\\^$.,- ", "Bash", "(?<", "\\u"), soup(*"()*\\:/~.![] ", "**", "git"), texts
 )
 def test_matchers_and_conditions(matcher, pattern, value):
-    assert matches(event("PreToolUse", tool_name=value), matcher) in (True, False)
-    for tool, key in (("Bash", "command"), ("Edit", "file_path"), ("Grep", "pattern")):
-        call = event("PreToolUse", tool_name=tool, tool_input={key: value + pattern})
-        assert matches(call, when=f"{tool}({pattern})") in (True, False)
+    named, policy = event("PreToolUse", tool_name=value), Policy()
+    expected = "deny" if matches(named, matcher) else None
+    with suppress(HookportError):  # A matcher that cannot work is refused.
+        policy.on("PreToolUse", matcher)(lambda e: {"deny": "no"})
+    if policy.rules():
+        assert policy.decide(named).verdict == expected
+    calls = [
+        event("PreToolUse", tool_name=tool, tool_input={key: value + pattern})
+        for tool, key in (("Bash", "command"), ("Edit", "file_path"), ("Grep", "pattern"))
+    ]
+    for tool in ("Bash", "Edit", "Grep"):
+        fired_for = [call.tool_name for call in calls if matches(call, when=f"{tool}({pattern})")]
+        assert fired_for in ([], [tool])
 
 
 @given(PATCH, PATCH)

@@ -50,7 +50,7 @@ def test_a_classic_answer_survives_being_read(name, decision):
 
 
 @given(
-    st.sampled_from([name for name, row in TABLE.items() if row.gates]), decisions(), decisions()
+    st.sampled_from([name for name, spec in TABLE.items() if spec.gates]), decisions(), decisions()
 )
 def test_no_other_answer_undoes_a_deny(name, before, after):
     for host in ("claude", "omp", "opencode"):
@@ -126,7 +126,7 @@ def test_a_decision_is_frozen_and_has_no_truth_value():
     with pytest.raises(TypeError, match="dney"):
         Decision(dney="x")
     answers = [allow(), context("x"), deny("x"), ask("x"), halt("x"), Decision(verdict="defer")]
-    assert [answer.may_proceed for answer in answers] == [True, True, False, False, False, False]
+    assert [answer for answer in answers if answer.may_proceed] == [allow(), context("x")]
 
 
 def test_an_event_is_read_only_and_fails_only_when_read():

@@ -202,7 +202,8 @@ def test_rewake_from_a_settings_file(project):
     policy = config.load_settings(write(project / "s.json", settings("Stop", handler)))
     assert policy.decide(event("Stop")).may_proceed
     (late,) = eventually(policy.late_answers)
-    assert (late.rewake, late.decision.context) == (True, ("Tests: broke",))
+    assert late.rewake
+    assert late.decision.context == ("Tests: broke",)
 
 
 @pytest.mark.parametrize(
@@ -287,7 +288,7 @@ def test_omps_dialect(project, monkeypatch):
     output = omp("PostToolUse", *(f"echo '{part}'" for part in parts)).updated_output
     assert output == {"content": "one", "isError": True}
     stopped = omp("Stop", "exit 2", """echo '{"continue": false}'""")
-    assert (stopped.halt, stopped.verdict) == (True, None)
+    assert stopped == Decision(halt=True)
     monkeypatch.setenv("OMP_HOOKS_SETTINGS", str(write(project / "other.json", notes("other"))))
     assert omp("PreToolUse", "echo project").context == ("other", "project")
 

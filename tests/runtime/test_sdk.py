@@ -21,10 +21,8 @@ def test_callbacks_speak_the_sdks_keys_and_fail_closed():
     }
     assert answer(hooks, "Stop") == {"decision": "block", "reason": "go on"}
     halted = answer(hooks, "PreToolUse")
-    assert (halted["continue_"], halted["hookSpecificOutput"]["permissionDecision"]) == (
-        False,
-        "deny",
-    )
+    assert halted["continue_"] is False
+    assert halted["hookSpecificOutput"]["permissionDecision"] == "deny"
 
 
 @pytest.mark.parametrize("name", ["SessionStart", "SessionEnd", "CwdChanged"])
