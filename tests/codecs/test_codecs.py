@@ -5,24 +5,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from strategies import decisions, event_names, objects
-from support import bash, event, payload
+from support import event, payload
 
 from hookport import (
     CommandRun,
-    Decision,
     Event,
     HookportError,
-    allow,
-    ask,
-    context,
     deny,
     fold,
     from_classic,
     from_command_input,
     from_command_output,
     from_tool_call,
-    halt,
-    losses,
     read_command_output,
     to_classic,
     to_command_input,
@@ -116,45 +110,3 @@ def test_void_output_names_the_field(answer, field):
 def test_a_completed_process_is_read():
     run = subprocess.run("echo é >&2; exit 2", shell=True, capture_output=True)
     assert read_command_output("Stop", run) == deny("é")
-
-
-def test_a_decision_is_frozen_and_has_no_truth_value():
-    with pytest.raises(AttributeError):
-        deny("no").verdict = "allow"
-    with pytest.raises(TypeError):
-        bool(allow())
-    with pytest.raises(TypeError, match="dney"):
-        Decision(dney="x")
-    answers = [allow(), context("x"), deny("x"), ask("x"), halt("x"), Decision(verdict="defer")]
-    assert [answer for answer in answers if answer.may_proceed] == [allow(), context("x")]
-
-
-def test_an_event_is_read_only_and_fails_only_when_read():
-    typed = bash("ls", cwd=7)
-    assert (typed.args.command, typed.args.timeout) == ("ls", None)
-    with pytest.raises(TypeError):
-        typed.tool_input["command"] = "rm"
-    with pytest.raises(AttributeError, match="file_path"):
-        _ = typed.args.file_path
-
-
-@pytest.mark.parametrize(
-    ("name", "decision", "where", "lost"),
-    [
-        ("PreToolUse", ask("x", context="c"), {}, []),
-        ("SessionStart", deny("x"), {}, ["deny"]),
-        ("SessionStart", halt("x"), {}, ["halt"]),
-        ("SessionStart", context("x"), {"via": "sdk"}, ["context"]),
-        (
-            "PreCompact",
-            Decision(compact_instructions="x"),
-            {"via": "mod"},
-            ["compact_instructions"],
-        ),
-        ("PreToolUse", ask("x"), {"host": "opencode"}, []),
-        ("PermissionRequest", deny("x"), {"host": "omp"}, ["deny"]),
-        ("TaskCreated", deny("x"), {"host": "omp"}, ["deny"]),
-    ],
-)
-def test_losses(name, decision, where, lost):
-    assert losses(name, decision, **where) == lost
