@@ -9,15 +9,18 @@ HOSTS_VARIABLES += ("XDG_", "HOOKPORT")
 # Without bytecode, each of the hundreds of processes that the tests start would compile hookport.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
-settings.register_profile(
-    "seeded",
-    derandomize=True,
-    deadline=None,
-    database=None,
-    suppress_health_check=list(HealthCheck),
-    max_examples=int(os.environ.get("FUZZ_EXAMPLES", "200")),
-)
-settings.load_profile("seeded")
+
+def pytest_configure(config):
+    examples = 15 if config.getoption("--quick") else 200
+    settings.register_profile(
+        "seeded",
+        derandomize=True,
+        deadline=None,
+        database=None,
+        suppress_health_check=list(HealthCheck),
+        max_examples=int(os.environ.get("FUZZ_EXAMPLES", examples)),
+    )
+    settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):

@@ -86,7 +86,12 @@ def test_a_policy_as_windows_saves_it(project):
 
 @pytest.mark.parametrize(
     ("stdin", "cause"),
-    [(b"", "empty"), (b"nope", "not JSON"), (b"[]", "array"), (None, "over 128 MiB")],
+    [
+        (b"", "empty"),
+        (b"nope", "not JSON"),
+        (b"[]", "array"),
+        pytest.param(None, "over 128 MiB", marks=pytest.mark.slow),
+    ],
 )
 def test_unreadable_stdin(project, stdin, cause):
     stdin = b" " * (PAYLOAD_BYTES + 1) if stdin is None else stdin
