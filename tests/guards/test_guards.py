@@ -29,7 +29,9 @@ def verdict(project, monkeypatch):
     return decide
 
 
-@pytest.mark.parametrize("case", map(json.loads, CASES), ids=lambda case: str(case["tool_input"]))
+@pytest.mark.parametrize(
+    "case", [*map(json.loads, CASES)], ids=lambda case: str(case["tool_input"])
+)
 def test_sample_cases(case, monkeypatch):
     monkeypatch.setenv("HOME", "/home/user")
     monkeypatch.setenv("CLAUDE_PROJECT_DIR", "/project")
@@ -132,6 +134,7 @@ def test_the_reasons_tell_the_model_what_to_do():
         "git clean -fdx",
         "rg -uu KEY",
         "git add -f .",
+        "rg -uu -t py --type-add 'py:.env' KEY",
         "grep -d recurse KEY .",
         "grep -rl KEY . | xargs cat",
     ],
@@ -146,6 +149,7 @@ def test_the_reasons_tell_the_model_what_to_do():
         "find . -name '*.pyc' -delete",
         "test -f app/.env && ls . ~ app/.env",
         "git ls-files | xargs wc -l",
+        "find . -name '*.py' | xargs grep -l KEY | xargs wc -l",
         "grep -rl a src | xargs sed -i s/a/b/",
         'pytest | tee "run-$(date +%s).log"',
         "rsync -a --exclude .env app/ copy",

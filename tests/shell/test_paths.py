@@ -94,6 +94,8 @@ def test_tools(project, tool, arguments, expected):
             "d:a d:b d:c r:a r:b",
         ),
         ('find a | while read -r f; do rm "$f"; done', "d:a"),
+        ("sed -f - <<< 'w a'", "d? r? w?"),
+        ("awk '{ print /a|b/ }'", ""),
         ("find a | sed s/a/b/ | xargs rm", "d?"),
         ("find a | grep -o b | xargs rm", "d?"),
         ("find a | sort list | xargs rm", "d? r:list"),

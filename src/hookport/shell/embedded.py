@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hookport.shell.arguments import UNKNOWN_TEXT, Argument, literal
+from hookport.shell.arguments import PIPE, UNKNOWN_TEXT, Argument, literal
 from hookport.shell.scanner import Budget, Scanner
 from hookport.shell.syntax import Expansion
 
@@ -17,11 +17,13 @@ if TYPE_CHECKING:
     Effect: TypeAlias = tuple[str, Argument]
 
 _FILLED_IN = "\0"  # This stands for what the shell puts into the script. No line holds one.
+_PIPES = ("-", "/dev/stdin", PIPE)
 _SED_ADDRESS = "0123456789$,~+!IM \t\n;{}" + _FILLED_IN
 _SED_EFFECTS = {"r": "read", "R": "read", "w": "write", "W": "write", "e": "run"}
 _AWK_TOKENS = (
     r'"(?:\\.|[^"\\])*+"?',
-    r"(?<![\w)\]] )(?<![\w)\]])/(?:\\.|[^/\\\n])*+/?",  # After a value, a slash divides.
+    # A slash starts a regular expression, except after a value, where it divides.
+    r"(?:(?<=print )|(?<![\w)\]] )(?<![\w)\]]))/(?:\\.|[^/\\\n])*+/?",
     r"#[^\n]*|\w+|\|\||>>|\n|\S",
 )
 _AWK_STATEMENT_ENDS = (";", "\n", "{", "}", "")
@@ -34,6 +36,8 @@ def effects_of(command: Command) -> list[Effect]:
     if not scripts and not options.has("-f", "--file"):
         scripts = [each for each in options.operands if each.text][:1]  # As in `sed -i ''`.
     if any(each.values is None and _text_of(each) == _FILLED_IN for each in scripts):
+        return [("run", UNKNOWN_TEXT)]
+    if any(each.text in _PIPES for each in options.values("-f", "--file")):
         return [("run", UNKNOWN_TEXT)]
     script = "\n".join(map(_text_of, scripts))
     return list(_sed_effects(script) if command.name.endswith("sed") else _awk_effects(script))

@@ -192,14 +192,14 @@ class Flow:
 
     def _call(self, command: Command, state: ShellState, context: Context) -> ShellState:
         """Read a function's body with this call's arguments and folder."""
+        command.shares_its_pipe = True
         after = state
-        for function in list(self._functions[command.name]):
+        for function in self._functions[command.name][: _MOST_CALLS + 1]:
             self._calls += 1
-            self.budget.step()
             if self._calls > _MOST_CALLS or function in context.callers:
                 self._has_unread_call = True
                 after = state.without_variables().in_folders(None)
-                continue
+                break
             function.is_called = True
             jumps = len(self._jumps)
             start = state.with_parameters(command.arguments[1:])
@@ -209,7 +209,6 @@ class Flow:
             for each in [end, *self._jumps[jumps:]]:
                 after = after.forgetting(start.differences(each))
         self._last, self._last_stdin = command, None
-        command.shares_its_pipe = True
         return after
 
     def _drop_called_definitions(self) -> None:

@@ -32,30 +32,31 @@ def paths_of_line(tool_input: Mapping[str, Any], cwd: str | None) -> list[Touche
         raise HookportError("the call's `command` is not text, so its paths cannot be checked")
     reading = Reading(line, folder_of(tool_input, cwd))
     touched: list[TouchedPath] = []
-    links: list[str] = []
+    links: set[str] = set()
     for command in reading.commands:
         own = list(_touched_by(command, reading.budget))
         if command.name == "ln":
-            links += [each.spelled for each in own if each.access == "write"]
-        touched += own if command.name == "ln" else _past_new_links(own, links, reading.budget)
+            links.update(each.spelled for each in own if each.access == "write")
+        touched += own if command.name == "ln" else _past_new_links(own, links)
     for redirect in reading.redirects:
         for access, applies in (("read", redirect.reads), ("write", redirect.writes)):
             for argument in redirect.arguments if applies else ():
                 own = list(_locate(Use(argument, access), redirect.folders, reading.budget))
-                touched += _past_new_links(own, links, reading.budget)
+                touched += _past_new_links(own, links)
     return list(dict.fromkeys(touched))
 
 
-def _past_new_links(
-    paths: list[TouchedPath], links: list[str], budget: Budget
-) -> Iterator[TouchedPath]:
+def _past_new_links(paths: list[TouchedPath], links: set[str]) -> Iterator[TouchedPath]:
     """The paths, and an unknown one for each change made through a link that the line makes."""
     for each in paths:
         yield each
-        budget.step(len(links))
+        if each.access == "read" or not links:
+            continue
         removes_a_file = each.access == "delete" and not each.recursive
-        path = each.spelled if removes_a_file else each.spelled + "/"
-        if each.access != "read" and any(path.startswith(link + "/") for link in links):
+        path = os.path.dirname(each.spelled) if removes_a_file else each.spelled
+        while path not in links and path != os.path.dirname(path):
+            path = os.path.dirname(path)
+        if path in links:
             yield TouchedPath(each.spelled, each.access, unknown=True)
 
 

@@ -62,7 +62,9 @@ _VALUE_OPTIONS = {
     "python": "-c -m -W -X",
     "python3": "-c -m -W -X",
     "rg": "-A -B -C -e -E -f -g -j -m -M -r -t -T --regexp --file --glob --iglob --type "
-    "--type-not --max-count --max-depth --context --replace",
+    "--type-not --max-count --max-depth --context --replace --after-context --before-context "
+    "--color --colors --encoding --engine --ignore-file --max-columns --max-filesize --sort "
+    "--sortr --threads --type-add",
     "rsync": "-e -f --exclude --filter --include --rsh",
     "scp": "-c -F -i -J -l -o -P",
     "sed": _SED,

@@ -117,8 +117,10 @@ def _below(starts: list[Argument], names: list[str], skips: list[str]) -> Values
     if folders is None:
         return None
     found = tuple(names or ["*"])
+    # What an earlier search has found stays narrowed by that search.
     return tuple(
-        Value(each.text, each.glob, found, tuple(skips), each.is_example) for each in folders
+        each if each.found_names else Value(each.text, each.glob, found, (*skips,), each.is_example)
+        for each in folders
     )
 
 

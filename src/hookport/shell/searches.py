@@ -47,4 +47,4 @@ class Search:
         if not command.has("-u", "-.", "--hidden", "--unrestricted"):
             self.skips.append(".*")
         types = [_TYPES.get(each.text, "*") for each in command.options.values("-t", "--type")]
-        self.names = " ".join(types).split()
+        self.names = [] if command.has("--type-add") else " ".join(types).split()
