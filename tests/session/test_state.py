@@ -231,6 +231,17 @@ def test_tasks_of_one_rule_that_overlap_in_the_state_fail_at_once():
     assert "open across an `await`" in policy.decide(bash("ls")).reason
 
 
+def test_a_task_that_outlasts_the_block_it_was_started_in_loses_nothing():
+    async def starts_a_task(event):
+        with event.session_state():
+            task = asyncio.create_task(add_one_slowly(event))
+            await asyncio.sleep(0.001)
+        await task
+
+    asyncio.run(starts_a_task(bash("ls")))
+    assert read(bash("ls")) == {"calls": 1}
+
+
 def test_a_fixture_that_names_no_session_has_state_too(project):
     event = load_fixture(write(project / "f.json", {"hook_event_name": "Stop"}))
     add_one(event)

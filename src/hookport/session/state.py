@@ -43,15 +43,27 @@ class SessionState:
         self._folder = state_folder(tests_folder and os.path.join(tests_folder, _file_name(test)))
         self._path = os.path.join(self._folder, _file_name(session))
         self._state: dict[str, Any] = {}
+        self._owner = self
+        self._depth = 0
         self._for_observer = observing.get()
         # Observing rules have a lock of their own, so that one that hangs holds up no other.
         self._lock_path = self._path + (".observed.lock" if self._for_observer else ".lock")
 
     def __enter__(self) -> dict[str, Any]:
         # A block within a block, as in a helper function, would otherwise wait for its own lock.
-        for outer in _around.get():
-            if outer in _open and outer._lock_path == self._lock_path:
-                return outer._state
+        around = (block for block in _around.get() if block in _open)
+        self._owner = next((block for block in around if block._lock_path == self._lock_path), self)
+        if self._owner not in _open:
+            self._begin()
+        self._owner._depth += 1
+        return self._owner._state
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        self._owner._depth -= 1
+        if not self._owner._depth:
+            self._owner._end(saves=kind is None)
+
+    def _begin(self) -> None:
         if any(other._lock_path == self._lock_path for other in self._other_tasks()):
             # That task could never go on while this one kept the event loop waiting for the lock.
             raise HookportError("another task has the session's state open across an `await`")
@@ -67,15 +79,12 @@ class SessionState:
         self._thread = _thread.get_ident()
         _around.set((*_around.get(), self))
         _open.add(self)
-        return self._state
 
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        if self not in _open:
-            return  # The block around this one saves for both.
+    def _end(self, saves: bool) -> None:
         _open.remove(self)
         _around.set(tuple(block for block in _around.get() if block is not self))
         try:
-            if kind is None and _as_json(self._state) != self._before:
+            if saves and _as_json(self._state) != self._before:
                 self._save()
         finally:
             unlock(self._lock)
