@@ -6,6 +6,7 @@ import os
 import sys
 
 from hookport.errors import HookportError
+from hookport.policy.compiling import compiled
 from hookport.policy.failure import crash, failure
 from hookport.policy.neighbours import new_module
 from hookport.policy.policy import Policy
@@ -65,7 +66,7 @@ def load_policy(reference: str) -> Policy:
         raise LoadError(path, f"cannot be read ({type(error).__name__})") from None
     module = new_module(path)
     try:
-        exec(compile(source, path, "exec", dont_inherit=True), module.__dict__)
+        exec(compiled(source, path), module.__dict__)
     except BaseException as error:
         raise LoadError(path, error) from None
     policy = module.__dict__.get(name)
