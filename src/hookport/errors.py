@@ -7,3 +7,11 @@ class HookportError(ValueError):
 
 class LimitError(HookportError):
     """Input is past a stated limit."""
+
+
+class ShellLineError(HookportError):
+    """A shell line cannot be read. The fault is the line's, and not that of the rule."""
+
+
+class ShellLimitError(ShellLineError, LimitError):
+    """A shell line is past a stated limit."""

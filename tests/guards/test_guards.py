@@ -96,6 +96,16 @@ def test_no_force_push(verdict, line, expected):
     assert verdict(guards.no_force_push(), line) == expected
 
 
+@pytest.mark.parametrize("line", ["ls 'x", "$(" * 100])
+def test_an_unreadable_line_gets_one_message_from_all_guards(line):
+    policy = guards.no_force_push()
+    policy.include(guards.protect_paths(".env"))
+    decision = policy.decide(bash(line))
+    (message,) = decision.problems
+    assert decision.reason == decision.user_message == message
+    assert message.startswith("hookport: the shell line")
+
+
 def test_the_reasons_tell_the_model_what_to_do():
     policy = guards.no_force_push()
     assert policy.decide(bash("git push -f")).reason.startswith("force-pushing")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from hookport.errors import HookportError
+from hookport.errors import HookportError, ShellLineError
 from hookport.protocol.decision import Decision
 
 TYPE_CHECKING = False
@@ -45,6 +45,8 @@ def failure(blocks: bool, cause: str, detail: str = "") -> Decision:
 
 def crash(blocks: bool, what: str, error: BaseException, home: str) -> Decision:
     """A failure naming the exception's class, and the line of the file `home` where it arose."""
+    if isinstance(error, ShellLineError):
+        return failure(blocks, str(error))  # Every rule then says the same, so it is said once.
     cause = f"{what} raised {type(error).__name__} at {_place(error, home)}"
     try:
         detail = str(error)[:2000]

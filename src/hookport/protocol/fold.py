@@ -40,7 +40,9 @@ def fold_in(dialect: Dialect, event: EventLike, answers: Iterable[Decision | Non
 def _merged_fields(decisions: list[Decision]) -> dict[str, Any]:
     """Lists and messages add up. Of any other field, the last value stands."""
     fields: dict[str, Any] = {}
-    for decision in decisions:
+    for index, decision in enumerate(decisions):
+        if decision.problems and decision in decisions[:index]:
+            continue  # Several rules can fail in the very same way, which is told once.
         for name, value in vars(decision).items():
             if name not in fields:
                 fields[name] = value

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from functools import lru_cache
 
-from hookport.errors import LimitError
+from hookport.errors import ShellLimitError
 from hookport.shell.arguments import UNKNOWN_TEXT, Argument, Value, arguments_of
 from hookport.shell.command import Command, Redirect
 from hookport.shell.flow import Context, Flow
@@ -73,7 +73,7 @@ class Reading(Flow):
         try:
             self._run(tree, state, Context())
         except RecursionError:
-            raise LimitError(f"the shell line is nested too deeply. {ADVICE}") from None
+            raise ShellLimitError(f"the shell line is nested too deeply. {ADVICE}") from None
         if self._functions:
             self._drop_called_definitions()
 

@@ -6,7 +6,7 @@ error. So a line is either understood to its end or refused.
 
 from __future__ import annotations
 
-from hookport.errors import LimitError
+from hookport.errors import ShellLimitError
 from hookport.limits import SHELL_LINE_CHARACTERS
 from hookport.shell.scanner import ADVICE, WORD_ENDS, Budget, unreadable
 from hookport.shell.syntax import (
@@ -38,13 +38,15 @@ def parse(text: str, budget: Budget | None = None, offset: int | None = 0) -> No
     A line that was found inside another shares that one's `budget`, and starts at `offset` in it.
     """
     if len(text) > SHELL_LINE_CHARACTERS:
-        raise LimitError(f"the shell line is over {SHELL_LINE_CHARACTERS:,} characters. {ADVICE}")
+        raise ShellLimitError(
+            f"the shell line is over {SHELL_LINE_CHARACTERS:,} characters. {ADVICE}"
+        )
     if "\0" in text:
         raise unreadable("it holds a NUL character")
     try:
         return Parser(text, budget or Budget(len(text)), offset).read_script()
     except RecursionError:
-        raise LimitError(f"the shell line is nested too deeply. {ADVICE}") from None
+        raise ShellLimitError(f"the shell line is nested too deeply. {ADVICE}") from None
 
 
 class Parser(WordReader):

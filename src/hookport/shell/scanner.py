@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import time
 
-from hookport.errors import HookportError, LimitError
+from hookport.errors import HookportError, ShellLimitError, ShellLineError
 from hookport.limits import SHELL_NESTING, SHELL_PARSE_SECONDS
 
 TYPE_CHECKING = False
@@ -23,7 +23,7 @@ _CHARACTERS_FOR_MORE_TIME = 32 * 1024
 
 def unreadable(why: str) -> HookportError:
     """The one message for a line that is not understood. The model reads it."""
-    return HookportError(
+    return ShellLineError(
         f"the shell line does not parse ({why}), so its commands cannot be checked. {ADVICE}"
     )
 
@@ -41,20 +41,22 @@ class Budget:
         self._steps = 0
 
     def step(self, size: int = 1) -> None:
-        """Count `size` small pieces of work, and raise `LimitError` once the time is up."""
+        """Count `size` small pieces of work, and raise `ShellLimitError` once the time is up."""
         self._steps += size
         # Asking for the thread's time is a system call, so it is not done on every step.
         if self._steps < _STEPS_BETWEEN_CHECKS:
             return
         self._steps = 0
         if time.thread_time() > self._deadline:
-            raise LimitError(f"the shell line takes over {self._seconds:g} s to read. {ADVICE}")
+            raise ShellLimitError(
+                f"the shell line takes over {self._seconds:g} s to read. {ADVICE}"
+            )
 
     def __enter__(self) -> None:
         self.step()
         self._depth += 1
         if self._depth > SHELL_NESTING:
-            raise LimitError(f"the shell line is nested too deeply. {ADVICE}")
+            raise ShellLimitError(f"the shell line is nested too deeply. {ADVICE}")
 
     def __exit__(self, *_error: object) -> None:
         self._depth -= 1
