@@ -6,9 +6,10 @@ import json
 import os
 import re
 import threading
+from base64 import b64encode
 from collections.abc import Collection, Mapping
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from hookport.codecs.command_reader import finished, read
 from hookport.codecs.payload import to_command_input
@@ -24,14 +25,15 @@ from hookport.protocol.events import Event
 from hookport.protocol.losses import with_problem
 from hookport.protocol.table import EventSpec
 
-_VARIABLE = re.compile(r"\$(?:\{(\w+)\}|(\w+))", re.ASCII)
+_VARIABLE = re.compile(r"\$(?:\{([A-Z_][A-Z0-9_]*)\}|([A-Z_][A-Z0-9_]*))")
 
 
 class HttpRule(Rule):
     """Posts each event to `url`.
 
     In a value of `headers`, `$NAME` and `${NAME}` stand for a variable of `env` or of this
-    process, if it is one of `allowed_variables`. Any other stands for nothing.
+    process, if it is one of `allowed_variables`. Any other stands for nothing. As in Claude Code,
+    a name in lower case is plain text.
     """
 
     waits = True
@@ -99,8 +101,12 @@ class HttpRule(Rule):
         for handler in (web.ProxyHandler, web.UnknownHandler, web.HTTPHandler, web.HTTPSHandler):
             opener.add_handler(handler())
         headers = {name: self._filled_in(value) for name, value in self._headers.items()}
+        url = urlsplit(re.sub(r"[^!-~]", lambda found: quote(found[0]), self.url))
+        if url.username is not None:  # urllib would take the login for a part of the host's name.
+            login = f"{url.username}:{url.password or ''}".encode()
+            headers["Authorization"] = f"Basic {b64encode(login).decode()}"
         request = web.Request(
-            re.sub(r"[^!-~]", lambda found: quote(found[0]), self.url),
+            url._replace(netloc=url.netloc.rpartition("@")[2]).geturl(),
             to_command_input(event, event).removesuffix("\n").encode(),
             {"Content-Type": "application/json", **headers},
         )
