@@ -145,7 +145,7 @@ def mcp_name(server: str, tool: str) -> str:
 def absolute_path(cwd: str, path: str) -> str:
     """`path` as seen from `cwd`, without looking at the disk."""
     # POSIX lets a path keep two leading slashes, which no pattern of a guard would expect.
-    return os.path.normpath(re.sub("^/+", "/", os.path.join(cwd, path)))
+    return os.path.normpath(os.path.join(cwd, path)).replace("//", "/")
 
 
 def patch_calls(changes: Iterable[Change], absolute: Callable[[str], str]) -> list[ShownCall]:

@@ -154,9 +154,11 @@ def _output_text(decision: Decision) -> str | None:
 
 def json_line(answer: dict[str, Any]) -> str:
     """ASCII JSON, without half of a surrogate pair, for which a host would drop the answer."""
-    text = json.dumps(answer, ensure_ascii=False, allow_nan=False)
-    whole = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return json.dumps(json.loads(whole), separators=(",", ":")) + "\n"
+    text = json.dumps(answer, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    if not text.isascii():
+        whole = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        text = json.dumps(json.loads(whole), separators=(",", ":"))
+    return text + "\n"
 
 
 def present(**fields: Any) -> dict[str, Any]:

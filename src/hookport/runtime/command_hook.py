@@ -29,12 +29,15 @@ from hookport.runtime.streams import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import signal
     from collections.abc import Callable, Iterator, Sequence
     from typing import Any, NoReturn
 
     from hookport.policy.rule import Rule
     from hookport.protocol.decision import Decision
     from hookport.protocol.events import Event
+else:
+    import _signal as signal  # `signal` only adds enums to this, at 2% of a call.
 
 
 class _HookCall(Call):
@@ -202,7 +205,6 @@ class CommandHook:
 
     def _refuse_at_deadline(self, exchange: CommandExchange, deadline: float) -> None:
         """Cover the time before the supervisor takes over, and a policy that it cannot fork."""
-        import signal
 
         def refuse(*_: object) -> NoReturn:
             cause = "the policy took longer than the host waits (TimeoutError)"
@@ -220,8 +222,6 @@ class CommandHook:
     def _write(self, run: CommandRun) -> int:
         """Give the host its answer, and return the exit code."""
         if self.deadline:
-            import signal
-
             signal.setitimer(signal.ITIMER_REAL, 0)
         write_all(self._stdout, run.stdout)
         os.close(self._stdout)

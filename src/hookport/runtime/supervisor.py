@@ -13,7 +13,6 @@ import json
 import marshal
 import os
 import select
-import signal
 import sys
 import time
 
@@ -25,6 +24,7 @@ from hookport.runtime.streams import EXIT_SECONDS, exit_now, leave
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import signal
     from collections.abc import Callable, Iterator, Sequence
     from typing import Any, NoReturn
 
@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     from hookport.protocol.events import Event
 
     Key = tuple[int, int]  # The `id` of an event and of a rule, which a fork preserves.
+else:
+    import _signal as signal  # `signal` only adds enums to this, at 2% of a call.
 
 _TICK_SECONDS = 0.1
 _SLACK_SECONDS = 1.0  # This lets a rule's own timeout, with its better message, come first.
