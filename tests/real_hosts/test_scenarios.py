@@ -61,6 +61,10 @@ def refused(name, reason, **more):
     return Scenario([bash(f"touch {name}")], not_made=name, model_saw=reason, **more)
 
 
+def monitor(command):
+    return "Monitor", {"command": command, "description": "Watch", "timeout_ms": 1000}
+
+
 # fmt: off
 TABLE = {
     "no opinion": Scenario(
@@ -126,6 +130,11 @@ TABLE = {
     "permission granted": Scenario(
         [bash("touch granted")], made="granted", allow=(), ways=WITH_APPROVALS),
     "permission refused": refused("refused", "not granted", allow=(), ways=WITH_APPROVALS),
+    "a Monitor's command is a Bash call": Scenario(
+        [monitor("touch forbidden"), monitor("touch script-exit-2"), monitor("touch fine"),
+         bash("sleep 1")],
+        made="fine", not_made="forbidden|script-exit-2", model_saw="rule says no|script says no",
+        allow=("Bash", "Monitor"), ways=CLAUDE),
     "slash command": Scenario(
         [], "/banned", files={".claude/commands/banned.md": "Go"}, requests=0,
         user_saw="not that command", ways=CLAUDE),
