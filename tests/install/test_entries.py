@@ -26,7 +26,8 @@ def add(installer, site, file):
 
 
 def hooks_of(installer, site):
-    return json.loads(installer.hooks_file(site).read_text()).get("hooks", {})
+    file = installer.hooks_file(site)
+    return json.loads(file.read_text())["hooks"] if file.exists() else {}
 
 
 @pytest.mark.parametrize("scope", ["local", "project"])

@@ -88,7 +88,7 @@ def test_one_way_replaces_the_other_and_leaves_other_policies(project):
     assert list(project.glob(".claude/skills/*")) == []
     assert "run twice" in hookport("install", "guard.py", "--scope", "user").stderr
     hookport("uninstall")
-    assert entries(project) == {}
+    assert not (project / ".claude").exists()
 
 
 def test_a_bridge_keeps_its_policy_when_none_is_named(project):
@@ -308,3 +308,44 @@ def test_a_policy_that_needs_the_projects_packages(project, guard, scope):
     assert hookport(*plain, "--python", ".venv/bin/python").stderr == ""
     assert refusal(start(entries(project)["PreToolUse"][0], project)) == "no"
     assert hookport("status").returncode == 0
+
+
+@pytest.mark.parametrize("scope", ["local", "project", "user"])
+def test_uninstall_leaves_no_file_that_install_created(tmp_path, scope):
+    before = snapshot_of(tmp_path)
+    hookport("install", "guard.py", "--scope", scope, "--via", "mod")
+    assert "until it is restarted" in hookport("uninstall", "--scope", scope).stderr
+    assert snapshot_of(tmp_path) == before
+
+
+def test_a_package_in_a_worktree_finds_the_venv_at_the_main_checkouts_root(project, monkeypatch):
+    git("init")
+    write(project / "a/it's/.claude/settings.json", settings("Stop", hook("true")))
+    monkeypatch.chdir(policy_file(project / "a/it's/guard.py", RULES).parent)
+    hookport("install", "guard.py", "--scope", "project")
+    git("add", "-A")
+    git("commit", "-m", "first")
+    git("worktree", "add", project.with_name("worktree"))
+    (project / ".venv").symlink_to(sys.prefix)
+    package = project.with_name("worktree") / "a/it's"
+    assert refusal(start(entries(package, "settings.json")["PreToolUse"][0], package)) == "no"
+
+
+def test_the_entries_of_a_policy_that_was_renamed_are_pointed_out(project, guard):
+    hookport("install", "guard.py")
+    guard.rename(project / "rules.py")
+    assert f"{guard} does not exist" in hookport("install", "rules.py").stderr
+
+
+def test_a_policy_that_ends_the_process_as_it_loads_is_no_success(guard):
+    policy_file(guard, "import os; os._exit(0)")
+    assert hookport("install", "guard.py").returncode == 2
+
+
+def test_a_file_that_git_would_treat_wrongly_is_pointed_out(project):
+    git("init")
+    write(project / ".claude/settings.local.json", {"model": "x"})
+    assert "git does not ignore" in hookport("install", "guard.py").stderr
+    write(project / ".gitignore", ".claude/")
+    assert hookport("install", "guard.py").stderr == ""
+    assert "teammates will not" in hookport("install", "guard.py", "--scope", "project").stderr

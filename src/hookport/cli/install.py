@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hookport import hosts
 from hookport.cli.arguments import POLICY_HELP, SCOPES, Command, Commands
-from hookport.cli.output import Output
+from hookport.cli.output import Output, shown
 from hookport.config.edits import locked
 from hookport.install import plan as planning
 from hookport.install.installer import Plan, installer_of
@@ -66,7 +66,7 @@ def install(arguments: Namespace) -> int:
                 planning.install(plan, site, arguments.policy, _way(arguments, site))
         changes = output.apply(plan.edits, arguments.dry_run)
     if not arguments.dry_run:
-        plan.warnings += _what_is_amiss(sites, arguments.policy, start)
+        plan.warnings += _what_is_amiss(sites, start)
         if changes:
             output.line("It applies from the next session, if not sooner. See `hookport status`.")
         if any(site.scope != "user" for site in sites) and git_root(start) is None:
@@ -112,16 +112,15 @@ def _install_with(python: str, arguments: Namespace) -> int:
     )
 
 
-def _what_is_amiss(sites: list[Site], reference: str | None, start: Path) -> list[str]:
-    """What `status` would now say against the installations that were just written."""
+def _what_is_amiss(sites: list[Site], start: Path) -> list[str]:
+    """What `status` would now say against all that is installed at the sites."""
     problems = []
     for site in sites:
-        target = reference and site.policy_at(os.path.abspath(reference))
         for installation in installer_of(site.host).found(site):
-            if target in (None, installation.target):
-                status = status_of(installation, start)
-                problems += [f"the policy does not run: {problem}" for problem in status.obstacles]
-                problems += map(str, status.remarks + status.elsewhere)
+            status = status_of(installation, start)
+            name = shown(installation.reference or "the hook")
+            problems += [f"{name} does not run: {problem}" for problem in status.obstacles]
+            problems += map(str, status.remarks + status.elsewhere)
     return problems
 
 

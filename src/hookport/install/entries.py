@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import subprocess
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -92,7 +93,8 @@ def installed_by(handler: object) -> str | None:
 class EntryInstaller(Installer):
     """Writes a handler for each event under `hooks`, nested as in Claude Code's settings.
 
-    A host's subclass overrides the attributes, and the methods above `found`.
+    A host's subclass overrides the attributes, and the methods above `found`. If its file has
+    another shape, it also overrides `handlers_at` and `replace`.
     """
 
     # For a host that has the user review each entry: they then never change. They are put on
@@ -134,10 +136,29 @@ class EntryInstaller(Installer):
         """Shell tests. If one succeeds, the entry ends at once without an answer."""
         return []
 
+    def opening_commands(self, line: str) -> list[str]:
+        """Shell commands to put right after the label of an entry that is otherwise this `line`."""
+        return []
+
     def obstacles(self, installation: Installation, start: Path) -> Iterator[Problem]:
         site = installation.site
         yield from obstacles.file_faults(site.host, self.hooks_file(site))
         yield from obstacles.switched_off(site.host, start, site.scope)
+
+    def remarks(self, installation: Installation, start: Path) -> Iterator[Problem]:
+        site = installation.site
+        file = self.hooks_file(site)
+        is_ignored = _ask_git(file, "check-ignore")
+        if site.scope == "project" and is_ignored:
+            what = "git ignores this file, so teammates will not get the hooks"
+            yield Problem(str(file), "", what, "remove it from .gitignore")
+        if site.scope == "local" and is_ignored is False and file.exists():
+            is_tracked = _ask_git(file, "ls-files", "--error-unmatch")
+            how = "tracks" if is_tracked else "does not ignore"
+            what = f"git {how} this file, and our entries in it hold paths of this machine"
+            yield Problem(
+                str(file), "", what, "keep it out of git, or install with --scope project"
+            )
 
     def found(self, site: Site) -> list[Installation]:
         file = self.hooks_file(site)
@@ -273,11 +294,14 @@ class EntryInstaller(Installer):
                 add_handler(document.setdefault("hooks", {}), event, matcher, handler, file)
             if had_hooks and not document["hooks"]:
                 del document["hooks"]
-        if (is_copy or site.scope == "local") and plan.edits.changes().get(file) == "create":
+        is_private = is_copy or site.scope == "local"
+        if is_private and plan.edits.changes().get(file) == "create":
             plan.edits.ignore(file)
-        elif is_copy and had_hooks and not document and _was_created_by_us(plan.edits, file):
+        elif had_hooks and _holds_nothing(plan.edits, file):
             plan.edits.write(file, None)
-            plan.edits.ignore(file, False)
+            plan.edits.prune(file.parent)
+            if is_private and _is_ignored_by_us(plan.edits, file):
+                plan.edits.ignore(file, False)
 
     def _watchable_events(self) -> list[EventSpec]:
         """A hook on a Worktree event takes over the host's work, so none is put there unasked."""
@@ -304,12 +328,12 @@ class EntryInstaller(Installer):
     ) -> str:
         tests = [*(more_tests or ()), *self.stand_down_tests(site)]
         commands = [
-            label,
             *(f"{test} && exit 0" for test in tests),
             *launcher.find_project(site, self.start_folder),
             *self.start(site, spec, arguments, blocks),
         ]
-        return "; ".join(commands)
+        opening = self.opening_commands("; ".join([label, *commands]))
+        return "; ".join([label, *opening, *commands])
 
     def _list_file(self, site: Site) -> Path:
         return self.hooks_file(site).with_name(f"hookport_{site.scope}.py")
@@ -332,7 +356,23 @@ class EntryInstaller(Installer):
         self.replace(plan, site, _policies(lambda _: True), wanted)
 
 
-def _was_created_by_us(edits: Edits, file: Path) -> bool:
+def _ask_git(file: Path, *question: str) -> bool | None:
+    """Git's yes or no about a file. None if there is no git, or no repository."""
+    try:
+        run = subprocess.run(
+            ["git", *question, "--", file.name], cwd=file.parent, capture_output=True
+        )
+    except OSError:
+        return None
+    return {0: True, 1: False}.get(run.returncode)
+
+
+def _holds_nothing(edits: Edits, file: Path) -> bool:
+    """Whether the file has neither a setting nor a comment. A link is the user's own doing."""
+    return b"".join((edits.read(file) or b"").split()) == b"{}" and not file.is_symlink()
+
+
+def _is_ignored_by_us(edits: Edits, file: Path) -> bool:
     """A private file that `install` creates gets a line in a `.gitignore` that ignores itself."""
     lines = (edits.read(file.with_name(".gitignore")) or b"").decode(errors="replace").split()
     return {"/.gitignore", f"/{file.name}"} <= set(lines)

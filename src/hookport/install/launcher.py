@@ -7,11 +7,11 @@ read hook files drop that list, and would then run the payload as a script.
 from __future__ import annotations
 
 import json
-import os
 import shlex
 import shutil
 import sys
 from itertools import takewhile
+from pathlib import Path
 
 from hookport.install.site import Site
 
@@ -21,10 +21,7 @@ _ON_PATH = "hookport"
 _IN_VENV = ".venv/bin/hookport"
 # -P keeps a `json.py` of the project out of the imports, and -c is a tenth quicker than -m.
 _PYTHON_FLAGS = ("-P", "-c", "import hookport.__main__ as m; m.main()")
-_FIND_MAIN_CHECKOUT = (
-    'main=$root; [ -f "$root/.git" ] && main=$(git -C "$root" rev-parse --git-common-dir); '
-    "main=${main%/.git}"
-)
+_CHECKOUTS = ("$root", "$main")
 _OPTED_OUT = '[ -n "$HOOKPORT_OPTIONAL" ]'
 
 
@@ -75,7 +72,7 @@ def start_hookport(site: Site, arguments: str, if_missing: str) -> list[str]:
     if not site.is_shared:
         return [f'[ -x "$python" ] && exec "$python" {flags} {arguments}', if_missing]
     # A worktree lacks whatever git ignores or has not been given yet, such as `.venv`.
-    commands = [_FIND_MAIN_CHECKOUT]
+    commands = _find_main_checkout(site)
     if POLICY in arguments:
         commands.append(
             'if [ -e "$root/${policy%:*}" ]; then policy=$root/$policy; '
@@ -85,13 +82,32 @@ def start_hookport(site: Site, arguments: str, if_missing: str) -> list[str]:
         programs = '"$root/$python" "$main/$python"'
         arguments = f"{flags} {arguments}"
     else:
-        programs = f'"$root/{_IN_VENV}" "$main/{_IN_VENV}" {_ON_PATH}'
+        places = [f'"{checkout}/{path}"' for path in _venvs(site) for checkout in _CHECKOUTS]
+        programs = " ".join([*places, _ON_PATH])
     return [
         *commands,
         f'for program in {programs}; do command -v "$program" >/dev/null && '
         f'exec "$program" {arguments}; done',
         if_missing,
     ]
+
+
+def _find_main_checkout(site: Site) -> list[str]:
+    """Commands that set `main` to the project's folder in the main checkout."""
+    up = f"/{_way_up(site)}.git"
+    down = quote(f"/{site.subfolder}") if site.subfolder else ""
+    common = 'git -C "$root" rev-parse --git-common-dir'
+    return ["main=$root", f'[ -f "$root{up}" ] && main=$({common}) && main=${{main%/.git}}{down}']
+
+
+def _way_up(site: Site) -> str:
+    """The relative path from the project to the root of its checkout, with its last slash."""
+    return "../" * len(Path(site.subfolder).parts)
+
+
+def _venvs(site: Site) -> list[str]:
+    """Where hookport is looked for, from the project. A monorepo's packages may share a `.venv`."""
+    return list(dict.fromkeys([_IN_VENV, _way_up(site) + _IN_VENV]))
 
 
 def unless_opted_out(site: Site, refusal: str) -> str:
@@ -132,5 +148,6 @@ def program_for(site: Site) -> list[str] | None:
     if site.python:
         python = shutil.which(site.locate(site.python))
         return [python, *_PYTHON_FLAGS] if python else None
-    program = shutil.which(site.locate(_IN_VENV)) or shutil.which(_ON_PATH)
-    return [os.fspath(program)] if program else None
+    candidates = [*(str(site.locate(path)) for path in _venvs(site)), _ON_PATH]
+    program = next(filter(None, map(shutil.which, candidates)), None)
+    return [program] if program else None

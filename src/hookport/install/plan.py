@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shlex
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -20,8 +19,9 @@ from hookport.install.installer import (
     same_policy,
 )
 from hookport.install.site import Site, folders_up_to_root, join_reference
-from hookport.policy.loading import LoadError, load_policy
+from hookport.policy.loading import load_policy
 from hookport.policy.policy import Policy
+from hookport.runtime.streams import without_silent_exit
 
 
 def site_for(host: str, scope: str | None, start: Path, python: str | None = None) -> Site:
@@ -68,7 +68,7 @@ def install(plan: Plan, site: Site, reference: str, via: str | None = None) -> N
     """Plan to install the policy that a POLICY argument names."""
     host = hosts.get(site.host)
     via = via or host.installer.ways[0]
-    policy = _load(reference, site)
+    policy = load(reference)
     host.installer.add(plan, site, site.record_policy(reference), policy, via)
     plan.warnings += [
         f"the {rule.spec.name} rule at {rule.place} never runs: {host.title} has no such event"
@@ -136,7 +136,7 @@ def renew(plan: Plan, installation: Installation, python: str | None = None) -> 
     if not (file.exists() or site.is_shared) and (moved := _moved_to(site.project, file)):
         name = join_reference(moved, variable)
     assert name is not None
-    policy = _load(join_reference(*site.policy_at(name)), site)
+    policy = load(join_reference(*site.policy_at(name)))
     installer.add(plan, site, name, policy, installation.via)
     installer.extend_reach(plan, site)
 
@@ -147,18 +147,9 @@ def _moved_to(project: Path, file: Path) -> Path | None:
     return next((project / ending for ending in endings if (project / ending).is_file()), None)
 
 
-def _load(reference: str, site: Site) -> Policy:
-    try:
-        return load_policy(reference)
-    except LoadError as error:
-        if "ModuleNotFoundError" not in str(error) or "--python" in str(error):
-            raise
-        python = site.locate(".venv/bin/python")
-        example = os.path.relpath(python) if python.exists() else "PATH"
-        raise HookportError(
-            f"{error}\nIt was loaded with {sys.executable}. Install the package there, or name "
-            f"an interpreter that has both it and hookport: --python {shlex.quote(example)}"
-        ) from None
+def load(reference: str) -> Policy:
+    """Load a policy, which cannot end the command as if it had succeeded."""
+    return without_silent_exit(lambda: load_policy(reference))
 
 
 def uninstall(

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import subprocess
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -143,20 +142,6 @@ class TranslatedInstaller(EntryInstaller):
         owners = filter(None, map(owner_of, self.handlers_at(site, plan.edits)))
         if site.scope == "local" and all(owner.scope != "local" for owner in owners):
             plan.edits.ignore(file, False)
-        if b"".join((plan.edits.read(file) or b"").split()) == b"{}" and not file.is_symlink():
-            plan.edits.write(file, None)
-            plan.edits.prune(file.parent)
-
-    def remarks(self, installation: Installation, start: Path) -> Iterator[Problem]:
-        yield from super().remarks(installation, start)
-        site = installation.site
-        file = self.hooks_file(site)
-        if site.scope == "local" and _git_agrees(file, "ls-files", "--error-unmatch"):
-            what = "git tracks this file, and our entries in it hold paths of this machine"
-            yield installation.problem(what, "before committing it, install with --scope project")
-        if site.scope == "project" and _git_agrees(file, "check-ignore"):
-            what = "git ignores this file, so teammates will not get the hooks"
-            yield installation.problem(what, "remove it from .gitignore")
 
     def elsewhere_only(self, installation: Installation) -> Problem:
         """The host does not look for these hooks from the folder where the session starts."""
@@ -184,11 +169,3 @@ def read_settings(file: Path) -> dict[str, Any]:
         return json_file.read(file, True)
     except ConfigError:
         return {}
-
-
-def _git_agrees(file: Path, *question: str) -> bool:
-    argv = ["git", *question, "--", file.name]
-    try:
-        return subprocess.run(argv, cwd=file.parent, capture_output=True).returncode == 0
-    except OSError:
-        return False  # There is no git here, or no such folder.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import linecache
+import os
 import re
 from hashlib import sha256
 from pathlib import Path
@@ -12,12 +13,14 @@ from typing import Any
 from hookport import __version__
 from hookport.config.edits import Edits
 from hookport.install.bridges import Bridge, BridgeInstaller, delete_file
+from hookport.install.installer import Chosen, Plan
 from hookport.install.site import Site
 from hookport.policy.function import FunctionRule
 from hookport.policy.policy import Policy
 from hookport.policy.rule import Rule
 from hookport.policy.script import ScriptRule
 from hookport.policy.script_files import text_of
+from hookport.session.checkouts import git_root
 
 _WRITTEN_BY_CLAUDE = ("tsconfig.json", ".claude-plugin/types")
 _MARK_IN_SOURCE = "HOOKPORT_MOD_MARK"  # a mod must spell out the name of each variable it sets
@@ -52,11 +55,29 @@ class ModInstaller(BridgeInstaller):
         files.setdefault(bridge.folder / ".gitignore", ignored)
         return files
 
+    def remove(self, plan: Plan, site: Site, chosen: Chosen, via: str | None = None) -> None:
+        if any(chosen(bridge.policy) for bridge in self.bridges(site)):
+            plan.warnings.append(
+                "a session that has loaded the mod goes on running it, beside any command hook, "
+                "until it is restarted"
+            )
+        super().remove(plan, site, chosen, via)
+
     def delete(self, edits: Edits, bridge: Bridge) -> None:
         super().delete(edits, bridge)
         for written in (bridge.folder / name for name in _WRITTEN_BY_CLAUDE):
             for path in filter(Path.is_file, [written, *written.rglob("*")]):
                 delete_file(edits, path, top=bridge.folder.parent)
+
+
+def is_trusted(folder: Path) -> bool:
+    """Whether the user has told Claude Code to trust a folder, as a project's mod requires."""
+    file = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json")
+    try:
+        projects = json.loads(file.read_bytes())["projects"]
+        return projects[git_root(folder) or str(folder)]["hasTrustDialogAccepted"] is True
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
 
 
 def mark_of(site: Site, name: str | None, left: list[str]) -> str:
