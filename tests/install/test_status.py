@@ -168,3 +168,21 @@ def test_hooks_may_not_go_while_a_session_lacks_the_policy_that_replaces_them(pr
     with subprocess.Popen(["sh", "-c", "read line", *flags], stdin=subprocess.PIPE):
         (reason,) = reasons()
     assert f"the session in process {os.getpid()} " in reason
+
+
+def test_a_mod_that_loads_is_in_force_though_its_entries_are_dropped(project, home, guard):
+    write(project / ".claude/settings.local.json", {"cleanupPeriodDays": "30"})
+    hookport("install", "guard.py", "--via", "mod")
+    assert "cleanupPeriodDays" in texts(the_status()["obstacles"])
+    write(home / ".claude.json", {"projects": {str(project): {"hasTrustDialogAccepted": True}}})
+    assert the_status()["obstacles"] == []
+    assert "only where its mod loads" in texts(the_status()["notes"])
+    policy_file(guard, RULES + "    policy.on(SessionEnd)(print)")  # only an entry can run this
+    hookport("install")
+    assert "cleanupPeriodDays" in texts(the_status()["obstacles"])
+
+
+def test_a_venv_that_has_moved_is_named(project):
+    hookport("install", "guard.py", "--scope", "project")
+    write(project / ".venv/bin/hookport", "#!/gone/python\n").chmod(0o700)
+    assert "its interpreter is gone" in texts(the_status()["obstacles"])

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 from contextlib import contextmanager
@@ -27,7 +28,8 @@ RULES = f"""
         policy.on(name)(note)
     policy.on(PreToolUse, when="Bash(touch *)")(lambda event: deny("the policy refuses"))
 """
-OLD_CLAUDE = os.environ.get("HOOKPORT_TEST_OLD_CLAUDE")  # one that knows neither mods nor `args`
+# The SDK releases that `scripts/test --all-hosts` fetches for the Claude Code inside them.
+OLD_SDKS = {"knows neither mods nor args": "0.1.80", "skips the mod in silence": "0.2.150"}
 
 
 class Repository:
@@ -136,9 +138,71 @@ def test_wherever_the_session_starts(host, way, scope):
             repo.assert_guarded(root, None, "--worktree", "its-own")
             (repo.host.home / ".claude.json").write_text("{}")  # no folder is trusted now
             repo.assert_guarded(root, root)
-        if host == "claude" and OLD_CLAUDE:
-            repo.host.binary = OLD_CLAUDE
-            repo.assert_guarded(root, root)
+
+
+@pytest.mark.other_host
+@pytest.mark.parametrize("version", OLD_SDKS.values(), ids=OLD_SDKS)
+@pytest.mark.parametrize("scope", ["local", "project", "user"])
+def test_an_older_claude_code(scope, version):
+    with repository() as repo:
+        repo.host.binary = MODULES.parent / f"sdk-{version}/claude_agent_sdk/_bundled/claude"
+        for way in ("command", "mod"):
+            repo.host.install("guard.py", "--scope", scope, "--via", way)
+            assert repo.assert_guarded(repo.root, repo.root) == "command"
+
+
+@pytest.mark.parametrize("way", ["command", "mod"])
+def test_the_local_copy_follows_what_git_checks_out(way):
+    with repository() as repo:
+        root = repo.root
+        repo.host.install("guard.py", "--scope", "project")
+        repo.commit()
+        clone = repo.host.root / "clone"
+        git("clone", root, clone)
+        repo.host.env["PATH"] += f":{os.path.dirname(sys.executable)}"
+        repo.host.project = clone
+        repo.host.install()
+
+        repo.host.project = root
+        policy_file(root / "guard.py", RULES + "    policy.on(PreCompact)(print)")
+        repo.host.install("guard.py", "--scope", "project", "--via", way)
+        repo.commit()
+        git("pull", cwd=clone)
+        repo.assert_guarded(clone, clone)
+        repo.assert_guarded(clone / "sub", clone)
+
+        git("switch", "--detach", "HEAD~2", cwd=clone)  # before the policy was installed
+        (clone / "guard.py").unlink()
+        assert repo.decided(clone) == []
+        assert (clone / "forbidden").exists()
+        assert "Nothing is installed" in repo.status(clone).stdout
+
+
+def test_an_open_session_stays_guarded_while_the_shared_entries_change():
+    with repository() as repo:
+        repo.host.install("guard.py", "--scope", "project")
+        shared = repo.root / ".claude/settings.json"
+
+        def pull(_):
+            shared.write_text(re.sub(r"(HOOKPORT_ENTRY=\w+-)\w", r"\1x", shared.read_text()))
+            return bash("touch forbidden")
+
+        repo.decided(repo.root, turns=[pull])
+        assert "-x" in shared.read_text()
+        assert repo.host.model.saw("the policy refuses")
+        assert not (repo.root / "forbidden").exists()
+
+
+def test_status_agrees_with_the_host_about_a_mod_whose_entries_are_dropped():
+    with repository() as repo:
+        policy_file(repo.root / "guard.py", RULES.replace(", 'SessionEnd'", ""))
+        repo.host.install("guard.py", "--via", "mod")
+        with (repo.root / ".claude/settings.local.json").open("a") as file:
+            file.write(",")
+        for start, is_guarded in ((repo.root, True), (repo.root / "sub", False)):
+            repo.decided(start)
+            assert (start / "forbidden").exists() is not is_guarded
+            assert repo.status(start).returncode == (0 if is_guarded else 1)
 
 
 def test_a_fresh_clone_is_guarded_at_its_root_and_a_bare_install_covers_the_rest():

@@ -11,12 +11,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from hookport.config.obstacles import file_faults
 from hookport.config.problem import Problem
 from hookport.errors import HookportError
 from hookport.install import launcher
 from hookport.install.installer import Installation, Plan, installer_of
-from hookport.install.plan import installations, site_for
-from hookport.policy.loading import LoadError, load_policy
+from hookport.install.plan import installations, load, site_for
+from hookport.policy.loading import LoadError
 from hookport.policy.policy import Policy
 
 _LOAD_SECONDS = 30
@@ -102,7 +103,7 @@ def _own_faults(installation: Installation) -> Iterator[Problem]:
         yield installation.problem(what, "correct it, or choose an interpreter with --python")
         return
     try:
-        policy = load_policy(reference) if reference else None
+        policy = load(reference) if reference else None
     except LoadError as error:
         # If its own interpreter loads it, this one only lacks what is needed to compare files.
         if runs_here or not program:
@@ -125,6 +126,8 @@ def _error_from(program: list[str], reference: str) -> str | None:
             errors="replace",
             timeout=_LOAD_SECONDS,
         )
+    except FileNotFoundError:  # The program exists, so what is missing is in its first line.
+        return "its interpreter is gone, as when a virtual environment is moved; make that again"
     except (OSError, subprocess.TimeoutExpired) as error:
         return str(error)
     lines = run.stderr.strip().splitlines()
@@ -145,7 +148,9 @@ def _difference(installation: Installation, policy: Policy | None) -> str | None
         else:
             installer.add_configured(plan, site)
     except HookportError as error:
-        return str(error)
+        # A hooks file that does not parse is a finding of its own, and a bridge may outlive it.
+        if not file_faults(site.host, installer.hooks_file(site)):
+            return str(error)
     for path, change in plan.edits.changes().items():
         if path.name == ".gitignore" or path.suffix == ".md":
             continue  # these have no bearing on whether the policy runs

@@ -63,7 +63,7 @@ HOST = Host(
     sender=_sender,
     plugin_data=_plugin_data,
     exchanges={
-        "command": "hookport.codecs.exchange:CommandExchange",
+        "command": "hookport.hosts.claude.copies:HookExchange",
         "mod": "hookport.codecs.in_process:ModExchange",
         "sdk": "hookport.codecs.in_process:SdkExchange",
     },

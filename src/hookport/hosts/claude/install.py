@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from dataclasses import replace
+from hashlib import sha256
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +14,9 @@ from hookport import config
 from hookport.config import obstacles
 from hookport.config.edits import Edits, remove_handlers
 from hookport.config.problem import Problem
-from hookport.hosts.claude.mod import ModInstaller, events_left, mark_of, why_not_in_mod
+from hookport.hosts.claude import copies
+from hookport.hosts.claude.mod import ModInstaller, events_left, is_trusted, mark_of, why_not_in_mod
+from hookport.install import launcher
 from hookport.install.entries import RECORDER, Entry, EntryInstaller, Placed, owner_of
 from hookport.install.installer import Chosen, Installation, Plan, same_policy
 from hookport.install.site import Site
@@ -49,6 +53,14 @@ class Installer(EntryInstaller):
             handler[_BACKGROUND_KEYS[entry.delivery]] = True
         return handler
 
+    def opening_commands(self, line: str) -> list[str]:
+        """Have a shared entry tell hookport which one it is, so that `copies` can look for it."""
+        label = launcher.read_label(line)
+        if label["hookport"] != "project" or "policy" not in label:
+            return []
+        stamp = f"{_digest(label['policy'])}-{_digest(line)}"
+        return [f'export {copies.VARIABLE}={stamp}:"{self.start_folder}"']
+
     def host_arguments(self, seconds: int) -> list[str]:
         return []  # so that a teammate's older hookport can run a committed entry
 
@@ -58,6 +70,8 @@ class Installer(EntryInstaller):
     def found(self, site: Site) -> list[Installation]:
         entries = {one.policy: one for one in super().found(site)}
         mods = self._mods.found(site)
+        if mods and None in entries:
+            del entries[None]  # the settings file does not parse, which the mods' status says
         with_mod = [replace(mod, has_entries=mod.policy in entries) for mod in mods]
         mod_policies = {mod.policy for mod in mods}
         return [*with_mod, *(one for name, one in entries.items() if name not in mod_policies)]
@@ -129,29 +143,51 @@ class Installer(EntryInstaller):
             yield _only_in_its_folder(installation)
         yield from obstacles.switched_off(site.host, start, site.scope)
         faults = self._faults_by_file(installation, start)
-        if all(faults):
+        if all(faults) and not self._mod_suffices(installation, start):
             yield from chain(*faults)
 
     def remarks(self, installation: Installation, start: Path) -> Iterator[Problem]:
+        yield from super().remarks(installation, start)
         if _covers_one_folder(installation.site) and start == installation.site.project:
             yield _only_in_its_folder(installation)
         faults = self._faults_by_file(installation, start)
         if not all(faults):  # one file is sound, which is enough
             yield from chain(*faults)
+        elif faults and self._mod_suffices(installation, start):
+            for fault in chain(*faults):
+                yield replace(fault, what=f"{fault.what}; the policy runs only where its mod loads")
         if installation.via == "mod":
             yield from _mod_switched_off(installation, start)
+
+    def _mod_suffices(self, installation: Installation, start: Path) -> bool:
+        """Whether a mod loads for a session in `start`, and needs none of the entries behind it."""
+        site = installation.site
+        if installation.via != "mod" or any(_mod_switched_off(installation, start)):
+            return False
+        (mod,) = (one for one in self._mods.bridges(site) if one.folder == installation.place)
+        if not mod.record or mod.record.get("leftToEntries"):
+            return False
+        return site.scope == "user" or (start == site.project and is_trusted(start))
 
     def _faults_by_file(self, installation: Installation, start: Path) -> list[list[Problem]]:
         """For each file that gives the entries to a session in `start`, why the host drops it."""
         site = installation.site
         sources = [site] if start == site.project or not site.is_shared else []
-        if site.is_shared and self._has_copy(installation):
+        if site.is_shared and self._has_copy(installation, must_be_equal=bool(sources)):
             sources.append(_copies_site(site))
         return [obstacles.file_faults(site.host, self.hooks_file(source)) for source in sources]
 
-    def _has_copy(self, installation: Installation) -> bool:
-        owners = filter(None, map(owner_of, self.handlers_at(_copies_site(installation.site))))
-        return any(one.scope == "project" and one.runs == installation.policy for one in owners)
+    def _has_copy(self, installation: Installation, must_be_equal: bool) -> bool:
+        """Where the shared file is read, a copy that differs from it gives no answer."""
+        copied = self.handlers_at(_copies_site(installation.site))
+        shared = self.handlers_at(installation.site)
+        owners = (owner_of(one) for one in copied if one in shared or not must_be_equal)
+        ours = ("project", installation.policy)
+        return any(owner and (owner.scope, owner.runs) == ours for owner in owners)
+
+
+def _digest(text: str) -> str:
+    return sha256(os.fsencode(text)).hexdigest()[:8]
 
 
 def _copies_site(site: Site) -> Site:
