@@ -232,14 +232,14 @@ class Policy:
             on_late: Is given the answers of background scripts, in another thread. Without it,
                 they wait for `late_answers`.
         """
-        return self._decide(event, Call(on_late or self._late.append))
+        return self.decide_call(event, Call(on_late or self._late.append))
 
     async def decide_async(self, event: Payload, *, on_late: OnLate | None = None) -> Decision:
         """`decide` without blocking the event loop, on which async rules then run."""
         from hookport.policy.awaiting import off_the_loop
 
         call = Call(on_late or self._late.append)
-        return await off_the_loop(lambda: self._decide(event, call), call)
+        return await off_the_loop(lambda: self.decide_call(event, call), call)
 
     def explain(self, event: Payload) -> list[RuleOutcome]:
         """Run the rules as `decide` does, and give each rule's part. Nothing is logged.
@@ -265,12 +265,14 @@ class Policy:
         del self._late[: len(taken)]
         return taken
 
-    def _decide(self, event: Payload, call: Call) -> Decision:
+    def decide_call(self, event: Payload, call: Call, rules: list[Rule] | None = None) -> Decision:
+        """`decide` for a caller that keeps the `call` to cancel it, and may select the `rules`."""
         try:
             event = _as_event(event)
         except (HookportError, TypeError) as error:
             return failure(self.on_failure == "block", str(error))
-        rules = dispatch.select(self.rules(name_of(event)), event)
+        if rules is None:
+            rules = dispatch.select(self.rules(name_of(event)), event)
         call.memory = self._memory
         call.logs = self.logs
         call.source = (self.host.name, "python")
