@@ -277,3 +277,19 @@ def test_run_hook_refuses_when_it_is_given_what_is_no_rule(project):
 def test_a_background_entry_names_a_guard_that_has_no_entry(project):
     flags = ("--lane", "async", "--installed", "PreToolUse:async", "--on-failure", "continue")
     assert "PreToolUse are not installed" in decided(project, DENIES, *flags).user_message
+
+
+def test_a_fork_after_the_answer_keeps_its_files(project):
+    rules = """
+        import atexit, os
+
+        @atexit.register
+        def write_in_a_fork():
+            descriptor = os.open("done", os.O_WRONLY | os.O_CREAT)
+            if not os.fork():
+                os.write(descriptor, b"kept")
+                os._exit(0)
+            os.wait()
+    """
+    decided(project, rules)
+    assert (project / "done").read_text() == "kept"

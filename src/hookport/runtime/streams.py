@@ -26,8 +26,18 @@ def claim_stdout() -> int:
     """A private descriptor for answers. Whatever else is printed goes to stderr from now on."""
     private = os.dup(1)
     os.dup2(2, 1)
-    # A forked process that outlived the hook would keep the host waiting for the stream's end.
-    os.register_at_fork(after_in_child=lambda: os.dup2(os.open(os.devnull, os.O_WRONLY), private))
+    stream = os.fstat(private)
+
+    def let_go() -> None:
+        """A forked process that outlived the hook would keep the host waiting for the stream."""
+        try:
+            # Once the descriptor has been closed, its number may be another file's.
+            if os.path.samestat(os.fstat(private), stream):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), private)
+        except OSError:
+            pass  # It is closed, so there is nothing to let go of.
+
+    os.register_at_fork(after_in_child=let_go)
     return private
 
 
