@@ -26,6 +26,7 @@ from hookport import (
 from hookport.protocol.table import TABLE
 
 
+@pytest.mark.slow
 @settings(max_examples=settings().max_examples * 5)
 @given(event_names, decisions())
 def test_the_two_paths_cannot_drift(name, decision):

@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 
+import pytest
 from support import ROOT, hookport, policy_file, write
 
 WITH_TOY = "import hookport.hosts\nhookport.hosts.__path__.append({!r})\n"
@@ -23,6 +24,7 @@ def succeeds(*arguments):
     assert run.returncode == 0, run.stdout + run.stderr
 
 
+@pytest.mark.slow
 def test_one_module_makes_a_host(project, tmp_path, monkeypatch):
     manual = (ROOT / "docs/development.md").read_text()
     write(tmp_path / "hosts/toy.py", re.search(r'title="toy.py"\n(.*?)```', manual, re.S)[1])

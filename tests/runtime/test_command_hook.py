@@ -257,6 +257,7 @@ def test_what_a_policy_leaves_for_the_exit_still_happens(project, unfinished):
     assert (project / "done").exists()
 
 
+@pytest.mark.slow
 def test_a_thread_of_a_policy_that_did_not_load_does_not_hold_up_the_refusal(project):
     rules = "import threading\nthreading.Timer(999, id).start()\n1 / 0"
     file = policy_file(project / "guard.py", rules)

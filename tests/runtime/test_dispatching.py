@@ -7,6 +7,7 @@ import pytest
 from support import bash, event, hook, hookport, says, settings, write
 
 
+@pytest.mark.slow
 def test_dispatch_formats_and_a_flat_call(project):
     write(project / ".claude/settings.json", settings("PreToolUse", hook("cat >&2; exit 2")))
     call = {"tool": "Bash", "command": "ls"}
@@ -29,6 +30,7 @@ def test_dispatch_refuses_when_its_settings_do_not_parse(project):
     assert "line 1" in json.loads(run.stdout)["deny"]
 
 
+@pytest.mark.slow
 def test_dispatch_as_a_configured_hook_does_not_start_itself_forever(project):
     itself = hook(sys.executable, args=["-m", "hookport", "dispatch"])
     other = hook(says("PreToolUse", additionalContext="once"))

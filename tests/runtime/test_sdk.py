@@ -1,9 +1,13 @@
+"""`sdk_hooks`."""
+
 import asyncio
 
 import pytest
 from support import payload
 
 from hookport import Policy, deny, halt, sdk_hooks
+
+pytestmark = pytest.mark.slow  # Importing the SDK takes seconds.
 
 
 def answer(hooks, name):
