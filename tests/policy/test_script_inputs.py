@@ -67,7 +67,7 @@ def test_a_file_that_is_not_beside_the_script(inputs, tmp_path, text, file, exis
             {SCRIPT: "import words", "far/words.py": ""},
         ),
         ("sh check", {"project/check": ". ./local.sh", "project/local.sh": ""}),
-        ("node a.js", {"project/a.js": "x " * 600_000 + "'./b.json'", "project/b.json": ""}),
+        ("node a.js", {"project/a.js": " " * 1_100_000 + "'./b.json'", "project/b.json": ""}),
     ],
     ids=["above a helper", "named in settings", "module path", "no extension", "bundle"],
 )
