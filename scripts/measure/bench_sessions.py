@@ -24,10 +24,11 @@ WARM_UP_CALLS = 3
 PATIENCE_SECONDS = 300
 
 
-def with_typescript_mod(host):
+def with_typescript_mod(host, events="classic.PreToolUse"):
+    source = guards.TYPESCRIPT.replace("classic.PreToolUse", events)
     host.write(".claude/skills/guard/.claude-plugin/plugin.json", {"name": "guard"})
     host.write(".claude/skills/guard/hooks/hooks.json", {"modules": ["./register.ts"]})
-    host.write(".claude/skills/guard/hooks/register.ts", guards.TYPESCRIPT)
+    host.write(".claude/skills/guard/hooks/register.ts", source)
 
 
 def with_settings_hooks(*commands):
@@ -112,11 +113,17 @@ def added_seconds(ways, make_call, runs, calls, pause):
 
 def guarded_call(quick):
     bare = shlex.join([sys.executable, os.path.abspath("bare.py")])
-    ways = {"script": with_settings_hooks(bare), "mod": with_mod(guards.POLICIES["plain"])}
+    ways = {
+        "script": with_settings_hooks(bare),
+        "mod": with_mod(guards.POLICIES["plain"]),
+        "listener": lambda host: with_typescript_mod(host, "classic.*"),
+    }
     runs, calls = (1, 2) if quick else (6, 40)
     added = added_seconds(ways, Session.refused_call, runs, calls, pause=0.03)
     what = "In Claude Code: what the mod adds to a guarded call"
     yield compared(what, added["mod"], "the bare script as a hook", added["script"], 0.1)
+    what = "In Claude Code: what a TypeScript mod adds by hearing every event"
+    yield compared(what, added["listener"], "the bare script as a hook", added["script"])
 
 
 def unmatched_call(quick):

@@ -202,8 +202,9 @@ function isLeftToEntries(event: string): boolean {
 }
 
 /** The mark lasts only while settings hooks run, so that it cannot outlive the mod. */
-async function underMark($: Api, e: Fields, runSettingsHooks: () => Promise<Fields>) {
-  const sessionId = e.session_id ?? (await $.session.id())
+async function underMark($: Api, runSettingsHooks: () => Promise<Fields>) {
+  // A tool call does not bring the session's id, and asking the host for it would delay each one.
+  const sessionId = bases.get(MAIN)?.session_id ?? (await $.session.id())
   processId ??= (await $.process.hookEnv()).CLAUDE_PID
   if (eventsUnderMark++ === 0) marked = $.env.set('HOOKPORT_MOD_MARK', `${processId}:${sessionId}`)
   try {
@@ -277,7 +278,7 @@ export const register: Register = on => {
     const needsMark = eventsWithEntries?.has(event) ?? true
     const [ours, theirs] = await Promise.all([
       decide($, event, e, next.signal),
-      needsMark ? underMark($, e, () => next(e)) : next(e),
+      needsMark ? underMark($, () => next(e)) : next(e),
     ])
     return fold(theirs, ours)
   }).catch(async ($, e, next) => {
