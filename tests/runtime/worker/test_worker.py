@@ -160,6 +160,27 @@ def test_what_the_policy_read_or_missed_is_followed_too(start, project):
     assert bridge.ask()["answer"] == {"deny": "three"}
 
 
+def test_a_path_that_the_policy_only_looked_for_is_followed(start, project):
+    rules = """
+        import os, pathlib
+        word = "off" if os.path.exists("disabled") else "on"
+        if pathlib.Path("words.txt").is_file():
+            word = open("words.txt").read()
+        loads = []
+        policy.on(PreToolUse)(lambda e: loads.append(1) or deny(f"{word} {len(loads)}"))
+    """
+    flag = write(project / "disabled", "")
+    bridge = start(rules)
+    assert bridge.ask()["answer"] == {"deny": "off 1"}
+    write(flag, "Its text does not matter.")
+    assert bridge.ask()["answer"] == {"deny": "off 2"}
+    flag.unlink()
+    assert bridge.ask()["answer"] == {"deny": "on 1"}
+    for word in ("one", "two"):
+        write(project / "words.txt", word)
+        assert bridge.ask()["answer"] == {"deny": f"{word} 1"}
+
+
 def test_a_new_file_in_a_folder_that_the_policy_listed_is_followed(start, project, home):
     rules = """
         import glob, os, pathlib

@@ -1,7 +1,8 @@
 """What a policy reads, lists or looks for as it loads, which `sys.modules` does not show.
 
 A command hook loads its policy for every event. To answer as that would, the worker has to load
-it again whenever one of these paths changes. Python's audit events name them.
+it again whenever one of these paths changes. Python's audit events name most of them. A test of
+whether a path exists raises no such event, so the functions that make one are wrapped.
 """
 
 from __future__ import annotations
@@ -9,8 +10,9 @@ from __future__ import annotations
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +27,7 @@ class LoadTrace:
     def __init__(self) -> None:
         self.files: set[str] = set()
         self.folders: set[str] = set()
+        self.looked_for: set[str] = set()
         self._imports: set[str] = set()
 
     @contextmanager
@@ -78,6 +81,19 @@ class WatchedFolder:
             return None
 
 
+class WatchedPresence:
+    """A path of which only the existence matters."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._exists = os.path.exists(path)
+
+    def changed(self) -> bool:
+        """Look again, and say whether it has come or gone since the last look."""
+        before, self._exists = self._exists, os.path.exists(self._path)
+        return before != self._exists
+
+
 _traces: dict[int, LoadTrace] = {}  # by thread
 
 
@@ -95,4 +111,26 @@ def _hear(event: str, arguments: tuple[Any, ...]) -> None:
         trace.hear(event, arguments)
 
 
-sys.addaudithook(_hear)
+def _traced(test: Callable[..., bool]) -> Callable[..., bool]:
+    """A test such as `os.path.exists`, which also notes the path while a policy loads."""
+
+    @wraps(test)
+    def traced(*arguments: Any, **options: Any) -> bool:
+        if _traces and arguments and (trace := _traces.get(threading.get_ident())):
+            caller = sys._getframe(1).f_code.co_filename
+            if not caller.startswith(_OUR_CODE):
+                _add(trace.looked_for, arguments[0])
+        return test(*arguments, **options)
+
+    return traced
+
+
+def _start_listening() -> None:
+    sys.addaudithook(_hear)
+    for name in ("exists", "isfile", "isdir"):
+        setattr(os.path, name, _traced(getattr(os.path, name)))
+    for name in ("exists", "is_file", "is_dir"):
+        setattr(Path, name, _traced(getattr(Path, name)))
+
+
+_start_listening()

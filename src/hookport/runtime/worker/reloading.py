@@ -33,11 +33,13 @@ from hookport.protocol.events import Event
 from hookport.protocol.table import EventSpec
 from hookport.runtime.wiring import fail_closed_events
 from hookport.runtime.worker.last_load import record_events, recorded_events
-from hookport.runtime.worker.load_trace import LoadTrace, WatchedFolder
+from hookport.runtime.worker.load_trace import LoadTrace, WatchedFolder, WatchedPresence
 
 LOAD_SECONDS = 20
 _PAUSE_SECONDS = 0.02  # between looks at a file that an editor may still be writing
 _MOST_LOOKS = 25
+
+Watched = WatchedFile | WatchedFolder | WatchedPresence
 
 
 class LoadedPolicy(NamedTuple):
@@ -78,7 +80,7 @@ class FollowedPolicy:
         self._fail_closed = set(fail_closed)
         self._way_out = way_out
         self._lock = threading.Lock()
-        self._watched: dict[str, WatchedFile | WatchedFolder] = {}
+        self._watched: dict[str, Watched] = {}
         self._watched[self._path] = WatchedFile(self._path)
         self._module_count = 0
         self._loaded_at = 0
@@ -123,14 +125,21 @@ class FollowedPolicy:
         files = {vars(module).get("__file__") or self._path for module in modules}
         # Reading a pipe or a device to compare it would take what the policy is meant to get.
         files |= {path for path in trace.files.copy() if _is_file_or_absent(path)}
-        paths = {self._path, *files, *trace.folders}
-        for path in paths.difference(self._watched):
-            self._watched[path] = WatchedFile(path) if path in files else WatchedFolder(path)
+        # Where a path is of two kinds, the later one sees more.
+        kinds: dict[str, type[Watched]] = {
+            **dict.fromkeys(trace.looked_for.copy(), WatchedPresence),
+            **dict.fromkeys(trace.folders.copy(), WatchedFolder),
+            **dict.fromkeys({self._path, *files}, WatchedFile),
+        }
+        for path, kind in kinds.items():
+            if type(self._watched.get(path)) is kind:
+                continue
+            self._watched[path] = kind(path)
             with suppress(OSError):
                 if os.stat(path).st_ctime_ns > self._loaded_at:
                     self._must_reload = True  # It may have changed since the policy read it.
         self.paths = sorted(self._watched)
-        return paths
+        return set(kinds)
 
     def _reload(self) -> None:
         earlier_modules = self._forget_modules()
