@@ -28,6 +28,8 @@ RULES = """
     here = os.path.dirname(__file__)
     names = ["Own1", tools.NAME, open(f"{here}/linked").read(), open(f"{here}/list").read()]
     names += [os.path.basename(path) for path in glob.glob(f"{here}/more/*")]
+    if os.path.exists(f"{here}/strict"):
+        names.append("read".title())
     try:
         import optional
         names.append(optional.NAME)
@@ -72,7 +74,9 @@ def test_every_kind_of_edit_applies_to_a_call_that_was_being_left_out():
             "a module": lambda is_on: swap("tools.py", "Own2", is_on),
             "a list": lambda is_on: swap("list", "Own3", is_on),
             "a link": link,
+            "behind a link": lambda is_on: swap("first", "Own5", is_on),
             "a folder": lambda is_on: add("more/Read", is_on),
+            "a flag": lambda is_on: add("strict", is_on),
             "a new module": lambda is_on: add("optional.py", is_on),
         }
         refused = []
@@ -84,13 +88,13 @@ def test_every_kind_of_edit_applies_to_a_call_that_was_being_left_out():
                 return READ
 
             def switch_off(request):
-                if "refused " in str(request["messages"][-1]):
+                if "refused " in str(request["messages"][-2:]):  # A reminder may come last.
                     refused.append(name)
                 edits[name](False)
                 time.sleep(0.1)
                 return READ
 
-            return [READ, READ, READ, switch_on, switch_off]
+            return [READ, READ, switch_on, switch_off]
 
         session.model.turns = [turn for name in edits for turn in turns_for(name)]
         session.run()

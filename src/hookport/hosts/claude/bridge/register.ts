@@ -164,9 +164,11 @@ function withHalt(event: string, agent: string, { halt, ...answer }: Fields): Fi
 async function stampsOf($: Api, files: string[]): Promise<string | undefined> {
   const stampOf = async (file: string) => {
     try {
-      const { mtimeMs, size, version } = await $.fs.stat(file)
+      const stat = await $.fs.stat(file, { resolve: true })
+      // A link's version is its own, and would not show an edit that keeps the size and time.
+      const { mtimeMs, size, version } = stat.isLink && stat.realPath ? await $.fs.stat(stat.realPath) : stat
       const young = mtimeMs % 1000 ? YOUNG_MS.fineClock : YOUNG_MS.coarseClock
-      return Math.abs(Date.now() - mtimeMs) > young ? [file, mtimeMs, size, version] : undefined
+      return Math.abs(Date.now() - mtimeMs) > young ? [file, stat.realPath, mtimeMs, size, version] : undefined
     } catch (error) {
       return String(error).endsWith('ENOENT') ? [file] : undefined
     }
