@@ -2,27 +2,21 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from argparse import SUPPRESS, Namespace
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
-from hookport import hosts
 from hookport.cli.arguments import POLICY_HELP, Command, Commands
 from hookport.cli.targets import one_target
 from hookport.codecs.payload import decode_object
 from hookport.errors import HookportError
-from hookport.policy.loading import LoadError
-from hookport.policy.policy import Policy
-from hookport.protocol.events import Event
 from hookport.runtime import record as recorder
 from hookport.runtime.command_hook import run_file
 from hookport.runtime.dispatching import Dispatcher
 from hookport.runtime.streams import read_stdin
 from hookport.session.project import project_of
-
-_DISPATCHING = "HOOKPORT_DISPATCHING"
+from hookport.tools.dispatch import policy_to_dispatch
 
 
 def declare(commands: Commands) -> None:
@@ -71,41 +65,14 @@ def dispatch(arguments: Namespace) -> NoReturn:
     """`hookport dispatch`."""
     target = one_target(arguments)
 
-    def load(event: Event) -> Policy:
-        # A configured hook may itself be this command, which would start itself without end.
-        ids = (event.raw.get(name) for name in ("hook_event_name", "session_id", "tool_use_id"))
-        mark = ascii((arguments.host, *target, *ids))[:1000]
-        if mark in os.environ.get(_DISPATCHING, ""):
-            return Policy()
-        os.environ[_DISPATCHING] = os.environ.get(_DISPATCHING, "") + mark
-        try:
-            policy = target.load(arguments.host, Path(project_of(None)))
-            if target.value and (unreadable := getattr(policy, "unreadable", None)):
-                raise HookportError(str(unreadable[0]))
-            return policy if target.value else _fit_to_run(policy, arguments.host, arguments.scope)
-        except LoadError:
-            raise
-        except HookportError as error:
-            raise LoadError(str(target), f"cannot be used: {error}") from None
-
     try:
         base = decode_object(arguments.base) if arguments.base else {}
     except HookportError as error:
         raise HookportError(f"--base: {error}") from None
     classic = arguments.format == "classic"
     options = {name: getattr(arguments, name) for name in ("event", "seconds", "scope")}
-    Dispatcher(arguments.host, classic, base, **options).serve(load)
-
-
-def _fit_to_run(configured: Any, name: str, scope: str | None) -> Policy:
-    """A host that runs another's hooks may have its own entries for some, or distrust them."""
-    host = hosts.get(name)
-    policy: Policy = configured
-    # Looking at what is installed takes time, which every call of a tool would pay.
-    may_hold_a_policy = any("hookport" in str(entry.raw) for entry in configured.entries())
-    if host.layout.runs_hooks_of and (may_hold_a_policy or scope == "user"):
-        policy = host.installer.configured_to_run(configured, Path(project_of(None)), scope)
-    return policy
+    hook = Dispatcher(arguments.host, classic, base, **options)
+    hook.serve(lambda event: policy_to_dispatch(target, arguments.host, arguments.scope, event))
 
 
 def record(arguments: Namespace) -> int:
