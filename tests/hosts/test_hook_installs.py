@@ -105,7 +105,7 @@ def test_status_names_a_folder_that_is_not_trusted(host, cli, project, home):
         ("codex", ".codex/config.toml", "[features]\nhooks = false", "features.hooks"),
         ("codex", ".codex/config.toml", "[features", "config.toml"),
         ("codex", ".codex/hooks.json", {"$schema": "x"}, "drops the whole file"),
-        ("codex", ".codex/hooks.json", settings("Stop", hook("x", timeout=0.5)), "0.5"),
+        ("codex", ".codex/hooks.json", settings("Stop", hook("x", timeout=0.5)), "[0].timeout"),
         ("gemini", ".gemini/settings.json", {"hooksConfig": {"enabled": False}}, "enabled"),
         (
             "gemini",
@@ -259,6 +259,13 @@ def test_a_call_in_another_folder_does_not_move_a_relative_script(host, cli, pro
     policy_file(project / "guard.py", "policy.wrap(PreToolUse, './guard.sh')")
     cli("install", "guard.py", "--host", host)
     assert "real" in run_entry(host, project, make_event("PreToolUse", cwd=f"{project}/sub")).reason
+
+
+def test_a_rule_sees_the_folder_that_geminis_command_runs_in():
+    call = {"tool_name": "run_shell_command", "tool_input": {"command": "ls", "dir_path": "sub"}}
+    stdin = json.dumps({"hook_event_name": "BeforeTool", "cwd": "/p", **call})
+    (event,) = gemini.from_command_input(stdin)
+    assert [event.cwd, event.shell_commands()[0].cwd] == ["/p/sub", "/p/sub"]
 
 
 def test_a_background_rule_is_named_once_and_hides_no_outdated_entry(cli, project):

@@ -1,5 +1,6 @@
 """What is particular to Codex, Gemini CLI and Copilot CLI, in the real hosts."""
 
+import json
 import re
 import sys
 
@@ -8,6 +9,7 @@ from support import git, hook, policy_file, settings, write
 from ways import SCENARIOS, TRANSLATED, bash, each_way, native, opened
 
 from hookport import hosts
+from hookport.config.obstacles import file_faults
 from hookport.testing import load_fixtures
 
 pytestmark = pytest.mark.other_host
@@ -79,6 +81,19 @@ def test_a_rule_that_dies_or_outlasts_the_host_blocks(way):
         assert [name for name in ("dies", "spins", "fine") if session.has(name)] == ["fine"], shown
 
 
+@each_way(*TRANSLATED)
+def test_a_policy_that_kills_hookport_as_it_loads_blocks(way):
+    with opened(way, [bash("touch forbidden")], install=False) as session:
+        policy_file(session.project / "guard.py", "policy.on(PreToolUse)(print)")
+        session.install()
+        # Codex has an entry for prompts too, which would refuse before any call was made.
+        dies = "import os, sys\nif 'PreToolUse' in sys.argv: os.kill(os.getpid(), 9)"
+        policy_file(session.project / "guard.py", dies)
+        shown = session.run()
+        assert not session.has("forbidden"), shown
+        assert session.model.saw("hookport ended without an answer"), shown
+
+
 def test_codex_runs_nothing_until_it_is_reviewed_and_keeps_the_review():
     with opened("codex", [bash("touch forbidden")]) as session:
         host = session.host
@@ -100,6 +115,32 @@ def test_codex_runs_nothing_until_it_is_reviewed_and_keeps_the_review():
         host.run("hello")
         assert [name for name in (".env", "fine") if session.has(name)] == [".env"]
         assert host.model.saw("protected")
+
+
+def test_status_knows_which_files_codex_drops():
+    handlers = [hook("x", timeout=seconds) for seconds in (-1, 0, 1.0, None, True, "5")]
+    handlers += [hook("x", onFailure=word) for word in ("no", "continue", None)]
+    handlers += [hook("x", **{"async": value}) for value in ("yes", True, None)]
+    handlers += [hook(["x"]), hook("x", statusMessage=1), hook("x", more=1), {"command": "x"}, "x"]
+    handlers += [{"type": kind} for kind in ("command", "http", "prompt", "agent", "mcp_tool")]
+    groups = [{"hooks": [handler]} for handler in handlers]
+    groups += [{"matcher": ["a"]}, {"matcher": None}, {"hooks": None}, hook("x")]
+    others = [{"Stop": [group]} for group in groups]
+    others += [{"Stop": {}}, {"Stop": None}, {"PreModelRequest": 1}, {"Notification": 1}]
+    sound = settings("PreToolUse", hook("true"))
+    documents = [{"hooks": sound["hooks"] | other} for other in others]
+    documents += [sound | {"description": 1}, sound | {"description": "x"}, sound | {"$schema": ""}]
+    texts = [json.dumps(document) for document in documents]
+    texts += ["\ufeff" + json.dumps(sound), texts[1].replace('"Stop"', '"Stop": [], "Stop"')]
+    with opened("codex", install=False) as session:
+        dropped, named = [], []
+        for text in texts:
+            file = session.host.write(".codex/hooks.json", text)
+            if not session.host.hooks()["hooks"]:
+                dropped.append(text)
+            if file_faults("codex", file):
+                named.append(text)
+    assert named == dropped
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from hookport import hosts
-from hookport.config.edits import handlers_in
 from hookport.config.layout import Documents, FileFormat, Layout, Source, Switch
 from hookport.config.problem import ConfigError, Problem
 from hookport.session.checkouts import git_root
@@ -52,17 +51,14 @@ class CodexLayout(Layout):
         return []
 
     def rejections(self, source: Source, document: dict[str, Any]) -> list[Problem]:
-        faults = [f"the key {key!r}" for key in document if key not in ("hooks", "description")]
-        for handler in handlers_in(document.get("hooks")):
-            match handler:
-                case {"type": "http"}:
-                    faults.append("an http handler")
-                case {"timeout": float() | str() as timeout}:
-                    faults.append(f"the timeout {timeout!r}, which is not a whole number")
-        return [
-            Problem(str(source.path), "", f"Codex drops the whole file over {fault}", "remove it")
-            for fault in faults
-        ]
+        """The file is read again, since `document` no longer shows a key that is given twice."""
+        from hookport.hosts.codex.schema import first_mistake  # `dispatch` has no use for it.
+
+        mistake = first_mistake(source.path.read_bytes())
+        if mistake is None:
+            return []
+        what = f"Codex drops the whole file over this: {mistake}"
+        return [Problem(str(source.path), "", what, "correct it")]
 
 
 LAYOUT = CodexLayout(
