@@ -13,6 +13,8 @@ from support import alive, bash, eventually, git, write
 from hookport import Policy, PreToolUse
 from hookport.policy.call import Call
 
+pytestmark = pytest.mark.slow
+
 # It notes that it has started, waits for its event, and notes what it read.
 START = 'echo $$ >> "$NOTES/started.log"\n'
 READ = 'input=$(cat); echo "${#input}" >> "$NOTES/read.log"\n'
@@ -56,12 +58,18 @@ def notes(tmp_path, monkeypatch):
 
 @pytest.fixture
 def wrap(project, notes):
+    scripts = []
+
     def wrap(source=GUARD, command="sh hooks/guard.sh", **options):
         write(project / "hooks/guard.sh", source)
-        return Wrapped(project, notes, command, **options)
+        scripts.append(Wrapped(project, notes, command, **options))
+        return scripts[-1]
 
     yield wrap
-    gc.collect()
+    # A spare that started after its test would note its id in the next test's folder.
+    for script in scripts:
+        for rule in script.policy.rules():
+            rule.discard_spare()
 
 
 def test_each_event_is_answered_by_a_fresh_process_that_was_waiting(wrap):
@@ -89,7 +97,6 @@ def test_a_command_hook_starts_no_spare(wrap):
     assert len(script.noted("started")) == 1
 
 
-@pytest.mark.slow
 def test_the_timeout_counts_from_the_event(wrap):
     script = wrap(timeout=1)
     spare = script.spare()
@@ -234,7 +241,6 @@ def test_a_spare_for_other_circumstances_is_not_used(wrap, project, monkeypatch,
         (START + READ + "kill -ALRM $$", "by a timer"),
     ],
 )
-@pytest.mark.slow
 def test_a_spare_that_did_not_wait_is_no_answer(wrap, notes, early, told):
     # Only the second process, which is the spare, misbehaves.
     is_spare = '[ "$(cat "$NOTES/started.log" 2>/dev/null | wc -l)" -eq 1 ]'
@@ -288,7 +294,7 @@ def test_a_background_script_answers_late_from_a_spare(wrap):
 def test_a_spare_ends_with_its_policy(wrap):
     script = wrap()
     spare = script.spare()
-    del script.policy
+    script.policy = Policy()
     gc.collect()
     eventually(lambda: not alive(spare))
     assert len(script.noted("read")) == 1

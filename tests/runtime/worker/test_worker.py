@@ -83,6 +83,7 @@ def test_a_slow_rule_does_not_hold_up_others(start, project):
     ],
     ids=range(6),
 )
+@pytest.mark.slow
 def test_a_bad_request_costs_only_itself(start, line, cause):
     bridge = start()
     bridge.write(line or b'{"v":1,"id":5,"event":"' + b"x" * PAYLOAD_BYTES)
