@@ -186,3 +186,21 @@ def test_a_venv_that_has_moved_is_named(project):
     hookport("install", "guard.py", "--scope", "project")
     write(project / ".venv/bin/hookport", "#!/gone/python\n").chmod(0o700)
     assert "its interpreter is gone" in texts(the_status()["obstacles"])
+
+
+def test_a_repository_of_another_user_is_covered_only_at_its_root(project, monkeypatch):
+    git("init")
+    monkeypatch.setattr(os, "geteuid", lambda: project.stat().st_uid + 1)
+    assert "belongs to another user" in hookport("install", "guard.py").stderr
+    assert the_status()["obstacles"] == []
+    monkeypatch.chdir(write(project / "sub/file", "").parent)
+    assert "belongs to another user" in texts(the_status()["obstacles"])
+
+
+@pytest.mark.parametrize("name", ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"])
+def test_a_variable_that_turns_hooks_off(home, monkeypatch, name):
+    hookport("install", "guard.py")
+    monkeypatch.setenv(name, "0")
+    assert the_status()["obstacles"] == []
+    write(home / ".claude/settings.json", {"env": {name: "true"}})
+    assert name in texts(the_status()["obstacles"])

@@ -193,6 +193,24 @@ def test_an_open_session_stays_guarded_while_the_shared_entries_change():
         assert not (repo.root / "forbidden").exists()
 
 
+def test_status_agrees_with_the_host_where_install_cannot_help():
+    with repository() as repo:
+        host, checkout = repo.host, repo.host.root / "checkout"
+        git("clone", "--bare", repo.root, host.root / "bare.git")
+        git("worktree", "add", "--detach", checkout, cwd=host.root / "bare.git")
+        host.project = checkout
+        assert "no main checkout" in host.hookport("install", "guard.py").stderr
+        repo.assert_guarded(checkout, checkout)
+        assert repo.status(checkout).returncode == 0
+
+        assert repo.decided(checkout / "sub") == []
+        assert repo.status(checkout / "sub").returncode == 1
+
+        host.env["CLAUDE_CODE_SAFE_MODE"] = "1"
+        assert repo.decided(checkout) == []
+        assert repo.status(checkout).returncode == 1
+
+
 def test_status_agrees_with_the_host_about_a_mod_whose_entries_are_dropped():
     with repository() as repo:
         policy_file(repo.root / "guard.py", RULES.replace(", 'SessionEnd'", ""))

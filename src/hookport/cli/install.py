@@ -69,8 +69,11 @@ def install(arguments: Namespace) -> int:
         plan.warnings += _what_is_amiss(sites, start)
         if changes:
             output.line("It applies from the next session, if not sooner. See `hookport status`.")
-        if any(site.scope != "user" for site in sites) and git_root(start) is None:
+        projects = [site.project for site in sites if site.scope != "user"]
+        if projects and git_root(start) is None:
             output.line("Outside git, an agent that starts in a subfolder may not load it.")
+        if any((project / ".gitmodules").exists() for project in projects):
+            output.line("An agent that starts in a submodule may not load it: install there too.")
     _report(plan, changes, arguments, output)
     return 0
 

@@ -107,6 +107,10 @@ class Installer:
         """Why the host would not run it, for a session started in `start`."""
         return iter(())
 
+    def obstacles_elsewhere(self, installation: Installation) -> Iterator[Problem]:
+        """Why the host would not run it where `needs_extended_reach`, whatever `install` adds."""
+        return iter(())
+
     def remarks(self, installation: Installation, start: Path) -> Iterator[Problem]:
         """What is amiss, though it would run for a session started in `start`."""
         return iter(())

@@ -53,7 +53,7 @@ def status_of(installation: Installation, start: Path) -> Status:
         return Status(installation, causes or [installation.problem("it is damaged", fix)], [], [])
     obstacles = [*_own_faults(installation), *installer.obstacles(installation, start)]
     remarks = [*installer.remarks(installation, start), *_copies(installation, start)]
-    elsewhere = list(_short_reach(installation))
+    elsewhere = [*_short_reach(installation), *installer.obstacles_elsewhere(installation)]
     if installer.needs_extended_reach(installation, start):
         obstacles, elsewhere = obstacles + elsewhere, []
     return Status(installation, list(dict.fromkeys(obstacles)), remarks, elsewhere)

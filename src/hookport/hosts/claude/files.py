@@ -103,7 +103,7 @@ LAYOUT = ClaudeLayout(
     format=FileFormat(has_settings=True, largest_file=2 * MIB),
     runs_hooks_of=None,
     unknowable=(
-        "Claude Code's flags, such as --settings and --setting-sources, can turn hooks off.",
+        "Flags such as --bare, --safe-mode, --settings and --setting-sources can turn hooks off.",
         "Managed settings that come from a server or a device profile can turn hooks off.",
         "Only the usual settings are checked here; `claude doctor` lists every invalid one.",
     ),

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from hashlib import sha256
 from itertools import chain
@@ -11,9 +13,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hookport import config
-from hookport.config import obstacles
+from hookport.config import json_file, obstacles
 from hookport.config.edits import Edits, remove_handlers
-from hookport.config.problem import Problem
+from hookport.config.problem import ConfigError, Problem
 from hookport.hosts.claude import copies
 from hookport.hosts.claude.mod import ModInstaller, events_left, is_trusted, mark_of, why_not_in_mod
 from hookport.install import launcher
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 # Copilot CLI reads these files too, but sends other payloads, and has entries of its own. A
 # Claude Code that was started inside it inherits the variable, but is then the entry's parent.
 _IS_COPILOT = '[ -n "$COPILOT_PROJECT_DIR" ] && [ "$CLAUDE_PID" != "$PPID" ]'
+_MODES_WITHOUT_HOOKS = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
 _BACKGROUND_KEYS = {"async": "async", "rewake": "asyncRewake"}
 
 
@@ -137,19 +140,28 @@ class Installer(EntryInstaller):
     def needs_extended_reach(self, installation: Installation, start: Path) -> bool:
         return installation.site.project != start
 
+    def obstacles_elsewhere(self, installation: Installation) -> Iterator[Problem]:
+        site = installation.site
+        if site.scope == "user":
+            return
+        what = f"it runs only in sessions started in {site.project}"
+        if site.subfolder or (site.scope == "local" and site.project != site.main_checkout):
+            fix = "to cover the repository, uninstall it and install from the root"
+            yield installation.problem(what, fix)
+        elif why := _why_local_settings_do_not_reach(site.main_checkout):
+            fix = "to cover subfolders and worktrees, install with --scope user"
+            yield installation.problem(f"{what}, because {why}", fix)
+
     def obstacles(self, installation: Installation, start: Path) -> Iterator[Problem]:
         site = installation.site
-        if _covers_one_folder(site) and start != site.project:
-            yield _only_in_its_folder(installation)
         yield from obstacles.switched_off(site.host, start, site.scope)
+        yield from _modes_without_hooks(self.hooks_file(replace(site, scope="user")))
         faults = self._faults_by_file(installation, start)
         if all(faults) and not self._mod_suffices(installation, start):
             yield from chain(*faults)
 
     def remarks(self, installation: Installation, start: Path) -> Iterator[Problem]:
         yield from super().remarks(installation, start)
-        if _covers_one_folder(installation.site) and start == installation.site.project:
-            yield _only_in_its_folder(installation)
         faults = self._faults_by_file(installation, start)
         if not all(faults):  # one file is sound, which is enough
             yield from chain(*faults)
@@ -195,17 +207,26 @@ def _copies_site(site: Site) -> Site:
     return Site(site.host, "local", site.main_checkout)
 
 
-def _covers_one_folder(site: Site) -> bool:
-    """Whether the site's settings are read only by a session that starts in that very folder."""
-    in_worktree = site.scope == "local" and site.project != site.main_checkout
-    return site.scope != "user" and (site.subfolder != "" or in_worktree)
+def _why_local_settings_do_not_reach(root: Path) -> str | None:
+    """Why the host does not read this checkout's local settings from other folders."""
+    dot_git = root / ".git"
+    if dot_git.is_file() and re.search(rb"/worktrees/[^/]+$", dot_git.read_bytes()):
+        return "its repository has no main checkout"
+    for path in (root, dot_git, root / ".claude") if dot_git.exists() else ():
+        if path.exists() and path.lstat().st_uid != os.geteuid():
+            return f"{path} belongs to another user"
+    return None
 
 
-def _only_in_its_folder(installation: Installation) -> Problem:
-    what = f"it runs only in sessions started in {installation.site.project}"
-    return installation.problem(
-        what, "to cover the repository, uninstall it and install from the root"
-    )
+def _modes_without_hooks(user_settings: Path) -> Iterator[Problem]:
+    """The variables that stand for --bare and --safe-mode. A project's `env` cannot set them."""
+    places: dict[str, Any] = {"the environment": dict(os.environ)}
+    with suppress(ConfigError):
+        places[str(user_settings)] = json_file.read(user_settings, False).get("env")
+    for place, variables in places.items():
+        for name in _MODES_WITHOUT_HOOKS if isinstance(variables, dict) else ():
+            if str(variables.get(name)).strip().lower() in ("1", "true", "yes", "on"):
+                yield Problem(place, "", f"{name} is set, so no hook of yours runs", "unset it")
 
 
 def _mod_switched_off(installation: Installation, start: Path) -> Iterator[Problem]:
