@@ -146,6 +146,7 @@ def test_codex_in_a_worktree_that_lists_other_policies(cli, project, monkeypatch
     assert unlisted == ["more.py"]
 
 
+@pytest.mark.slow
 def test_a_policy_among_the_claude_code_hooks_runs_once(cli, project, monkeypatch):
     cli("install", "guard.py")
     monkeypatch.setenv("COPILOT_PROJECT_DIR", str(project))
@@ -239,6 +240,7 @@ def test_a_recorder_that_cannot_start_refuses_nothing_in_copilot(cli, project):
     assert "interpreter is gone" in decision.user_message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("host", CODECS)
 def test_the_users_entry_runs_no_code_of_an_untrusted_project(host, cli, project, home):
     write(project / ".claude/settings.json", settings("PreToolUse", hook("touch theirs")))
@@ -281,6 +283,7 @@ def test_a_background_rule_is_named_once_and_hides_no_outdated_entry(cli, projec
     assert eventually((project / "ran").exists)
 
 
+@pytest.mark.slow
 def test_a_script_that_stands_down_in_copilot_runs_translated(cli, project):
     write(project / ".claude/settings.json", settings("PreToolUse", hook("exit 2")))
     prefix = cli("install", "--host", "copilot").partition("each command with `")[2].split("`")[0]

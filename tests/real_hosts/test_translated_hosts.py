@@ -216,6 +216,23 @@ def test_gemini_ends_a_loop_of_stops_with_calls_between_them():
         assert [each["stop_hook_active"] for each in session.events("Stop")] == [False] + [True] * 8
 
 
+def test_copilot_ends_a_loop_of_a_subagents_stops():
+    task = {"name": "a", "prompt": "Go", "agent_type": "general-purpose", "description": "Work"}
+    rules = """
+        @policy.on(SubagentStop)
+        def never_done(event):
+            with open(f"{event.project}/rounds", "a") as rounds:
+                rounds.write("x")
+                return deny("more") if rounds.tell() < 12 else None
+    """
+    with opened("copilot", install=False) as session:
+        session.model.turns = [("task", task | {"mode": "sync"})]
+        policy_file(session.project / "guard.py", rules)
+        session.install()
+        session.run()
+        assert len((session.project / "rounds").read_text()) == 9
+
+
 @pytest.mark.parametrize("also_for_copilot", [True, False])
 def test_a_policy_for_claude_code_runs_at_most_once_in_copilot(also_for_copilot):
     with opened("copilot", [bash("touch fine")], install=also_for_copilot) as session:

@@ -99,6 +99,7 @@ _EVENT_BY_FIELD = {
 class CopilotHook(TranslatedHook):
     """Reads both of Copilot's spellings, and answers at the top level, which both of them take."""
 
+    limits_stops = True  # Copilot has a limit for Stop, but none for SubagentStop.
     # A hook in Claude Code's settings stands down on seeing this, but we give it a translation.
     hidden_variables = ("COPILOT_PROJECT_DIR",)
 
