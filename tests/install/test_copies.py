@@ -72,6 +72,7 @@ def test_a_missing_policy_refuses_only_while_the_checkout_has_its_entries(projec
         assert refusal(run_copy(project)) is None
 
 
+@pytest.mark.slow
 def test_a_session_in_a_subfolder_is_told_of_a_policy_that_it_lacks(project):
     pull(project, "new.py")
     with session(project) as run_copy:
@@ -86,6 +87,7 @@ def test_an_entry_that_is_kept_in_another_file_always_answers(project):
         assert refusal(run_copy(project)) == "no"
 
 
+@pytest.mark.slow
 def test_an_outdated_copy_does_not_stand_in_for_a_shared_file_that_is_dropped(project):
     pull(project)
     write(project / SHARED, json.loads((project / SHARED).read_text()) | {"cleanupPeriodDays": "1"})

@@ -31,6 +31,7 @@ def hooks_of(installer, site):
 
 
 @pytest.mark.parametrize("scope", ["local", "project"])
+@pytest.mark.slow
 def test_one_entry_serves_every_policy_and_never_changes(project, scope):
     installer = Reviewed(hosts.get(hosts.DEFAULT))
     site = Site(hosts.DEFAULT, scope, project, None if scope == "project" else sys.executable)
@@ -58,6 +59,7 @@ def test_one_entry_serves_every_policy_and_never_changes(project, scope):
         assert hooks_of(installer, site) == left
 
 
+@pytest.mark.slow
 def test_with_no_policy_the_entries_run_the_users_existing_hooks(project):
     write(project / ".claude/settings.json", settings("Stop", hook("echo go on >&2; exit 2")))
     hookport("install", "--host", "gemini", "--scope", "project")

@@ -76,6 +76,7 @@ def test_a_local_install_stays_out_of_git(project, way):
     assert git("status", "--porcelain", "-uall") == b"?? guard.py\n"
 
 
+@pytest.mark.slow
 def test_one_way_replaces_the_other_and_leaves_other_policies(project):
     policy_file(project / "other.py", RULES)
     for arguments in (["other.py"], ["guard.py"], ["./guard.py", "--via", "mod"]):
@@ -267,6 +268,7 @@ def test_a_package_with_hooks_of_its_own_is_a_project_and_the_user_is_told(proje
     assert package.with_name("settings.local.json").exists()
 
 
+@pytest.mark.slow
 def test_a_package_with_a_policy_of_the_same_name_does_not_replace_the_roots(project, monkeypatch):
     git("init")
     hookport("install", "guard.py", "--scope", "project")
@@ -311,6 +313,7 @@ def test_a_policy_that_needs_the_projects_packages(project, guard, scope):
 
 
 @pytest.mark.parametrize("scope", ["local", "project", "user"])
+@pytest.mark.slow
 def test_uninstall_leaves_no_file_that_install_created(tmp_path, scope):
     before = snapshot_of(tmp_path)
     hookport("install", "guard.py", "--scope", scope, "--via", "mod")
@@ -318,6 +321,7 @@ def test_uninstall_leaves_no_file_that_install_created(tmp_path, scope):
     assert snapshot_of(tmp_path) == before
 
 
+@pytest.mark.slow
 def test_a_package_in_a_worktree_finds_the_venv_at_the_main_checkouts_root(project, monkeypatch):
     git("init")
     write(project / "a/it's/.claude/settings.json", settings("Stop", hook("true")))
@@ -342,6 +346,7 @@ def test_a_policy_that_ends_the_process_as_it_loads_is_no_success(guard):
     assert hookport("install", "guard.py").returncode == 2
 
 
+@pytest.mark.slow
 def test_a_file_that_git_would_treat_wrongly_is_pointed_out(project):
     git("init")
     write(project / ".claude/settings.local.json", {"model": "x"})

@@ -55,6 +55,7 @@ def test_a_policy_that_does_not_load(guard, way, scope):
     assert "does not load with" in texts(the_status()["obstacles"])
 
 
+@pytest.mark.slow
 def test_check_has_the_same_findings(project, guard):
     hookport("install", "guard.py", "--via", "mod")
     assert "no findings" in hookport("check").stdout
@@ -89,6 +90,7 @@ def test_a_setting_that_stops_the_hooks(tmp_path, file, setting, named):
     assert named in texts(the_status()["obstacles"])
 
 
+@pytest.mark.slow
 def test_the_local_copy_stands_in_for_a_shared_file_that_is_dropped(project):
     write(project / ".claude/settings.json", {"cleanupPeriodDays": "30"})
     hookport("install", "guard.py", "--scope", "project")
@@ -115,6 +117,7 @@ def test_a_rule_for_a_new_event_makes_the_entries_stale(guard):
     assert the_status()["obstacles"] == []
 
 
+@pytest.mark.slow
 def test_other_line_endings_do_not_make_a_bridge_stale(project):
     hookport("install", "guard.py", "--via", "mod", "--scope", "project")
     for file in project.glob(".claude/skills/*/hooks/*"):
@@ -131,6 +134,7 @@ def test_a_damaged_bridge_is_mended_by_installing_its_policy(project):
     assert the_status()["obstacles"] == []
 
 
+@pytest.mark.slow
 def test_what_the_release_put_in_a_worktree_covers_only_its_root(project, home, monkeypatch):
     git("init")
     git("commit", "--allow-empty", "-m", "first")
@@ -144,6 +148,7 @@ def test_what_the_release_put_in_a_worktree_covers_only_its_root(project, home, 
     assert the_status()["place"] == str(project / ".claude/settings.local.json")
 
 
+@pytest.mark.slow
 def test_omp_in_a_subfolder_needs_the_finder_of_the_present_profile(project, monkeypatch):
     git("init")
     hookport("install", "guard.py", "--host", "omp")
@@ -170,6 +175,7 @@ def test_hooks_may_not_go_while_a_session_lacks_the_policy_that_replaces_them(pr
     assert f"the session in process {os.getpid()} " in reason
 
 
+@pytest.mark.slow
 def test_a_mod_that_loads_is_in_force_though_its_entries_are_dropped(project, home, guard):
     write(project / ".claude/settings.local.json", {"cleanupPeriodDays": "30"})
     hookport("install", "guard.py", "--via", "mod")
