@@ -354,3 +354,14 @@ def test_a_file_that_git_would_treat_wrongly_is_pointed_out(project):
     write(project / ".gitignore", ".claude/")
     assert hookport("install", "guard.py").stderr == ""
     assert "teammates will not" in hookport("install", "guard.py", "--scope", "project").stderr
+
+
+@pytest.mark.slow
+def test_uninstall_in_a_worktree_says_that_the_main_checkouts_stays(project, monkeypatch):
+    git("init")
+    hookport("install", "guard.py", "--scope", "project")
+    git("add", "-A")
+    git("commit", "-m", "first")
+    git("worktree", "add", project.with_name("worktree"))
+    monkeypatch.chdir(project.with_name("worktree"))
+    assert f"stays installed in {project}/" in hookport("uninstall", "--scope", "project").stderr

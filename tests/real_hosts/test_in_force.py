@@ -274,7 +274,9 @@ def test_an_open_session_stays_guarded_when_the_way_changes(old, new):
             repo.host.install("guard.py", "--via", new)
             return bash("sleep 3")  # the host notices an edit to its settings after a moment
 
-        repo.decided(repo.root, turns=[change_the_way, bash("touch forbidden")])
+        decided = repo.decided(repo.root, turns=[change_the_way, bash("touch forbidden")])
+        if old == "command":  # a mod that was loaded stays, and `install` says so
+            assert [way for event, way, _ in decided if event == "PreToolUse"] == ["command"] * 2
         assert repo.host.model.saw("the policy refuses")
         assert not (repo.root / "forbidden").exists()
 

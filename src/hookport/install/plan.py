@@ -172,9 +172,12 @@ def uninstall(
         if not plan.edits.changes():
             raise
         plan.warnings.append(f"left alone: {error}")  # a broken file must not bar the way out
+    # A worktree that loses its own installation goes by the main checkout's.
+    folders = dict.fromkeys([site.project, site.main_checkout])
     plan.warnings += [
         f"{other.reference} stays installed in {other.place} (--scope {other.site.scope})"
-        for other in installations(site.host, site.project)
+        for folder in folders
+        for other in installations(site.host, folder)
         if other.site != site and other.reference and (everything or reference)
         if chosen(other.reference)
     ]
