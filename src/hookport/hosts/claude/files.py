@@ -105,6 +105,7 @@ LAYOUT = ClaudeLayout(
     unknowable=(
         "Flags such as --bare, --safe-mode, --settings and --setting-sources can turn hooks off.",
         "Managed settings that come from a server or a device profile can turn hooks off.",
+        "An older Claude Code, such as 2.1.257, goes ahead if hookport itself fails to start.",
         "Only the usual settings are checked here; `claude doctor` lists every invalid one.",
     ),
 )
