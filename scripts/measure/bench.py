@@ -74,9 +74,9 @@ def command_hooks(quick):
         plain: (hook(lines["plain"], push), 1.25),
         "`when` with a simple path": (hook(lines["path"], write), 1.5),
         "`when` with a path full of wildcards": (hook(lines["hard_path"], write), 1.5),
-        "`when` with a command": (hook(lines["when"], push), 2),
+        "`when` with a command": (hook(lines["when"], push), 1.5),
         "`when` with a command, on another tool": (hook(lines["when"], read, refuses=False), 1.25),
-        "`shell_commands()`": (hook(lines["shell_commands"], push), 2),
+        "`shell_commands()`": (hook(lines["shell_commands"], push), 1.5),
         "the four stock guards and the log": (hook(lines["stock"], push), 1.6),
     }
     if not shutil.which("jq"):
@@ -103,7 +103,7 @@ def other_hosts(quick):
     seconds = medians(cases, 1 if quick else 80)
     base = seconds.pop("claude")
     for host, taken in seconds.items():
-        yield compared(f"Command hook: `run --host {host}`", taken, "`--host claude`", base, 1.1)
+        yield compared(f"Command hook: `run --host {host}`", taken, "`--host claude`", base, 1)
 
 
 def round_trip(policy, stdin):

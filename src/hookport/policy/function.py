@@ -100,9 +100,8 @@ class FunctionRule(Rule):
         for name in _JSON_FIELDS.intersection(vars(result)):
             if problem := _json_problem(vars(result)[name]):
                 broken = self._failed(f"set {name} to what is not JSON ({problem})")
-                if (
-                    result.verdict == "deny"
-                ):  # It stands even if the rule may fail without blocking.
+                # A deny stands even if the rule may fail without blocking.
+                if result.verdict == "deny":
                     return broken.replace(verdict="deny", reason=result.reason)
                 return broken
         if result.verdict == "allow" and self.condition and not self.condition.covers(event):
