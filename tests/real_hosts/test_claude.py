@@ -121,7 +121,9 @@ def test_a_mod_sees_the_tool_calls_and_environment_of_a_command_hook():
             call.pop(only_in_some_payloads, None)
     assert calls["mod"] == calls["command"]
     assert [call.get("agent_type") for call in calls["mod"]].count("general-purpose") == 1
-    assert variables["command"].items() - variables["mod"].items() == set()
+    lacking = variables["command"].items() - variables["mod"].items()
+    # The mod's mark is for its own entries, which it tells to stand down.
+    assert [name for name, _ in lacking if not name.startswith("HOOKPORT_MOD_")] == []
     assert "CLAUDE_PLUGIN_ROOT" not in variables["mod"]
 
 

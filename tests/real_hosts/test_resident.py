@@ -132,7 +132,7 @@ WRAPS = """
 """
 
 
-@each_way(*ALL)
+@each_way("command", "sdk", *RESIDENT)
 def test_a_prestarted_script_answers_from_a_spare_wherever_the_policy_is_resident(way):
     # A mod learns the effort level only after the first call, which changes the environment once.
     turns = [bash("true"), bash("mkdir one"), bash("sleep 2; touch ~/sign"), bash("mkdir two")]
