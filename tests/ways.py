@@ -23,13 +23,16 @@ APPROVING = {"gemini": ["--yolo"], "copilot": ["--allow-all-tools"]}
 NOT_APPROVING = {"gemini": ["--allowed-tools", "run_shell_command(true)"]}
 
 
-def param(way, *values, id=None):
+def param(way, *values, id=None, long=False):
     marks = [] if way in CLAUDE else [pytest.mark.other_host]
+    if long:
+        marks.append(pytest.mark.long)
     return pytest.param(way, *values, id=f"{way}-{id}" if id else way, marks=marks)
 
 
-def each_way(*ways):
-    return pytest.mark.parametrize("way", [param(way) for way in ways])
+def each_way(*ways, long=()):
+    """Run a test by each of the ways. CI leaves out those that are also in `long`."""
+    return pytest.mark.parametrize("way", [param(way, long=way in long) for way in ways])
 
 
 def bash(command, **more):

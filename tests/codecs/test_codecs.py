@@ -37,6 +37,7 @@ def test_the_two_paths_cannot_drift(name, decision):
     assert from_command_output(typed, to_command_output(typed, decision)) == classic
 
 
+@pytest.mark.slow
 @given(event_names, decisions())
 def test_a_classic_answer_survives_being_read(name, decision):
     answer = to_classic(name, decision)

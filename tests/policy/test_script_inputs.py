@@ -47,6 +47,7 @@ def test_a_file_that_is_not_beside_the_script(inputs, tmp_path, text, file, exis
     assert found.changed_file() == str(tmp_path / file)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "files"),
     [

@@ -127,6 +127,7 @@ def test_a_mod_sees_the_tool_calls_and_environment_of_a_command_hook():
     assert "CLAUDE_PLUGIN_ROOT" not in variables["mod"]
 
 
+@pytest.mark.long
 def test_a_script_that_takes_a_minute_counts_and_holds_up_nothing():
     rules = """
         line = "sleep 60; test -e quick && echo slow no >&2; exit 2"

@@ -83,6 +83,7 @@ def test_a_tool_error_is_a_failure():
         assert session.model.first_saw("failure-context") == 1
 
 
+@pytest.mark.long
 def test_another_round_under_run_is_the_same_session():
     with opened("opencode", ["half done", "half done"]) as session:
         session.run()

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 import pytest
 from support import alive, eventually, git, pid_in, policy_file, write
-from ways import ALL, RESIDENT, bash, each_way, opened
+from ways import ALL, BRIDGED, RESIDENT, bash, each_way, opened
 
 RULES = """
     import os, re, signal, time
@@ -49,7 +49,7 @@ def bridge_file(session, name):
     return next(session.project.glob(f".*/*/hookport-*/**/{name}"))
 
 
-@each_way(*ALL)
+@each_way(*ALL, long=["opencode"])
 @pytest.mark.parametrize(("source", "cause"), [("def (", "SyntaxError"), (None, "FileNotFound")])
 def test_a_policy_that_does_not_load_blocks(way, source, cause):
     with guarded(way, [bash("touch ran")]) as session:
@@ -65,7 +65,7 @@ def test_a_policy_that_does_not_load_blocks(way, source, cause):
             assert "hookport uninstall" in shown
 
 
-@each_way(*RESIDENT)
+@each_way(*RESIDENT, long=BRIDGED)
 @pytest.mark.parametrize(
     ("word", "cause"),
     [("dies", "exit code 7"), ("stops", "has not responded"), ("spins", "exit code 1")],
@@ -93,7 +93,7 @@ def test_a_worker_that_cannot_start_blocks(way):
         assert "/gone/python" in shown
 
 
-@each_way(*RESIDENT)
+@each_way(*RESIDENT, long=["opencode"])
 def test_a_bridge_that_throws_blocks(way):
     with guarded(way, [bash("touch ran")]) as session:
         client = bridge_file(session, "worker.ts")
@@ -144,7 +144,7 @@ def test_a_prestarted_script_answers_from_a_spare_wherever_the_policy_is_residen
         assert answers[-1] == ("after" if way == "command" else "before")
 
 
-@each_way(*RESIDENT)
+@each_way(*RESIDENT, long=["opencode"])
 @pytest.mark.parametrize("ending", ["true", "kill -9 $(cat host.pid)"])
 def test_no_worker_or_spare_outlives_its_host(way, ending):
     turns = [bash("mkdir one"), bash(f"sleep 1; {ending}")]
@@ -185,7 +185,7 @@ def test_edits_apply_without_a_restart(way):
         assert "last version that loaded" in shown
 
 
-@each_way("command", *RESIDENT)
+@each_way("command", *RESIDENT, long=BRIDGED)
 @pytest.mark.parametrize("scope", ["local", "project", "user"])
 def test_each_scope_works_in_a_repository_with_an_awkward_path(way, scope):
     turns = [bash("touch forbidden"), bash("touch fine")]
@@ -200,7 +200,7 @@ def test_each_scope_works_in_a_repository_with_an_awkward_path(way, scope):
         assert session.model.saw("rule says no")
 
 
-@each_way("command", *RESIDENT)
+@each_way("command", *RESIDENT, long=["opencode"])
 @pytest.mark.parametrize("opted_out", [False, True])
 def test_a_teammate_without_hookport_is_told(way, opted_out):
     with guarded(way, [bash("touch ran")], RULES, "--scope", "project") as session:

@@ -173,6 +173,10 @@ LOSSES = {
 # fmt: on
 
 
+# `opencode run` is started again for each round, which takes minutes in all.
+LONG = [("opencode", "back to work has a cap"), ("opencode", "rewake")]
+
+
 def items(text):
     return text.split("|") if text else []
 
@@ -204,6 +208,7 @@ def in_own_session(way, scenario):
             need_approval(session)
         if way == "codex" and SUBAGENT in scenario.turns:
             wait_for_subagent(session)
+        session.host.seconds *= 2  # Some scenarios start the host again and again.
         shown = session.run(*items(scenario.prompts), allow=scenario.allow)
         files, fired = files_and_events(session)
         return Seen(files, session.model.saw, shown, fired, len(session.model.requests))
@@ -262,7 +267,12 @@ def is_new(old_request, new_request, text):
 
 @pytest.mark.parametrize(
     ("way", "name"),
-    [param(way, name, id=name) for way in ALL for name in TABLE if way in TABLE[name].ways],
+    [
+        param(way, name, id=name, long=(way, name) in LONG)
+        for way in ALL
+        for name in TABLE
+        if way in TABLE[name].ways
+    ],
 )
 def test_scenario(way, name):
     scenario = TABLE[name]

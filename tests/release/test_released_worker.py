@@ -127,6 +127,7 @@ def next_with(worker, key):
     return next(message for message in map(json.loads, worker.stdout) if key in message)
 
 
+@pytest.mark.slow
 def test_a_session_with_a_resident_worker(worker):
     send(worker, bash_request(1, "claude", "tell") | {"unknown": "is ignored"})
     first = next_with(worker, "id")

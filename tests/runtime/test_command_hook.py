@@ -175,6 +175,7 @@ def test_a_rule_that_forks_answers_once(project):
     assert decided(project, rules) == deny("parent")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "rules",
     [

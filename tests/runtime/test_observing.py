@@ -47,6 +47,7 @@ def ask_a_worker(**fields):
     return reply["answer"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["command", "worker"])
 def test_the_rules_in_force_answer_as_if_alone(project, monkeypatch, way):
     monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(project))
@@ -66,6 +67,7 @@ def test_the_rules_in_force_answer_as_if_alone(project, monkeypatch, way):
     assert (parts["meddles"].verdict, parts["meddles"].reason) == ("deny", "ls")
 
 
+@pytest.mark.slow
 def test_one_that_outlasts_the_hosts_patience_refuses_nothing(project):
     rules = """
         import time

@@ -125,6 +125,7 @@ def test_a_syntax_error_in_javascript(the_finding):
     assert "line 2 of broken.js" in the_finding(before(f"node {HERE}/broken.js")).what
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "path"),
     [
