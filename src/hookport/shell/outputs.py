@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from hookport.session.checkouts import git_root
 from hookport.shell.arguments import Value, arguments_of, concatenate, either, literal
 from hookport.shell.command import Command
 from hookport.shell.syntax import Chain, Simple
@@ -75,11 +76,10 @@ def _one_line(command: Command, state: ShellState) -> Values:
 
 def _repository_of(start: Value) -> Values:
     folder = os.path.realpath(start.text)
-    while not os.path.exists(os.path.join(folder, ".git")):
-        if folder == "/" or start.is_example:
-            return None
-        folder = os.path.dirname(folder)
-    return (Value(folder),)
+    root = git_root(folder)
+    if root is None or (start.is_example and root != folder):
+        return None
+    return (Value(root),)
 
 
 def listed_by(last: Command | None) -> Values:
