@@ -170,6 +170,13 @@ def test_a_rule_that_may_break_blocks_nothing_by_killing_the_process(project, op
     assert decision.context == ("ran",)
 
 
+def test_a_guard_that_dies_blocks_under_an_entry_that_is_laxer_than_it(project):
+    flags = ("--installed", "PreToolUse", "--on-failure", "continue")
+    decision = decided(project, kills('on_failure="block"'), *flags)
+    assert decision.verdict == "deny"
+    assert "ended the process" in decision.reason
+
+
 def test_a_rule_that_forks_answers_once(project):
     rules = "import os\npolicy.on(PreToolUse)(lambda e: deny('parent') if os.fork() else allow())"
     assert decided(project, rules) == deny("parent")

@@ -200,7 +200,8 @@ class CommandHook:
         if self.deadline or any(rule.waits for rule in rules):
             return True
         if all(rule.blocks_on_failure for rule in rules):
-            return False  # Their entry has the host refuse the action if this process dies.
+            # An entry that blocks on failure has the host refuse the action if this process dies.
+            return self.on_failure != "block"
         return len(rules) > 1 or rules[0].spec.gates
 
     def _refuse_at_deadline(self, exchange: CommandExchange, deadline: float) -> None:
