@@ -4,12 +4,11 @@ import asyncio
 import json
 import os
 import signal
-import threading
 
 import pytest
 from support import alive, bash, event, eventually, pid_in, says, write
 
-from hookport import CommandRun, Decision, Policy, PreToolUse, deny, from_command_output
+from hookport import CommandRun, Decision, Policy, PreToolUse, deny, from_command_output, limits
 from hookport.policy import process
 
 DENIES = says("PreToolUse", permissionDecision="deny", permissionDecisionReason="no")
@@ -110,13 +109,24 @@ def test_a_refusal_that_python_cannot_parse_still_refuses(decide, project, extra
     assert reason in from_command_output(PreToolUse, CommandRun(0, answer, ""))["deny"]
 
 
+@pytest.fixture
+def room_for_one_script():
+    """Take all the other places, waiting for any that an earlier test's script still has."""
+    for _ in range(limits.SCRIPTS_AT_ONCE):
+        assert process._capacity.acquire(timeout=20)
+    process._capacity.release()
+    yield
+    process._capacity.release(limits.SCRIPTS_AT_ONCE - 1)
+
+
 @pytest.mark.slow
-def test_too_many_scripts_at_once_are_refused(decide, monkeypatch):
-    eventually(lambda: not process.running)
-    monkeypatch.setattr(process, "_capacity", threading.BoundedSemaphore(2))
-    scripts = (f"sleep 1 # {n}" for n in range(3))
-    assert "running already" in decide(*scripts).reason
-    assert decide("true", "true # again") == Decision()
+def test_too_many_scripts_at_once_are_refused(decide, project, room_for_one_script):
+    assert decide("until [ -e go ]; do sleep 0.02; done", background=True) == Decision()
+    refusal = decide("true")
+    write(project / "go", "")
+    assert refusal.verdict == "deny"
+    assert "256 scripts are running already" in refusal.reason
+    eventually(lambda: decide("true") == Decision())
 
 
 @pytest.mark.parametrize(
