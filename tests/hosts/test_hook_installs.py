@@ -292,3 +292,22 @@ def test_a_script_that_stands_down_in_copilot_runs_translated(cli, project):
     env = {"COPILOT_PROJECT_DIR": str(project)}
     assert subprocess.run(["bash", "-c", f"{prefix} exit 2"], env=env).returncode == 0
     assert run_entry("copilot", project, make_event("PreToolUse"), **env).verdict == "deny"
+
+
+@pytest.mark.parametrize("host", ["codex", "gemini"])
+def test_an_allow_that_the_host_lacks_is_named_once_a_session(host, cli, project):
+    policy_file(project / "guard.py", "policy.on(PreToolUse)(lambda e: allow())")
+    cli("install", "guard.py", "--host", host)
+    first, again, other = (
+        run_entry(host, project, make_event("PreToolUse", session_id=session)).user_message
+        for session in ("one", "one", "two")
+    )
+    assert "`allow` has no effect on PreToolUse" in first
+    assert [again, other] == [None, first]
+
+
+def test_a_broken_policy_blocks_an_event_that_it_gained_since_the_install(cli, project):
+    policy_file(project / "guard.py", "policy.on(PreToolUse)(print)")
+    cli("install", "guard.py", "--host", "codex")
+    policy_file(project / "guard.py", "policy.on(UserPromptSubmit)(print")
+    assert "SyntaxError" in run_entry("codex", project, make_event("UserPromptSubmit")).reason

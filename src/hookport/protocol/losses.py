@@ -51,7 +51,7 @@ def _has_what_it_needs(name: str, spec: EventSpec, decision: Decision) -> bool:
 
 def with_losses(host: Host, via: str, event: EventLike, decision: Decision) -> Decision:
     """The decision, with what is lost named in `problems` and to the user."""
-    # An allow that is lost changes nothing: the action was going ahead.
+    # A rule may allow most calls, so that loss is told only once a session: see `loses_allow`.
     lost = [name for name in lost_in(host, via, event, decision) if name != "allow"]
     # Where the host shows the user no message, one about that loss would be lost too.
     if not lost or lost == ["user_message"]:
@@ -59,6 +59,11 @@ def with_losses(host: Host, via: str, event: EventLike, decision: Decision) -> D
     where = f"via {via}" if len(host.ways_in) > 1 else f"in {host.name}"
     problem = f"hookport: no effect on {name_of(event)} {where}: {', '.join(lost)}"
     return with_problem(decision, problem)
+
+
+def loses_allow(host: Host, spec: EventSpec, via: str = "command") -> bool:
+    """Whether an `allow` that would spare the user a question in Claude Code does not here."""
+    return "allow" in spec.effects and "allow" not in (host.effects(spec, via) or ())
 
 
 def with_problem(decision: Decision, problem: str) -> Decision:

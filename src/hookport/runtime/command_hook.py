@@ -16,6 +16,7 @@ from hookport.policy.failure import check_failure_mode, crash, failure, failure_
 from hookport.policy.function import FunctionRule
 from hookport.policy.loading import LoadError, load_policy
 from hookport.policy.policy import Policy
+from hookport.protocol.losses import loses_allow
 from hookport.protocol.table import spec_of
 from hookport.runtime.pipeline import Pipeline, way_out
 from hookport.runtime.streams import (
@@ -89,19 +90,23 @@ class CommandHook:
         self.installed = installed
         if scope:
             self.advice = way_out(scope, host)
+        self._is_handwritten = scope is None and installed is None
         self._pipeline = Pipeline(self.advice)
         self._stdout = claim_stdout()
+        self._send: Callable[[CommandRun], int] = self._print
 
     def serve(self, load: Callable[[Event], Policy]) -> NoReturn:
         """Answer the event on stdin with the policy that `load` returns for it, and exit."""
         exchange = self._read()
         late: list[LateAnswer] = []
         call = _HookCall(late.append)
-        if self.deadline:
-            self._refuse_at_deadline(exchange, self.deadline)
         try:
             if exchange.is_answered_elsewhere(self.reference):
                 sys.exit(self._write(CommandRun()))
+            if self._is_handwritten:
+                self._refuse_if_killed(exchange)
+            if self.deadline:
+                self._refuse_at_deadline(exchange, self.deadline)
             for name in exchange.hidden_variables:
                 os.environ.pop(name, None)
             policy = without_silent_exit(lambda: load(exchange.events[0]))
@@ -161,12 +166,18 @@ class CommandHook:
             if self.installed is not None:
                 yield from self._outdated(exchange, policy, self.installed)
             if call.background and not exchange.has_background_entries:
-                yield from _undelivered(exchange)
+                from hookport.runtime.notices import undelivered
+
+                yield from undelivered(exchange)
 
         try:
             decision = self._pipeline.decide(exchange, [policy], call, selected, more)
             if self.delivery and any(answer.rewake for answer in late):
                 return CommandRun(2, "", "\n".join([*decision.context, *decision.problems]))
+            if decision.verdict == "allow" and loses_allow(exchange.host, exchange.spec):
+                from hookport.runtime.notices import with_lost_allow
+
+                decision = with_lost_allow(exchange, decision)
             return exchange.answer(decision)
         except Exception as error:
             # The answer that is lost may have been a refusal, whatever `on_failure` says.
@@ -200,9 +211,21 @@ class CommandHook:
         if self.deadline or any(rule.waits for rule in rules):
             return True
         if all(rule.blocks_on_failure for rule in rules):
-            # An entry that blocks on failure has the host refuse the action if this process dies.
+            # Under an entry that blocks on failure, the action is refused if this process dies.
             return self.on_failure != "block"
         return len(rules) > 1 or rules[0].spec.gates
+
+    def _refuse_if_killed(self, exchange: CommandExchange) -> None:
+        """Do what `"onFailure": "block"` does, for an entry that may lack it."""
+        if not self._blocks(exchange):
+            return
+        from hookport.runtime.lookout import continue_in_child
+
+        def refusal(ending: str) -> CommandRun:
+            broken = failure(True, f"the policy {ending} before it answered")
+            return exchange.answer(self._pipeline.report(exchange, broken))
+
+        self._send = continue_in_child(self._print, refusal)
 
     def _refuse_at_deadline(self, exchange: CommandExchange, deadline: float) -> None:
         """Cover the time before the supervisor takes over, and a policy that it cannot fork."""
@@ -224,26 +247,13 @@ class CommandHook:
         """Give the host its answer, and return the exit code."""
         if self.deadline:
             signal.setitimer(signal.ITIMER_REAL, 0)
+        return self._send(run)
+
+    def _print(self, run: CommandRun) -> int:
         write_all(self._stdout, run.stdout)
         os.close(self._stdout)
         write_all(2, run.stderr)
         return run.exit_code or 0
-
-
-def _undelivered(exchange: CommandExchange) -> Iterator[Decision]:
-    """Say that a background script's answer is lost: once for each event in a session."""
-    from hookport.session.state import SessionState
-
-    event = exchange.spec.name
-    try:
-        with SessionState(f"{exchange.events[0].raw.get('session_id')}-undelivered") as said:
-            if event in said:
-                return
-            said[event] = True
-    except (HookportError, OSError):
-        pass  # With nowhere to note it, it is said every time.
-    hook = f"a {event} hook runs in the background"
-    yield failure(False, f"{hook}, and {exchange.host.title} never gets its answer")
 
 
 def _as_seconds(text: str) -> float:
