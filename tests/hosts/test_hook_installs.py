@@ -306,8 +306,9 @@ def test_an_allow_that_the_host_lacks_is_named_once_a_session(host, cli, project
     assert [again, other] == [None, first]
 
 
-def test_a_broken_policy_blocks_an_event_that_it_gained_since_the_install(cli, project):
+def test_a_broken_policy_is_reported_on_an_event_that_it_gained_since_the_install(cli, project):
     policy_file(project / "guard.py", "policy.on(PreToolUse)(print)")
     cli("install", "guard.py", "--host", "codex")
     policy_file(project / "guard.py", "policy.on(UserPromptSubmit)(print")
-    assert "SyntaxError" in run_entry("codex", project, make_event("UserPromptSubmit")).reason
+    answer = run_entry("codex", project, make_event("UserPromptSubmit"))
+    assert "SyntaxError" in answer.user_message

@@ -3,26 +3,16 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable, Iterable
 
 from hookport.policy.failure import failure_blocks
-from hookport.policy.loading import LoadError, load_policy, split_reference
+from hookport.policy.loading import LoadError, load_policy
 from hookport.policy.policy import Policy
 from hookport.policy.rule import Rule
 from hookport.protocol.decision import Decision
 from hookport.protocol.table import TABLE, EventSpec
 
 _MARGIN_SECONDS = 5  # A rule's own timeout has the better message, so it must come first.
-
-# What in a policy's text may name an event without making a guard for it.
-_NO_GUARD = (
-    r"#.*",  # a comment
-    r'(?s)""".*?"""',  # a docstring
-    r"\bimport +(\([^)]*\)|.*)",
-    r"\bdef +\w+\(.*",  # a function's annotations
-    r"""(?m)^.*(["']continue["']|observe *= *True|background *= *True).*""",  # a rule that may fail
-)
 
 
 def fails_closed(policy: Policy, spec: EventSpec) -> bool:
@@ -41,28 +31,6 @@ def fail_closed_events(policy: Policy, may_grow: bool = True) -> list[str]:
     if may_grow and policy.on_failure == "block" and not policy.rules("PreToolUse"):
         events.insert(0, "PreToolUse")
     return events
-
-
-def events_named_in(files: Iterable[str]) -> set[str]:
-    """The gating events that these files of a policy seem to guard, going by their text.
-
-    A policy that does not load may have gained rules since it last did, and only its text shows
-    them. The result adds to the events that are known to be guarded, and never replaces them.
-    """
-    texts = []
-    for file in files:
-        try:
-            with open(file, encoding="utf-8", errors="replace") as source:
-                texts.append(source.read())
-        except OSError:
-            continue
-    code = "\n".join(texts)
-    if re.search(r"""(?m)^[^#\n]*\bPolicy\([^)]*["']continue["']""", code):
-        return set()
-    for pattern in _NO_GUARD:
-        code = re.sub(pattern, "", code)
-    words = set(re.findall(r"\w+", code))
-    return {name for name, spec in TABLE.items() if spec.gates and name in words}
 
 
 def time_allowed(rules: Iterable[Rule], spec: EventSpec) -> float:
@@ -90,13 +58,10 @@ def listed_policies(file: str, to_project: str, listed: dict[str, list[str]]) ->
     policy comes with the events to refuse if it does not load.
     """
     combined = Policy()
-    for name, recorded in listed.items():
-        reference = os.path.join(os.path.dirname(file), to_project, name)
+    for name, refused in listed.items():
         try:
-            combined.include(load_policy(reference))
+            combined.include(load_policy(os.path.join(os.path.dirname(file), to_project, name)))
         except LoadError as error:
-            path, _ = split_reference(reference)
-            refused = {*recorded, *events_named_in([path])}
             for event in TABLE:
                 combined.on(event)(_always(error.decision(event in refused)))
     return combined
