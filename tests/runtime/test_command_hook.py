@@ -1,7 +1,6 @@
 """`hookport run` and `run_hook`."""
 
 import json
-import os
 import subprocess
 import sys
 
@@ -176,41 +175,6 @@ def test_a_guard_that_dies_blocks_under_an_entry_that_is_laxer_than_it(project):
     decision = decided(project, kills('on_failure="block"'), *flags)
     assert decision.verdict == "deny"
     assert "ended the process" in decision.reason
-
-
-CRASH = "import os\ndef crash(*_): os.kill(os.getpid(), 9)\n"
-
-
-@pytest.mark.parametrize(
-    ("rules", "cause"),
-    [
-        ("policy.on(PreToolUse)(crash)", "was killed by signal 9"),
-        ("crash()", "was killed by signal 9"),
-        ("import threading\nthreading.Timer(99, id).start()\ncrash()", "was killed by signal 9"),
-        ("policy.on(PreToolUse)(lambda e: os.execv('/bin/sh', ['sh', '-c', ':']))", "exit code 0"),
-    ],
-    ids=["in a rule", "as it loads", "with a thread", "by a library's own exit"],
-)
-def test_a_guard_that_dies_blocks_under_a_handwritten_entry(project, rules, cause):
-    assert cause in decided(project, CRASH + rules).reason
-
-
-def test_a_guard_that_dies_blocks_no_stop_and_takes_no_answer_back(project):
-    assert decided(project, CRASH + "crash()", name="Stop").may_proceed
-    at_exit = CRASH + "import atexit; atexit.register(crash)\n" + DENIES
-    assert decided(project, at_exit) == deny("no")
-
-
-@pytest.mark.parametrize("name", ["PreToolUse", "PermissionRequest"])
-def test_a_script_that_dies_in_run_hook_blocks(project, name):
-    argv = [sys.executable, policy_file(project / "hook.py", CRASH + "run_hook(crash)")]
-    run = subprocess.run(argv, input=json.dumps(event(name).raw).encode(), capture_output=True)
-    assert "was killed by signal 9" in read_command_output(name, run).reason
-
-
-def test_an_installed_entry_pays_for_no_fork(project):
-    rules = "import os\npolicy.on(PreToolUse)(lambda e: deny(str(os.getppid())))"
-    assert decided(project, rules, *FAILS_CLOSED).reason == str(os.getpid())
 
 
 def test_a_rule_that_forks_answers_once(project):

@@ -90,23 +90,19 @@ class CommandHook:
         self.installed = installed
         if scope:
             self.advice = way_out(scope, host)
-        self._is_handwritten = scope is None and installed is None
         self._pipeline = Pipeline(self.advice)
         self._stdout = claim_stdout()
-        self._send: Callable[[CommandRun], int] = self._print
 
     def serve(self, load: Callable[[Event], Policy]) -> NoReturn:
         """Answer the event on stdin with the policy that `load` returns for it, and exit."""
         exchange = self._read()
         late: list[LateAnswer] = []
         call = _HookCall(late.append)
+        if self.deadline:
+            self._refuse_at_deadline(exchange, self.deadline)
         try:
             if exchange.is_answered_elsewhere(self.reference):
                 sys.exit(self._write(CommandRun()))
-            if self._is_handwritten:
-                self._refuse_if_killed(exchange)
-            if self.deadline:
-                self._refuse_at_deadline(exchange, self.deadline)
             for name in exchange.hidden_variables:
                 os.environ.pop(name, None)
             policy = without_silent_exit(lambda: load(exchange.events[0]))
@@ -211,21 +207,9 @@ class CommandHook:
         if self.deadline or any(rule.waits for rule in rules):
             return True
         if all(rule.blocks_on_failure for rule in rules):
-            # Under an entry that blocks on failure, the action is refused if this process dies.
+            # An entry that blocks on failure has the host refuse the action if this process dies.
             return self.on_failure != "block"
         return len(rules) > 1 or rules[0].spec.gates
-
-    def _refuse_if_killed(self, exchange: CommandExchange) -> None:
-        """Do what `"onFailure": "block"` does, for an entry that may lack it."""
-        if not self._blocks(exchange):
-            return
-        from hookport.runtime.lookout import continue_in_child
-
-        def refusal(ending: str) -> CommandRun:
-            broken = failure(True, f"the policy {ending} before it answered")
-            return exchange.answer(self._pipeline.report(exchange, broken))
-
-        self._send = continue_in_child(self._print, refusal)
 
     def _refuse_at_deadline(self, exchange: CommandExchange, deadline: float) -> None:
         """Cover the time before the supervisor takes over, and a policy that it cannot fork."""
@@ -247,9 +231,6 @@ class CommandHook:
         """Give the host its answer, and return the exit code."""
         if self.deadline:
             signal.setitimer(signal.ITIMER_REAL, 0)
-        return self._send(run)
-
-    def _print(self, run: CommandRun) -> int:
         write_all(self._stdout, run.stdout)
         os.close(self._stdout)
         write_all(2, run.stderr)

@@ -26,15 +26,10 @@ def claim_stdout() -> int:
     """A private descriptor for answers. Whatever else is printed goes to stderr from now on."""
     private = os.dup(1)
     os.dup2(2, 1)
-    keep_from_forks(private)
-    return private
-
-
-def keep_from_forks(private: int) -> None:
-    """A forked process that outlived the hook would keep the reader of this stream waiting."""
     stream = os.fstat(private)
 
     def let_go() -> None:
+        """A forked process that outlived the hook would keep the host waiting for the stream."""
         try:
             # Once the descriptor has been closed, its number may be another file's.
             if os.path.samestat(os.fstat(private), stream):
@@ -43,6 +38,7 @@ def keep_from_forks(private: int) -> None:
             pass  # It is closed, so there is nothing to let go of.
 
     os.register_at_fork(after_in_child=let_go)
+    return private
 
 
 def claim_stdin() -> int:
