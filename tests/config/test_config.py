@@ -174,7 +174,7 @@ def test_opencode_adds_late_context_once_too(project):
     policy, late = config.load("opencode", project), []
     for _ in range(2):
         policy.decide(bash("ls", session_id="a"), on_late=late.append)
-    eventually(lambda: sum(answer.rewake for answer in late) == 2)
+    eventually(lambda: sum(answer.rewake for answer in late) == 2 and len(late) > 2)
     assert [answer.decision.context for answer in late if not answer.rewake] == [("same",)]
 
 
