@@ -73,7 +73,8 @@ def api():
     seen = set()
     for module in (hookport, guards, config, testing):
         print(f"\n## {module.__name__}")
-        for name in sorted(set(module.__all__) - set(TABLE), key=lambda name: (name.lower(), name)):
+        names = set(module.__all__) - {"guards", *TABLE}  # These have sections of their own.
+        for name in sorted(names, key=lambda name: (name.lower(), name)):
             entry(name, getattr(module, name), seen)
     print("\n## Event classes\n\n| Class | When it fires, and what a rule can answer |\n|---|---|")
     for name, spec in TABLE.items():

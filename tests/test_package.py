@@ -96,8 +96,10 @@ import inspect, pydoc, sys
 sys.modules.update(dict.fromkeys(["claude_agent_sdk", "msgspec", "pydantic", "regress", "rich"]))
 from hookport import *
 print(pydoc.render_doc(sys.modules["hookport"], renderer=pydoc.plaintext))
+print(guards.no_force_push.__name__)
 print(inspect.signature(Decision))
 """
     printed = run(sys.executable, "-c", script)
     assert "sdk_hooks(policy" in printed
+    assert printed.splitlines()[-2] == "no_force_push"
     assert re.match(r"\(\*, verdict: .* = None, reason: ", printed.splitlines()[-1])

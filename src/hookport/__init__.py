@@ -29,6 +29,7 @@ _HOMES = {
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hookport import config as config
+    from hookport import guards as guards
     from hookport.codecs.classic_reader import from_classic as from_classic
     from hookport.codecs.classic_writer import to_classic as to_classic
     from hookport.codecs.command_reader import from_command_output as from_command_output
@@ -75,7 +76,7 @@ else:
     def __getattr__(name):
         """Import an exported name on its first use."""
         if name == "__all__":
-            return sorted([*" ".join(_HOMES.values()).split(), *_event_names()])
+            return sorted(["guards", *" ".join(_HOMES.values()).split(), *_event_names()])
         if name in ("config", "guards"):
             return _module(name)
         homes = [home for home, names in _HOMES.items() if name in names.split()]
