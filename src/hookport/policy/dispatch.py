@@ -91,9 +91,10 @@ def outcomes_of(rules: Iterable[Rule], event: Event, call: Call) -> list[RuleOut
 
 def _run_all(outcomes: list[RuleOutcome], call: Call) -> None:
     """Plain functions run here, in order, while the rules that wait run beside them."""
-    waiting = [outcome for outcome in outcomes if outcome.rule.waits]
     if len(outcomes) == 1:  # A lone rule needs no thread.
-        waiting = []
+        _run(outcomes[0], call)
+        return
+    waiting = [outcome for outcome in outcomes if outcome.rule.waits]
     beside: list[Task] = []
     if waiting:
         from hookport.policy.threads import Task
