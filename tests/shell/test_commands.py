@@ -194,6 +194,25 @@ def test_a_long_flag_with_one_dash():
     assert not named("tofu", "tofu apply -- -auto-approve").has("-auto-approve")
 
 
+@pytest.mark.parametrize(
+    ("line", "flag", "expected"),
+    [
+        ("git commit --no-verif", "--no-verify", True),
+        ("git -C a reset --har", "--hard", True),
+        ("git push --force-w=main", "--force-with-lease", True),
+        ("rm --recur a", "--recursive", True),
+        ("git push --force", "--force-with-lease", False),
+        ("git push --no-force", "--no-force-with-lease", False),
+        ("git commit --all", "--allow-empty", False),
+        ("git commit --mess --no-verify", "--no-verify", False),
+        ("git commit -- --no-verif", "--no-verify", False),
+        ("npm install --save", "--save-dev", False),
+    ],
+)
+def test_a_long_flag_may_be_cut_short_where_the_program_allows_it(line, flag, expected):
+    assert read(line)[0].has(flag) is expected
+
+
 def test_runs():
     pushes = ["git push", "git -C x -c a=b --no-pager push -f", "/usr/bin/git push"]
     others = ["git add push", "git -C push status", "git --no-pager log push", "git", "hg push"]

@@ -51,6 +51,7 @@ def test_tools(project, tool, arguments, expected):
         ("head -n 5 a{1,2}", "r:a1 r:a2"),
         ("cp a b", "r:a w:b"),
         ("cp a b c/", "r:a r:b w:c/a w:c/b"),
+        ("cp --target c/ a; sort --out=b; sed --in --expr=p d", "r:a w:b w:c/a w:d"),
         ("mv -t c/ a", "d:a w:c/a"),
         ("sed -n 1p a; sed -i.bak -e s/x/y/ b; sed -i '' s/x/y/ c", "r:a w:b w:c"),
         ("perl -pi -e s/x/y/ a", "w:a"),

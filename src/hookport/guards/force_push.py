@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hookport import ShellCommand
 
-_FORCING_FLAGS = ("--force-with-lease", "--mirror")
+_FORCING_FLAGS = ("-f", "--force", "--force-with-lease", "--mirror")
 # These run a line that they are given as text, but not in a shell that hookport follows.
 _RUN_ELSEWHERE = ("docker", "kubectl", "podman", "screen", "ssh", "tmux")
 
@@ -42,14 +42,12 @@ def _pushes(command: ShellCommand) -> bool:
 def _forces(command: ShellCommand) -> bool:
     if not _pushes(command):
         return False
-    # Git takes any unambiguous start of a long option, and `--force` is such a start too.
-    long_flags = [flag for flag in command.flags if flag.startswith("--")]
-    if any(forcing.startswith(flag) for flag in long_flags for forcing in _FORCING_FLAGS):
+    if command.has(*_FORCING_FLAGS):
         return True
     # A setting can force too, as in `git -c remote.origin.push=+main push`.
     if any(".push=+" in word or ".mirror" in word for word in command if "remote." in word):
         return True
-    return command.has("-f") or any(operand.startswith("+") for operand in command.operands)
+    return any(operand.startswith("+") for operand in command.operands)
 
 
 def _may_force(command: ShellCommand) -> bool:

@@ -136,7 +136,7 @@ class Command(list[str]):
     def has(self, *flags: str) -> bool:
         """Whether any of `flags` is given: alone, bundled as in `-rf`, or as in `--flag=value`.
 
-        What follows `--` is not a flag.
+        What follows `--` is not a flag. For git and GNU programs, a long flag may be cut short.
         """
         if self.options.has(*flags):
             return True

@@ -322,7 +322,8 @@ def _context_inside(expansion: Expansion, context: Context) -> Context:
 def _own_folders(command: Command) -> list[Argument]:
     """The folders that a program is told to work in, each relative to the one before."""
     if command.name == "git" and command.options.has("-C", "--work-tree"):
-        options = leading_options(command.arguments[1:], "-C -c --git-dir --work-tree --namespace")
+        value_options = "-C -c --git-dir --work-tree --namespace"
+        options = leading_options("git", command.arguments[1:], value_options)
         return options.values("-C") + options.values("--work-tree")
     if command.name == "make":
         return command.options.values("-C", "--directory")

@@ -12,8 +12,7 @@ if TYPE_CHECKING:
     from hookport.shell.wrappers import Wrapped
 
 _STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
-# A long option may be cut short.
-_SU_LINE = ("-c", "--session-command", *("--command"[:end] for end in range(3, 10)))
+_SU_LINE = ("-c", "--command", "--session-command")
 _GIT_FILTERS = [f"--{kind}-filter" for kind in ("tree", "index", "env", "msg", "commit", "parent")]
 
 
@@ -115,9 +114,9 @@ def _lines_of_git(command: Command) -> list[InnerLine]:
     texts = [argument.text for argument in command.arguments]
     if command.runs("git", "submodule", "foreach"):
         rest = command.arguments[texts.index("foreach") + 1 :]
-        return [InnerLine(leading_options(rest, "").operands, "elsewhere")]
+        return [InnerLine(leading_options("git", rest, "").operands, "elsewhere")]
     if command.runs("git", "rebase"):
-        options = options_of("", command.arguments[texts.index("rebase") :], "-x --exec")
+        options = options_of("git rebase", command.arguments[texts.index("rebase") :], "-x --exec")
         return [InnerLine([line]) for line in options.values("-x", "--exec")]
     if command.runs("git", "bisect", "run"):
         return [InnerLine([*map(_quoted, command.arguments[texts.index("run") + 1 :])])]

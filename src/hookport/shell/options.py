@@ -4,6 +4,10 @@ from __future__ import annotations
 
 from hookport.shell.arguments import Argument
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
 _GREP = (
     "-A -B -C -d -D -e -f -m --regexp --file --include --exclude --exclude-dir --exclude-from "
     "--directories --max-count --context --after-context --before-context"
@@ -82,6 +86,40 @@ _VALUE_OPTIONS = {
 # In these programs `-name` is one option, and not four.
 GO_STYLE = ("go", "terraform", "tofu")  # These also take `--name` for `-name`.
 _NO_BUNDLES = (*GO_STYLE, "find", "java", "gcc", "clang", "ffmpeg", "openssl", "xcodebuild")
+_GNU_STYLE = (
+    "base64 chgrp chmod chown chroot chrt cp cut env flock gsed gtimeout gzip head ln ltrace make "
+    "mkdir mv nice rm rmdir runuser script sed shred stdbuf strace su sudo tail tee time timeout "
+    "touch truncate uniq watch xargs"
+)
+# These programs take `--no-verif` for `--no-verify`. Each is given with its whole options that
+# also start a longer one, since `git push --force` is not short for `--force-with-lease`.
+_ABBREVIATING = {
+    **dict.fromkeys(_GNU_STYLE.split(), ""),
+    **dict.fromkeys(["grep", "egrep", "fgrep"], "binary exclude file null"),
+    **dict.fromkeys(["git add", "git apply", "git checkout", "git clean", "git gc", "git mv"], ""),
+    **dict.fromkeys(["git reset", "git restore", "git rm", "git stash", "git worktree"], ""),
+    **dict.fromkeys(["git merge", "git pull", "git rebase"], "all ff strategy verify"),
+    **dict.fromkeys(["git cherry-pick", "git revert"], "allow-empty strategy"),
+    **dict.fromkeys(["git push", "git send-pack", "git switch", "git-push"], "force"),
+    "git am": "keep",
+    "git branch": "set-upstream with",
+    "git clone": "reference",
+    "git commit": "all allow-empty",
+    "git config": "bool get get-color unset",
+    "git fetch": "prune recurse-submodules",
+    "git grep": "text",
+    "git tag": "with",
+    "diff": "exclude",
+    "install": "strip",
+    "ionice": "class",
+    "nsenter": "wd",
+    "patch": "backup version",
+    "sort": "version",
+    "tar": "checkpoint exclude exclude-caches exclude-ignore exclude-tag exclude-vcs file group "
+    "list newer overwrite owner sparse wildcards xattrs",
+    "unshare": "map-group map-user mount",
+    "wget": "accept certificate private-key reject user wait",
+}
 
 
 class Options:
@@ -89,9 +127,11 @@ class Options:
 
     `flags` has each option as `-f` or `--force`, with its value if it has one. `operands` has the
     rest, and `maybe_values` those of them that directly follow an option with no known value.
+    `program` is the name of the program, for git with its subcommand.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, program: str) -> None:
+        self.program = program
         self.flags: list[tuple[str, Argument | None]] = []
         self.operands: list[Argument] = []
         self.maybe_values: set[Argument] = set()
@@ -99,28 +139,33 @@ class Options:
 
     def has(self, *flags: str) -> bool:
         """Whether any of the flags is given."""
-        return any(flag in flags for flag, _ in self.flags)
+        return any(self.is_one_of(flag, flags) for flag, _ in self.flags)
 
     def values(self, *flags: str) -> list[Argument]:
         """The values that are given to any of the flags."""
-        return [value for flag, value in self.flags if flag in flags and value is not None]
+        return [value for flag, value in self.flags if value and self.is_one_of(flag, flags)]
+
+    def is_one_of(self, given: str, flags: Sequence[str]) -> bool:
+        """Whether the program takes the option `given` for one of the flags."""
+        if given in flags:
+            return True
+        if not given.startswith("--") or self.program not in _ABBREVIATING:
+            return False
+        is_whole = given[2:].removeprefix("no-") in _ABBREVIATING[self.program].split()
+        return not is_whole and any(flag.startswith(given) for flag in flags)
 
 
-def leading_options(arguments: list[Argument], value_options: str) -> Options:
+def leading_options(program: str, arguments: list[Argument], value_options: str) -> Options:
     """Read options up to the first operand. All the arguments from there on are operands."""
-    options = Options()
-    take_a_value = value_options.split()
-    # A long option may be cut short, as in `timeout --sig KILL`.
-    long_options = [option for option in take_a_value if option.startswith("--")]
-    take_a_value += [option[:end] for option in long_options for end in range(3, len(option))]
-    index = _read_options(options, arguments, 0, take_a_value)
+    options = Options(program)
+    index = _read_options(options, arguments, 0, value_options.split())
     options.operands = arguments[index:]
     return options
 
 
 def options_of(program: str, arguments: list[Argument], value_options: str = "") -> Options:
     """Read options wherever they stand before a `--`, as most programs do."""
-    options = Options()
+    options = Options(program)
     take_a_value = (value_options or _VALUE_OPTIONS.get(program, "")).split()
     index = 0
     while index < len(arguments) and not options.are_ended:
@@ -132,7 +177,8 @@ def options_of(program: str, arguments: list[Argument], value_options: str = "")
         if program == "git":
             # Git's own options are all known, and each subcommand has others.
             if not options.operands:
-                take_a_value = _VALUE_OPTIONS.get(f"git {operand.text}", "").split()
+                options.program = f"git {operand.text}"
+                take_a_value = _VALUE_OPTIONS.get(options.program, "").split()
         elif index > start and options.flags[-1][1] is None:
             options.maybe_values.add(operand)
         options.operands.append(operand)
@@ -161,7 +207,7 @@ def _read_options(
             flag, value = _long_option(argument)
         else:
             flag, value = _bundle(options, argument, take_a_value)
-        if value is None and flag in take_a_value and index < len(arguments):
+        if value is None and options.is_one_of(flag, take_a_value) and index < len(arguments):
             value = arguments[index]
             index += 1
         options.flags.append((flag, value))

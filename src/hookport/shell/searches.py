@@ -32,8 +32,8 @@ class Search:
             self._narrow_as_ripgrep(command)
         else:
             modes = [each.text for each in options.values("-d", "--directories")]
-            is_long = any(flag.startswith(("--rec", "--der")) for flag in command.flags)
-            self.is_recursive = command.has("-r", "-R") or is_long or "recurse" in modes
+            flags = ("-r", "-R", "--recursive", "--dereference-recursive")
+            self.is_recursive = command.has(*flags) or "recurse" in modes
 
     def _narrow_as_ripgrep(self, command: Command) -> None:
         if self.names:

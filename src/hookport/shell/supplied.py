@@ -46,7 +46,7 @@ class Supplied:
 
 def lines_of_parallel(command: Command, stdin: Argument | None) -> tuple[list[InnerLine], Supplied]:
     """The lines that `parallel` runs, and the arguments that it gives them."""
-    options = leading_options(command.arguments[1:], _PARALLEL_OPTIONS)
+    options = leading_options(command.name, command.arguments[1:], _PARALLEL_OPTIONS)
     texts = [operand.text for operand in options.operands]
     separators = [index for index, text in enumerate(texts) if text.startswith(":::")]
     end = separators[0] if separators else len(texts)

@@ -142,7 +142,7 @@ class Wrapped:
         rest = options.operands[wrapper.operands :]
         if wrapper.operands and rest and rest[0].text not in ("-c", "--command"):
             # Options may follow the operands too, as in `aws-vault exec prod --no-session`.
-            rest = leading_options(rest, wrapper.value_options).operands
+            rest = leading_options(options.program, rest, wrapper.value_options).operands
         start = 0
         while start < len(rest) and _comes_before_the_command(rest[start].text):
             start += 1
@@ -159,15 +159,16 @@ def unwrap(
     # Options may come before a subcommand, as in `uv --quiet run`.
     for index, argument in enumerate(arguments[:_LATEST_SUBCOMMAND]):
         if with_subcommand := wrappers.get(f"{name} {argument.text}"):
-            before = leading_options(arguments[: index + 1], with_subcommand.value_options)
+            before = leading_options(name, arguments[: index + 1], with_subcommand.value_options)
             if before.operands == [argument]:
                 wrapper, arguments = with_subcommand, arguments[:index] + arguments[index + 1 :]
                 break
     if wrapper is None:
         return None
-    options = leading_options(arguments, wrapper.value_options)
+    options = leading_options(name, arguments, wrapper.value_options)
     if name == "env" and options.operands and options.operands[0].text == "-":
-        options.operands = leading_options(options.operands[1:], wrapper.value_options).operands
+        rest = options.operands[1:]
+        options.operands = leading_options(name, rest, wrapper.value_options).operands
     if name == "command" and options.has("-v", "-V"):
         return None  # It only says where the program is.
     if name == "runuser" and not options.has("-u", "--user"):

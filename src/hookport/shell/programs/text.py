@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hookport.shell.arguments import Argument
-from hookport.shell.programs.use import HERE, Use, each_used, has_long, is_like_a_path
+from hookport.shell.programs.use import HERE, Use, each_used, is_like_a_path
 from hookport.shell.wrappers import SCRIPTED, SHELLS
 
 TYPE_CHECKING = False
@@ -31,7 +31,7 @@ def _stream_editor(command: Command) -> list[Use]:
     script_options = ("-e", "-f", "--expression", "--file")
     operands = [each for each in command.options.operands if each.text]  # As in `sed -i ''`.
     has_script = command.has(*script_options) or (command.name == "perl" and command.has("-E"))
-    is_in_place = command.has("-i") or has_long(command, "--in-place")
+    is_in_place = command.has("-i", "--in-place")
     files = operands if has_script else operands[1:]
     return each_used(files, "write" if is_in_place else "read") + _named_in_script(command)
 

@@ -45,14 +45,9 @@ def each_used(arguments: list[Argument], access: str, recursive: bool = False) -
     return [Use(argument, access, recursive) for argument in arguments]
 
 
-def has_long(command: Command, flag: str) -> bool:
-    """Whether a long option is given, perhaps cut short as GNU programs allow."""
-    return any(len(given) > 2 and flag.startswith(given) for given in command.flags)
-
-
 def is_recursive(command: Command) -> bool:
     """Whether the command has `-r`, `-R` or `--recursive`."""
-    return command.has("-r", "-R") or has_long(command, "--recursive")
+    return command.has("-r", "-R", "--recursive")
 
 
 def is_file(text: str, cwd: str | None) -> bool:
