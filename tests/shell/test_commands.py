@@ -126,6 +126,40 @@ def test_exact_commands(line, commands):
     assert bash(line).shell_commands() == commands
 
 
+@pytest.mark.parametrize(
+    "runner",
+    [
+        *("pnpm", "pnpm --filter api", "pnpm -r exec", "yarn", "yarn run -T", "bun run", "bun x"),
+        *("yarn workspace api", "yarn workspace api run", "npm x", "pnpx", "npx cross-env A=1"),
+        *("python -m", "python3.12 -u -W error -m", "uv run --no-group dev python -m"),
+        *("uv tool run --from x", "pipx run", "dotenv -e a --", "dotenv -f a run --"),
+        *("op run --env-file a --", "mise x node@20 go --", "nix develop .#ci -c"),
+    ],
+)
+def test_a_runner_is_listed_with_what_it_runs(runner):
+    first, *_, last = read(f"{runner} tool -m x drop")
+    assert (first[0], last) == (runner.split()[0], ["tool", "-m", "x", "drop"])
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("pnpm rm a", "pnpm test", "pnpm run rimraf", "pnpm db:reset", "yarn", "yarn unlink a"),
+        *("yarn workspace api add a", "bun a.ts", "bun -e code", "pnpm $TASK", "mise exec"),
+        *("python a.py -m pip", "python -c code -m pip", "python -m $MODULE", "python -m"),
+    ],
+)
+def test_a_subcommand_or_a_script_is_not_taken_for_a_program(line):
+    assert read(line) == [line.split()]
+
+
+def test_runs_knows_a_program_by_its_other_names():
+    same = ["pip3 install", "pip3.12 install", "python -mpip install", "uvx pip==24 install"]
+    others = ["pipx install", "pip-compile install"]
+    assert [line for line in same + others if read(line)[-1].runs("pip", "install")] == same
+    assert read("docker-compose -f a down")[0].runs("docker", "compose", "down")
+
+
 def test_wrappers_can_be_kept():
     assert bash("sudo ls").shell_commands(peel=False) == [["sudo", "ls"], ["ls"]]
 

@@ -35,8 +35,7 @@ def no_force_push() -> Policy:
 
 
 def _pushes(command: ShellCommand) -> bool:
-    is_git = command.runs("git", "push") or command.runs("git", "send-pack")
-    return is_git or command.name == "git-push"
+    return command.runs("git", "push") or command.runs("git", "send-pack")
 
 
 def _forces(command: ShellCommand) -> bool:

@@ -75,8 +75,9 @@ class Command(list[str]):
         program = arguments[0]
         # In zsh, `=git` is the path of git.
         self.name = program.text.rpartition("/")[2].removeprefix("=")
-        if program.is_known and "@" in self.name[1:]:  # As in `npx prisma@latest`.
-            self.name = self.name.partition("@")[0]
+        for sign in ("@", "=="):  # As in `npx prisma@latest` and `uvx twine==5.0`.
+            if sign in self.name[1:] and program.is_known:
+                self.name = self.name.partition(sign)[0]
         self.unknown = not _names_one_program(program, self.name)
         self.redirects: Sequence[Redirect] = []
         self.piped_from: Command | None = None
@@ -150,10 +151,16 @@ class Command(list[str]):
         return any(flag in words for flag in flags if len(flag) > 2 and flag[1] != "-")
 
     def runs(self, program: str, *subcommands: str) -> bool:
-        """Whether it is `program` with these `subcommands`, past options such as `git -C x`."""
-        if self.name != program.rpartition("/")[2]:
-            return False
+        """Whether it is `program` with these `subcommands`, past options such as `git -C x`.
+
+        `pip3` runs `pip`, and `docker-compose` runs `docker` with `compose`.
+        """
+        program = program.rpartition("/")[2]
         missing = list(subcommands)
+        if missing and self.name == f"{program}-{missing[0]}":
+            del missing[0]
+        elif self.name != program and not _is_a_version_of(program, self.name):
+            return False
         for operand in self.options.operands if missing else ():
             if operand.text == missing[0]:
                 del missing[0]
@@ -162,6 +169,11 @@ class Command(list[str]):
             if not missing:
                 break
         return not missing
+
+
+def _is_a_version_of(program: str, name: str) -> bool:
+    is_python = program in ("python", "python3", "pip", "pip3")
+    return is_python and name.startswith(program) and not name[len(program) :].strip("0123456789.")
 
 
 def _names_one_program(program: Argument, name: str) -> bool:
