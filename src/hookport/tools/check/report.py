@@ -11,7 +11,8 @@ from hookport.errors import HookportError
 from hookport.install.entries import installed_by
 from hookport.install.plan import installations
 from hookport.policy.loading import LoadError
-from hookport.tools.check import answers, entries, installed, rules
+from hookport.policy.script import ScriptRule
+from hookport.tools.check import answers, entries, installed, policies, rules
 from hookport.tools.fixtures import Fixture
 from hookport.tools.runs import Runner
 from hookport.tools.targets import Target
@@ -61,6 +62,9 @@ def _without_running(runner: Runner) -> Iterator[Problem]:
         # What `install` wrote has checks of its own.
         ours = {rule for entry, rule in policy.entries().items() if installed_by(entry.raw)}
         to_check = [rule for rule in to_check if rule not in ours]
+        for rule in to_check:
+            if isinstance(rule, ScriptRule):
+                yield from (Problem.at(rule.place, *found) for found in policies.findings(rule))
     yield from rules.findings(to_check)
 
 
