@@ -22,6 +22,19 @@ IMPORTS = {
         rules = importlib.import_module("rules")
         policy.on(PreToolUse)(lambda e: deny(rules.WHO))
     """,
+    "through importlib, late": """
+        from importlib import import_module
+        policy.on(PreToolUse)(lambda e: deny(import_module("rules").WHO))
+    """,
+    "through importlib, relative": """
+        import importlib, team
+        policy.on(PreToolUse)(lambda e: deny(importlib.import_module(".late", "team").WHO))
+    """,
+    "through __import__": "policy.on(PreToolUse)(lambda e: deny(__import__('rules').WHO))",
+    "through the standard library": """
+        import pkgutil
+        policy.on(PreToolUse)(lambda e: deny(pkgutil.resolve_name("rules:WHO")))
+    """,
     "from a package, late": """
         import team
         @policy.on(PreToolUse)
@@ -61,6 +74,25 @@ def test_policies_in_one_process_each_get_their_own_modules(project):
     files.append(files[0])
     run = subprocess.run([sys.executable, "-c", BOTH, *files], capture_output=True, text=True)
     assert json.loads(run.stdout or "null") == [*expected, "red0"], run.stderr
+
+
+UNTOUCHED = """
+import builtins, importlib, sys
+from hookport.policy.loading import load_policy
+before = builtins.__import__, importlib.import_module, dict(vars(importlib._bootstrap))
+for file in sys.argv[1:]:
+    load_policy(file)
+assert before == (builtins.__import__, importlib.import_module, vars(importlib._bootstrap))
+"""
+
+
+def test_importing_is_left_alone_while_no_name_is_contested(project):
+    for team in ("red", "blue"):
+        write(project / team / f"{team}_rules.py", "")
+        (project / team / "__pycache__").mkdir()
+        policy_file(project / team / f"{team}.py", f"import {team}_rules")
+    files = ["red/red.py", "blue/blue.py", "red/red.py"]
+    subprocess.run([sys.executable, "-P", "-c", UNTOUCHED, *files], check=True)
 
 
 @pytest.mark.parametrize("file", ["guard.py", "msgspec.py", "my-guard.py", "json.py"])

@@ -3,7 +3,7 @@
 A policy's folder goes on `sys.path` after the libraries, so that a stray `regress.py` cannot
 replace what hookport needs. Usually that is all. But a name may be contested, by a library or by
 another policy's folder. Then the folder's module is kept in a package that is private to the
-folder, and `import` statements in the folder's own files are sent there.
+folder, and imports in the folder's own files are sent there, by statement or through `importlib`.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ import sys
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
-    from types import ModuleType
+    from types import FrameType, ModuleType
     from typing import Any
 
 _python_import = builtins.__import__
@@ -36,6 +36,8 @@ class _Folder:
         """Give the name up to its rival, keeping what was already imported under it."""
         if name in self.private or self._leaves_to_a_library(name):
             return
+        if not any(folder.private for folder in _folders.values()):
+            _redirect_imports()
         self.private.add(name)
         if self.package not in sys.modules:
             package = sys.modules[self.package] = type(sys)(self.package)
@@ -43,8 +45,6 @@ class _Folder:
         if self.holds(_location(sys.modules.get(name))):
             for inner in [each for each in sys.modules if each.partition(".")[0] == name]:
                 sys.modules[f"{self.package}.{inner}"] = sys.modules.pop(inner)
-        if builtins.__import__ is _python_import:
-            builtins.__import__ = _import
 
     def has_code_for(self, name: str) -> bool:
         """Whether the name is that of a file or a package here, and not of a plain folder."""
@@ -77,7 +77,7 @@ def new_module(path: str) -> ModuleType:
 
 
 def _open_folder(path: str) -> _Folder:
-    """The latest policy gets the plain names, so that `importlib` finds its modules as it loads."""
+    """The latest policy gets the plain names, so that libraries find its modules as it loads."""
     folder = _folders.setdefault(path, _Folder(path))
     folder.names = _module_names(path)
     others = [other for other in _folders.values() if other is not folder]
@@ -106,7 +106,8 @@ def _module_names(path: str) -> set[str]:
         return set()
     modules = (entry for entry in entries if entry.name.endswith(".py") or entry.is_dir())
     names = {entry.name.removesuffix(".py") for entry in modules}
-    return {name for name in names if name.isidentifier()} - sys.stdlib_module_names - {"hookport"}
+    names = names - sys.stdlib_module_names - {"hookport", "__pycache__"}
+    return {name for name in names if name.isidentifier()}
 
 
 def _found_for(name: str) -> str | None:
@@ -126,6 +127,27 @@ def _location(module: ModuleType | None) -> str | None:
     return location if isinstance(location, str) else None
 
 
+def _redirect_imports() -> None:
+    """Have Python's two ways of importing look for a private name first."""
+    # Replacing `importlib.import_module` would miss the files that have imported it by name. So
+    # the private function behind it is replaced, which a process with no contest never needs.
+    machinery: Any = sys.modules["_frozen_importlib"]
+    python_import_module = machinery._gcd_import
+
+    def import_module(name: str, package: str | None = None, level: int = 0) -> object:
+        folder = _calling_folder()
+        top = (str(package) if level else name).partition(".")[0]
+        if folder is None or top not in folder.private:
+            return python_import_module(name, package, level)
+        if level:
+            return python_import_module(name, f"{folder.package}.{package}", level)
+        return python_import_module(f"{folder.package}.{name}")
+
+    machinery._gcd_import = import_module
+    if builtins.__import__ is _python_import:
+        builtins.__import__ = _import
+
+
 def _import(
     name: str,
     globals: Mapping[str, Any] | None = None,
@@ -137,7 +159,7 @@ def _import(
     importer = globals or {}
     absolute = str(importer.get("__package__")) if level else name
     top = absolute.partition(".")[0]
-    folder = _folder_of(importer.get("__file__"))
+    folder = _folder_of(importer.get("__file__")) if importer else _calling_folder()
     if folder is None or top not in folder.private:
         return _python_import(name, globals, locals, fromlist or (), level)
     if level:
@@ -145,6 +167,17 @@ def _import(
         return _python_import(name, moved, None, fromlist or (), level)
     module = _python_import(f"{folder.package}.{name}", None, None, fromlist or ())
     return module if fromlist else sys.modules[f"{folder.package}.{top}"]
+
+
+def _calling_folder() -> _Folder | None:
+    """The folder of the code that asks for an import, perhaps through the standard library."""
+    frame: FrameType | None = sys._getframe()
+    while frame is not None:
+        module = str(frame.f_globals.get("__name__"))
+        if module != __name__ and module.partition(".")[0] not in sys.stdlib_module_names:
+            return _folder_of(frame.f_globals.get("__file__"))
+        frame = frame.f_back
+    return None
 
 
 def _folder_of(file: object) -> _Folder | None:
