@@ -4,6 +4,8 @@ import asyncio
 import json
 import os
 import signal
+import subprocess
+import sys
 
 import pytest
 from support import alive, bash, event, eventually, pid_in, says, write
@@ -127,6 +129,26 @@ def test_too_many_scripts_at_once_are_refused(decide, project, room_for_one_scri
     assert refusal.verdict == "deny"
     assert "256 scripts are running already" in refusal.reason
     eventually(lambda: decide("true") == Decision())
+
+
+FORKS = """
+import os
+from hookport import Policy, limits
+
+limits.SCRIPTS_AT_ONCE = 1
+policy = Policy()
+policy.wrap("Stop", "sleep 600", background=True)
+policy.wrap("PreCompact", "true")
+policy.decide({"hook_event_name": "Stop"})
+if os.fork():
+    os.wait()
+print(len(policy.decide({"hook_event_name": "PreCompact"}).problems))
+"""
+
+
+def test_a_parents_scripts_take_no_room_in_its_forked_child():
+    run = subprocess.run([sys.executable, "-c", FORKS], capture_output=True, text=True)
+    assert run.stdout.split() == ["0", "1"], run.stderr
 
 
 @pytest.mark.parametrize(

@@ -241,5 +241,11 @@ def end_all() -> None:
         process.end()
 
 
-# The child of a rule that forks must not end its parent's scripts when it exits.
-os.register_at_fork(after_in_child=running.clear)
+def _forget_scripts() -> None:
+    """In a forked child: its parent's scripts are not its own to end, and take none of its room."""
+    global _capacity
+    running.clear()
+    _capacity = threading.BoundedSemaphore(limits.SCRIPTS_AT_ONCE)
+
+
+os.register_at_fork(after_in_child=_forget_scripts)
