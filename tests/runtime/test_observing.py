@@ -1,10 +1,13 @@
-"""A function that only observes changes nothing, whatever it does to its process."""
+"""A function that only observes changes no decision."""
 
+import asyncio
 import json
+import threading
 
 import pytest
 from support import bash, hookport, policy_file
 
+from hookport import Policy, PreToolUse, deny
 from hookport.tools.log import LogReader
 
 # Each observed rule does its harm while the rules in force are still at work.
@@ -77,3 +80,45 @@ def test_one_that_outlasts_the_hosts_patience_refuses_nothing(project):
     """
     policy_file(project / "guard.py", rules)
     assert ask_a_worker(seconds=1.5) == {}
+
+
+@pytest.mark.parametrize(
+    "meddle",
+    [
+        lambda event: event.raw["tool_input"].update(command="ls"),
+        lambda event: event.raw.clear(),
+        lambda event: event.shell_commands()[0].clear(),
+    ],
+)
+def test_in_the_users_own_program_it_has_its_own_copy_of_the_event(project, meddle):
+    done = threading.Event()
+    policy = Policy()
+
+    @policy.on(PreToolUse, observe=True, timeout=60)
+    def trial(event):
+        meddle(event)
+        done.set()
+
+    @policy.on(PreToolUse)
+    def in_force(event):
+        assert done.wait(60)
+        return deny(" ".join(event.shell_commands()[0]))
+
+    event = bash("rm x", cwd=str(project))
+    assert policy.decide(event) == deny("rm x")
+    assert event == bash("rm x", cwd=str(project))
+
+
+def test_an_async_one_stays_off_the_callers_loop_which_it_could_block(project):
+    loops = []
+    policy = Policy()
+
+    @policy.on(PreToolUse, observe=True, timeout=60)
+    async def trial(event):
+        loops.append(asyncio.get_running_loop())
+
+    async def main():
+        await policy.decide_async(bash("ls", cwd=str(project)))
+        assert loops[0] is not asyncio.get_running_loop()
+
+    asyncio.run(main())

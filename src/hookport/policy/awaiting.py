@@ -14,6 +14,7 @@ from hookport.policy.call import Call
 from hookport.policy.threads import Task
 from hookport.protocol.decision import Decision
 from hookport.protocol.events import Event
+from hookport.session.files import observing
 from hookport.session.state import SessionState
 
 _CANCEL_CHECK_SECONDS = 0.05
@@ -30,7 +31,8 @@ def result_of(awaitable: Any, event: Event, call: Call, timeout: float | None) -
         except BaseException as error:
             return None, error
 
-    if call.loop is None:
+    # A rule that observes stays off the caller's loop, which it would stop by blocking.
+    if call.loop is None or observing.get():
         result, error = Task(lambda: asyncio.run(outcome())).result()
     else:
         future = asyncio.run_coroutine_threadsafe(outcome(), call.loop)

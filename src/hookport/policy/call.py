@@ -108,7 +108,8 @@ class Call:
 
     def ask(self, rule: Rule, event: Event) -> Decision | None:
         """Run one rule. A way in overrides this to choose the thread that rules run on."""
-        decision: Decision | None = rule.answer(event, self)
+        shown = _own_copy(event) if rule.observe else event
+        decision: Decision | None = rule.answer(shown, self)
         return decision
 
     def wait_for_background(self) -> None:
@@ -121,3 +122,12 @@ class Call:
         self.cancelled = True
         for stop in tuple(self.on_cancel):
             stop()
+
+
+def _own_copy(event: Event) -> Event:
+    """An event's fields are read-only, but the rules in force would see a change to its `raw`."""
+    import copy
+
+    own = object.__new__(type(event))
+    vars(own).update(vars(event), raw=copy.deepcopy(event.raw))
+    return own

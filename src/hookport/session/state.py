@@ -91,7 +91,7 @@ class SessionState:
 
     def would_stop_the_loop(self) -> bool:
         """Whether using it now could mean waiting for a task on the same event loop."""
-        return any(self._for_observer or not other._for_observer for other in self._other_tasks())
+        return bool(self._other_tasks())
 
     def _other_tasks(self) -> list[SessionState]:
         """The blocks of this session that other tasks of this thread are suspended in."""
