@@ -177,6 +177,8 @@ def _is_a_version_of(program: str, name: str) -> bool:
 
 
 def _names_one_program(program: Argument, name: str) -> bool:
+    if program.text.startswith("{"):
+        return False  # In zsh, `{git push}` is a group.
     if program.values and program.is_known:
         return program.values[0].glob is None or not any(sign in name for sign in "*?[")
     # In `"$VENV/bin/python"` only the folder is unknown.

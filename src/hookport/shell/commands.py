@@ -9,7 +9,7 @@ from hookport.errors import ShellLimitError
 from hookport.shell.arguments import UNKNOWN_TEXT, Argument, Value, arguments_of
 from hookport.shell.command import Command, Redirect
 from hookport.shell.flow import Context, Flow
-from hookport.shell.grammar import parse
+from hookport.shell.grammar import parse_for_any_shell
 from hookport.shell.options import leading_options
 from hookport.shell.scanner import ADVICE, Budget
 from hookport.shell.state import ShellState, moved
@@ -29,7 +29,7 @@ _FOLDER_ARGUMENTS = ("cwd", "workdir", "dir_path")
 # Behind these a command still runs in the shell itself, so its `cd` lasts.
 _SAME_SHELL = ("builtin", "command", "time", "noglob", "nocorrect")
 # Each rule of a policy asks about the same line, and its tree is never changed.
-_parse_once = lru_cache(maxsize=1)(parse)
+_parse_once = lru_cache(maxsize=1)(parse_for_any_shell)
 
 
 def read_commands(
@@ -292,7 +292,7 @@ class Reading(Flow):
             if line.parameters:
                 state = state.with_parameters(line.parameters, first=0)
         context = context.but(started_by=command, is_filled_in=context.is_filled_in or not is_known)
-        tree = parse(line.text, self.budget, self._offset_of(line))
+        tree = parse_for_any_shell(line.text, self.budget, self._offset_of(line))
         return self._run(tree, state, context)
 
     def _offset_of(self, line: InnerLine) -> int | None:

@@ -6,7 +6,7 @@ error. So a line is either understood to its end or refused.
 
 from __future__ import annotations
 
-from hookport.errors import ShellLimitError
+from hookport.errors import ShellLimitError, ShellLineError
 from hookport.limits import SHELL_LINE_CHARACTERS
 from hookport.shell.scanner import ADVICE, WORD_ENDS, Budget, unreadable
 from hookport.shell.syntax import (
@@ -41,12 +41,24 @@ def parse(text: str, budget: Budget | None = None, offset: int | None = 0) -> No
         raise ShellLimitError(
             f"the shell line is over {SHELL_LINE_CHARACTERS:,} characters. {ADVICE}"
         )
-    if "\0" in text:
-        raise unreadable("it holds a NUL character")
     try:
         return Parser(text, budget or Budget(len(text)), offset).read_script()
     except RecursionError:
         raise ShellLimitError(f"the shell line is nested too deeply. {ADVICE}") from None
+
+
+def parse_for_any_shell(text: str, budget: Budget | None = None, offset: int | None = 0) -> Node:
+    """As `parse`, but it also reads zsh's `{ a; b }`, which has no last `;`."""
+    try:
+        return parse(text, budget, offset)
+    except ShellLimitError:
+        raise
+    except ShellLineError as error:
+        # Bash runs nothing of a group that it finds unclosed, so only zsh's reading matters.
+        try:
+            return _ZshParser(text, budget or Budget(len(text)), offset).read_script()
+        except (ShellLineError, RecursionError):
+            raise error from None
 
 
 class Parser(WordReader):
@@ -63,6 +75,8 @@ class Parser(WordReader):
     # Lists and pipelines
 
     def read_script(self) -> Node:
+        if "\0" in self.text:
+            raise unreadable("it holds a NUL character")
         commands = self._read_list(may_be_empty=True)
         if self.peek():
             raise self.unexpected()
@@ -437,6 +451,13 @@ class Parser(WordReader):
             if not (is_name(name) and self._sees_compound()):
                 self.position = start
         return Compound("coproc", [self._read_command()])
+
+
+class _ZshParser(Parser):
+    """In zsh a lone `}` is never an argument, and closes a group wherever it stands."""
+
+    def sees_word(self) -> bool:
+        return super().sees_word() and self._keyword() != "}"
 
 
 def _is_continued(line: str) -> bool:
