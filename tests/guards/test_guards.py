@@ -129,6 +129,8 @@ def test_the_reasons_tell_the_model_what_to_do():
         "grep -r --include='.env*' KEY .",
         "git add app/.env",
         "cd ~/.ssh && cat id",
+        "ls ~/.ssh",
+        "yq app/.env",
         "ln -s ~/.ssh keys",
         "sed 'w .env' src/a.py",
         "docker run -v ~/.ssh:/keys image",
@@ -158,6 +160,8 @@ def test_the_reasons_tell_the_model_what_to_do():
         "git add . && git clean -fd",
         "find . -name '*.pyc' -delete",
         "test -f app/.env && ls . ~ app/.env",
+        "ls -a app/.env* .env; ls -d ~/.ssh; tree -a -I .env",
+        "rg --files -g '.env*'",
         "git ls-files | xargs wc -l",
         "find . -name '*.py' | xargs grep -l KEY | xargs wc -l",
         "grep -rl a src | xargs sed -i s/a/b/",
@@ -165,7 +169,8 @@ def test_the_reasons_tell_the_model_what_to_do():
         "rsync -a --exclude .env app/ copy",
     ],
 )
-def test_protect_paths(verdict, project, line, expected):
+def test_protect_paths(verdict, project, home, line, expected):
+    write(home / ".ssh/id", "")
     write(project / "app/.env", "KEY=1")
     write(project / "src/a.py", "")
     write(project / ".gitignore", "# Secrets\n.env\n")

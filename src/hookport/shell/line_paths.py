@@ -113,6 +113,8 @@ def _locate(use: Use, folders: Values, budget: Budget) -> Iterator[TouchedPath]:
                 budget.step()
                 if _is_a_stream(os.path.normpath(path)):
                     continue
+                if use.is_listing and not os.path.isdir(path):
+                    continue
                 touched = _touched(path, use, value)
                 is_example = value.is_example or start.is_example
                 yield _like(touched, use.argument.text) if is_example else touched

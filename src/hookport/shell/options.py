@@ -77,6 +77,7 @@ _VALUE_OPTIONS = {
     "tail": "-c -n -s --bytes --lines --pid",
     "tar": "-C -f -T -X --directory --exclude --file --files-from",
     "touch": "-d -r -t --date --reference",
+    "tree": "-I -L -o -P",
     "truncate": "-r -s --reference --size",
     "uniq": "-f -s -w",
     "unzip": "-d -P",

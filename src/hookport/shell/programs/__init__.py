@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from hookport.shell.arguments import Argument, literal
-from hookport.shell.programs.use import Use, each_used, is_file, is_like_a_path, is_recursive
+from hookport.shell.programs.use import Use, each_used, is_like_a_path, is_recursive
 from hookport.shell.wrappers import SHELLS, unwrap
 
 TYPE_CHECKING = False
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 _READERS = (
-    "base32 base64 bat cat cksum cmp column comm cut diff expand file fold head hexdump less ls "
+    "base32 base64 bat cat cksum cmp column comm cut diff expand file fold head hexdump less "
     "md5sum more nl od paste rev sha1sum sha256sum sha512sum shasum sort strings tac tail wc xxd "
     "zcat"
 )
@@ -66,6 +66,7 @@ _OPTIONS_THAT_WRITE = {
     "sort": "-o --output",
     "strace": "-o --output",
     "time": "-o --output",
+    "tree": "-o",
     "wget": "-o -O -P --directory-prefix --output-document",
 }
 
@@ -81,8 +82,8 @@ def uses_of(command: Command) -> list[Use]:
             name in ("rm", "diff") and is_recursive(command)
         )
         uses = each_used(options.operands, access, recursive) if access else []
-        if name == "ls":  # It reads a folder, but does not open a file.
-            uses = [use for use in uses if not is_file(use.argument.text, command.cwd)]
+    elif name in ("ls", "tree"):
+        uses = [] if name == "ls" and command.has("-d") else _listed(options.operands)
     else:
         uses = _uses_by_own_rule(command)
     if command.runs("gh", "api"):  # Here `-F` sets a field, from a file only after an `@`.
@@ -92,6 +93,13 @@ def uses_of(command: Command) -> list[Use]:
     uses += each_used(options.values(*_OPTIONS_THAT_READ.get(name, "").split()), "read")
     uses += each_used(options.values(*_OPTIONS_THAT_WRITE.get(name, "").split()), "write")
     return [use for use in uses if use.argument.text != "-"]
+
+
+def _listed(arguments: list[Argument]) -> list[Use]:
+    uses = each_used(arguments, "read")
+    for use in uses:
+        use.is_listing = True
+    return uses
 
 
 def _uses_by_own_rule(command: Command) -> list[Use]:

@@ -12,10 +12,16 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hookport.shell.command import Command
 
+_LOG_WITHOUT_CONTENTS = (
+    *("-n", "--all", "--diff-filter", "--follow", "--format", "--full-history", "--name-only"),
+    *("--name-status", "--oneline", "--pretty", "--stat"),
+)
+
 
 def uses_of_git(command: Command) -> list[Use]:
     """The files that a git command is given."""
     subcommand, *operands = command.options.operands or [literal("")]
+    flags = command.flags
     match subcommand.text:
         case "add":
             if command.has("-f", "--force"):
@@ -40,12 +46,16 @@ def uses_of_git(command: Command) -> list[Use]:
         case "apply" if not command.has("--check", "--stat"):
             return [*each_used(operands, "read"), Use(HERE, "write", True)]
         case "checkout":
-            is_explicit = command.options.are_ended
-            files = [each for each in operands if is_explicit or _is_file_for_git(each, command)]
+            files = [each for each in operands if _is_file_for_git(each, command)]
+            if command.options.are_ended:  # What comes before the `--` is a revision.
+                texts = [argument.text for argument in command.arguments]
+                files = command.arguments[texts.index("--") + 1 :]
             return [Use(each, "write", True, skips=[IGNORED]) for each in files]
         case "grep":
             files = operands if command.has("-e", "-f") else operands[1:]
             return [Use(each, "read", True, skips=[IGNORED]) for each in files or [HERE]]
+        case "log" if all(flag in _LOG_WITHOUT_CONTENTS or flag[1:].isdigit() for flag in flags):
+            return []
         case "blame" | "cat-file" | "diff" | "log" | "show":
             # `HEAD:.env` is that file in a commit.
             files = [each for each in operands if _is_file_for_git(each, command)]

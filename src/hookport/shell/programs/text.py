@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hookport.shell.arguments import Argument
-from hookport.shell.programs.use import HERE, Use, each_used, is_like_a_path
+from hookport.shell.programs.use import HERE, Use, each_used, is_file, is_like_a_path
 from hookport.shell.wrappers import SCRIPTED, SHELLS
 
 TYPE_CHECKING = False
@@ -53,7 +53,12 @@ def _query(command: Command) -> list[Use]:
         if argument.text in ("--rawfile", "--slurpfile"):
             files += arguments[index + 2 : index + 3]
     operands = [each for each in command.options.operands if each not in taken]
-    inputs = operands if command.has("-f", "--from-file") else operands[1:]
+    if command.name == "yq" and operands and operands[0].text in ("e", "ea", "eval", "eval-all"):
+        del operands[0]
+    # Given only a file, yq prints it.
+    is_only_a_file = len(operands) == 1 and is_file(operands[0].text, command.cwd)
+    prints_a_file = command.name == "yq" and is_only_a_file and not command.piped_from
+    inputs = operands if prints_a_file or command.has("-f", "--from-file") else operands[1:]
     is_in_place = command.name == "yq" and command.has("-i", "--inplace")
     return each_used(files, "read") + each_used(inputs, "write" if is_in_place else "read")
 
@@ -62,6 +67,8 @@ def _search(command: Command) -> list[Use]:
     from hookport.shell.searches import Search
 
     search = Search(command)
+    if command.name == "rg" and command.has("--files"):  # It lists names, and opens no file.
+        return each_used(search.files, "read")
     if not search.is_recursive:
         return each_used(search.files, "read")
     return [Use(each, "read", True, search.names, search.skips) for each in search.files or [HERE]]

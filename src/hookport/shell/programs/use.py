@@ -20,7 +20,8 @@ class Use:
     """One argument that names a file. `touched.TouchedPath` explains the other attributes.
 
     `copied` are the files that are put there, and keep their names if it is a folder.
-    `moves` says that it is deleted by being moved.
+    `moves` says that it is deleted by being moved. If it `is_listing`, a folder is read, but a file
+    is not opened.
     """
 
     def __init__(
@@ -38,6 +39,7 @@ class Use:
         self.skips = skips
         self.copied: list[Argument] = []
         self.moves = False
+        self.is_listing = False
 
 
 def each_used(arguments: list[Argument], access: str, recursive: bool = False) -> list[Use]:
