@@ -220,6 +220,8 @@ def test_protect_paths_needs_a_pattern():
         "cp a ../b",
         "mv /tmp/x .",
         "echo a > ../new; rm ../new",
+        """tmp=$(mktemp -d /tmp/work.XXXX); trap 'rm -rf "${tmp}"' EXIT; ls $tmp""",
+        "export f=$(mktemp -t a.XXXX); rm $f",
         'd=$(mktemp -d); cp a "$d/"; rm -rf "$d"',
     ],
 )

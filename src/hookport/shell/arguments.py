@@ -165,6 +165,8 @@ def values_of(parts: list[Part], variables: Mapping[str, Values], splits: bool =
     for part in parts:
         if isinstance(part, Expansion) and part.kind == "pattern":
             pieces.append(_zsh_pattern_values(part, parts))
+        elif isinstance(part, Expansion) and part.kind == "parameter" and "%" in part.text:
+            pieces.append(_without_suffix(part, variables, is_last=part is parts[-1]))
         elif isinstance(part, Expansion):
             pieces.append(_expansion_values(part, variables, splits and not part.quoted))
         elif part.quote:
@@ -242,6 +244,21 @@ def _expansion_values(part: Expansion, variables: Mapping[str, Values], splits: 
         Value(value.text, value.text) if is_glob(value.text) and not value.glob else value
         for value in values
     )
+
+
+def _without_suffix(part: Expansion, variables: Mapping[str, Values], is_last: bool) -> Values:
+    """The values of `"${name%.js}"`, where each value of the variable ends in that way."""
+    name, _, suffix = part.text[2:-1].partition("%")
+    if not part.quoted or not suffix.replace(".", "").isalnum():
+        return None
+    stems: list[Values] = []
+    for value in variables.get(name) or ():
+        # With no new ending, the `*` that is left of `*.js` would stand for every file.
+        if value.found_names or not value.text.endswith(suffix) or (value.glob and is_last):
+            return None
+        glob = value.glob and value.glob.removesuffix(suffix)
+        stems.append((Value(value.text.removesuffix(suffix), glob, is_example=value.is_example),))
+    return either(stems)
 
 
 def _zsh_pattern_values(pattern: Expansion, parts: list[Part]) -> Values:

@@ -9,7 +9,7 @@ from hookport.errors import ShellLimitError
 from hookport.shell.arguments import UNKNOWN_TEXT, Argument, Value, arguments_of
 from hookport.shell.command import Command, Redirect
 from hookport.shell.flow import Context, Flow
-from hookport.shell.grammar import parse_for_any_shell
+from hookport.shell.grammar import DECLARATIONS, parse_for_any_shell
 from hookport.shell.options import leading_options
 from hookport.shell.scanner import ADVICE, Budget
 from hookport.shell.state import ShellState, moved
@@ -186,12 +186,22 @@ class Reading(Flow):
             self._run_later.add(command.name)
         if command.name in ("break", "continue", "return"):
             self._jumps.append(state)
-        after = after.after(command)
-        if command.name == "read" and command.piped_from:
+        return self._state_after(command, after)
+
+    def _state_after(self, command: Command, state: ShellState) -> ShellState:
+        if command.name in DECLARATIONS and not command.flags:
+            after = state
+            for word in command.words[1:]:
+                if word.assigned_name:
+                    after = after.assigning(word, self._outputs_in(word, state))
+                elif word.bare is None:
+                    after = after.without_variables()
+            return after
+        if command.name == "read":
             from hookport.shell.supplied import supplied_by_read
 
-            return after.setting(supplied_by_read(command))
-        return after
+            return state.after(command).setting(supplied_by_read(command, state, self._functions))
+        return state.after(command)
 
     def _add(
         self,
@@ -288,12 +298,23 @@ class Reading(Flow):
             context = context.but(stdin=None)
         if line.runs != "same":
             folders = None if line.runs == "elsewhere" else state.folders
-            state = state.without_variables().in_folders(folders)
+            kept = self._set_once(state) if command.name == "trap" else {}
+            state = state.without_variables().in_folders(folders).setting(kept)
             if line.parameters:
                 state = state.with_parameters(line.parameters, first=0)
         context = context.but(started_by=command, is_filled_in=context.is_filled_in or not is_known)
         tree = parse_for_any_shell(line.text, self.budget, self._offset_of(line))
         return self._run(tree, state, context)
+
+    def _set_once(self, state: ShellState) -> dict[str, Values]:
+        """The variables that will still have their values when a `trap` runs."""
+        import re
+
+        # A name with no `$` before it may be where the variable is set, as in `a=1` or `read a`.
+        self.budget.step(len(self._line))
+        names = re.findall(r"(?<![\w$/.])(?<!\$\{)[A-Za-z_]\w*", self._line)
+        own = state.variables.keys() - {"PWD", "OLDPWD"}
+        return {name: state.variables[name] for name in own if names.count(name) == 1}
 
     def _offset_of(self, line: InnerLine) -> int | None:
         """Where an inner line starts in the whole line, if it is written there as it is."""

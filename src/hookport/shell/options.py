@@ -56,6 +56,7 @@ _VALUE_OPTIONS = {
     "ln": _COPY,
     "make": "-C -f -I --directory --file",
     "mkdir": "-m --mode",
+    "mktemp": "--suffix",
     "mv": _COPY,
     "npm": "-C -w --prefix --registry --workspace",
     "openssl": "-in -keyout -out",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from hookport.session.checkouts import git_root
-from hookport.shell.arguments import Value, arguments_of, concatenate, either, literal
+from hookport.shell.arguments import Value, arguments_of, concatenate, either, is_glob, literal
 from hookport.shell.command import Command
 from hookport.shell.syntax import Chain, Simple
 from hookport.shell.touched import IGNORED
@@ -52,6 +52,10 @@ def substituted(expansion: Expansion, state: ShellState, functions: Container[st
 
 
 def _one_line(command: Command, state: ShellState) -> Values:
+    if command.name in ("basename", "dirname") and len(command.arguments) == 2:
+        return _part_of_path(command.name, command.arguments[1])
+    if command.name == "mktemp":
+        return _made_by_mktemp(command, state)
     if not all(argument.is_known for argument in command.arguments):
         return None
     line = " ".join(argument.text for argument in command.arguments)
@@ -62,9 +66,6 @@ def _one_line(command: Command, state: ShellState) -> Values:
         return either([_repository_of(folder) for folder in state.folders or ()])
     if line in _CURRENT_BRANCH:
         return (Value("branch", is_example=True),)
-    if line in ("mktemp", "mktemp -d"):
-        folders = state.variables.get("TMPDIR", (Value("/tmp"),))
-        return concatenate([folders, (Value("/tmp.XXXXXXXXXX", is_example=True),)])
     if command.name == "seq" and not command.flags:
         return (Value("0", is_example=True),)
     if command.name == "date" and len(operands) == 1 and operands[0].startswith("+"):
@@ -72,6 +73,29 @@ def _one_line(command: Command, state: ShellState) -> Values:
         if all(field and field[0] in "YymdHMSsNFT" for field in fields):
             return (Value("0".join([first, *(field[1:] for field in fields)]), is_example=True),)
     return None
+
+
+def _part_of_path(program: str, path: Argument) -> Values:
+    """What `basename` or `dirname` prints."""
+    part = os.path.basename if program == "basename" else os.path.dirname
+    parts: list[Values] = []
+    for value in path.values or ():
+        if value.found_names or value.text.endswith("/") or "**" in value.text:
+            return None
+        glob = part(value.glob) if value.glob and is_glob(part(value.text)) else None
+        parts.append((Value(part(value.text) or ".", glob, is_example=value.is_example),))
+    return either(parts)
+
+
+def _made_by_mktemp(command: Command, state: ShellState) -> Values:
+    """The new path, under mktemp's usual name whatever the template is."""
+    operands = command.options.operands
+    if not set(command.flags) <= {"-d", "-q", "-t", "--directory", "--suffix"}:
+        return None
+    folders = state.variables.get("TMPDIR", (Value("/tmp"),))
+    if operands and not command.has("-t"):
+        folders = _part_of_path("dirname", operands[0])
+    return concatenate([folders, (Value("/tmp.XXXXXXXXXX", is_example=True),)])
 
 
 def _repository_of(start: Value) -> Values:
@@ -96,6 +120,12 @@ def listed_by(last: Command | None) -> Values:
         if len(names) == len(operands) - 1:
             return _below([], names, [IGNORED])
         return None if names else _below(operands[1:], [], [IGNORED])
+    if last.runs("git", "diff") and last.has("--name-only") and not last.has("--no-index"):
+        return _below([], [], [IGNORED])
+    if last.name == "ls" and set(last.flags) <= {"-1", "-r", "-S", "-t"}:
+        # Of a folder it would print the contents, but a glob such as `*.log` names files.
+        are_files = all("*." in os.path.basename(each.text) for each in operands)
+        return either([each.values for each in operands]) if are_files else None
     if last.name in ("grep", "rg") and last.has("-l", "--files-with-matches", "--files"):
         from hookport.shell.searches import Search
 

@@ -87,13 +87,13 @@ class ShellState:
     def _parameters(self) -> list[str]:
         return [name for name in self.variables if name.isdigit() or name == "#"]
 
-    def assigning(self, word: Word, outputs: dict[str, Values] | None = None) -> ShellState:
+    def assigning(self, word: Word, outputs: dict[str, Values]) -> ShellState:
         """The state after the assignment `name=value`. `outputs` has what each `$(...)` gives."""
         name, first = word.assigned_name or "", word.parts[0]
         if not first.text.startswith(f"{name}="):
             return self.setting({name: None})  # It appends, or sets part of an array.
         value = [Text(first.text.removeprefix(f"{name}=")), *word.parts[1:]]
-        return self.setting({name: values_of(value, self.variables | (outputs or {}), False)})
+        return self.setting({name: values_of(value, self.variables | outputs, False)})
 
     def differences(self, other: ShellState) -> list[str]:
         """The variables that may have other values in the other state."""
@@ -111,8 +111,6 @@ class ShellState:
             return self._after_moving(command)
         if name == "exit":
             return ShellState(self.variables, has_exited=True)
-        if name in DECLARATIONS and not command.flags:
-            return self._after_declaring(command)
         if command.unknown and not command.arguments[0].is_known:
             return self.without_variables().in_folders(None)
         if name in _SET_POSITIONALS:
@@ -132,15 +130,6 @@ class ShellState:
             return self
         existing = tuple(each for each in before.folders or () if os.path.isdir(each.text))
         return self.setting({_IF_CD_FAILED: either([self.folders_if_cd_failed, existing])})
-
-    def _after_declaring(self, command: Command) -> ShellState:
-        state = self
-        for word in command.words[1:]:
-            if word.assigned_name:
-                state = state.assigning(word)
-            elif word.bare is None:
-                state = state.without_variables()
-        return state
 
     def _after_moving(self, command: Command) -> ShellState:
         operands = command.options.operands

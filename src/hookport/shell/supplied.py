@@ -5,12 +5,16 @@ from __future__ import annotations
 from hookport.shell.arguments import UNKNOWN_TEXT, Argument, either
 from hookport.shell.inner import InnerLine
 from hookport.shell.options import leading_options
-from hookport.shell.outputs import FIND_ACTIONS, listed_by
+from hookport.shell.outputs import FIND_ACTIONS, listed_by, substituted
+from hookport.shell.syntax import Expansion
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Container
+
     from hookport.shell.arguments import Values
-    from hookport.shell.command import Command
+    from hookport.shell.command import Command, Redirect
+    from hookport.shell.state import ShellState
     from hookport.shell.wrappers import Wrapped
 
 _PARALLEL_OPTIONS = (
@@ -70,12 +74,26 @@ def supplied_by_xargs(command: Command, wrapped: Wrapped) -> Supplied:
     return Supplied(values, named[0].text if named else placeholder)
 
 
-def supplied_by_read(command: Command) -> dict[str, Values]:
+def supplied_by_read(
+    command: Command, state: ShellState, functions: Container[str]
+) -> dict[str, Values]:
     """The variable that `read name` sets from a list of files."""
     names = [operand for operand in command.operands if operand]  # As in `read -d '' name`.
-    if len(names) == 1 and names[0].isidentifier() and set(command.flags) <= {"-r", "-d"}:
-        return {names[0]: _piped_files(command)}
-    return {}
+    if len(names) != 1 or not names[0].isidentifier() or set(command.flags) - {"-r", "-d"}:
+        return {}
+    inputs = [each for each in command.redirects if each.operator.startswith("<")]
+    if len(inputs) == 1 and not command.piped_from and (process := _process_read_by(inputs[0])):
+        return {names[0]: substituted(process, state, functions)}
+    return {names[0]: _piped_files(command)}
+
+
+def _process_read_by(redirect: Redirect) -> Expansion | None:
+    """The `<(...)` of `< <(...)`."""
+    if redirect.operator != "<" or redirect.descriptor or not redirect.target.startswith("<("):
+        return None
+    word = redirect.arguments[0].word
+    parts = word.parts if word else []
+    return parts[0] if len(parts) == 1 and isinstance(parts[0], Expansion) else None
 
 
 def _piped_files(command: Command) -> Values:
