@@ -58,6 +58,7 @@ _VALUE_OPTIONS = {
     "mkdir": "-m --mode",
     "mktemp": "--suffix",
     "mv": _COPY,
+    "node": "-e -p --eval --print",
     "npm": "-C -w --prefix --registry --workspace",
     "openssl": "-in -keyout -out",
     "patch": "-d -i -o -p --input",
@@ -65,12 +66,12 @@ _VALUE_OPTIONS = {
     "pnpm": "-C -F --dir --filter",
     "pytest": "-k -m -n -p",
     "python": "-c -m -W -X",
-    "python3": "-c -m -W -X",
     "rg": "-A -B -C -e -E -f -g -j -m -M -r -t -T --regexp --file --glob --iglob --type "
     "--type-not --max-count --max-depth --context --replace --after-context --before-context "
     "--color --colors --encoding --engine --ignore-file --max-columns --max-filesize --sort "
     "--sortr --threads --type-add",
     "rsync": "-e -f --exclude --filter --include --rsh",
+    "ruby": "-e",
     "scp": "-c -F -i -J -l -o -P",
     "sed": _SED,
     "shred": "-n -s --iterations --size",
@@ -167,6 +168,8 @@ def leading_options(program: str, arguments: list[Argument], value_options: str)
 
 def options_of(program: str, arguments: list[Argument], value_options: str = "") -> Options:
     """Read options wherever they stand before a `--`, as most programs do."""
+    if program.startswith("python3"):
+        program = "python"
     options = Options(program)
     take_a_value = (value_options or _VALUE_OPTIONS.get(program, "")).split()
     index = 0

@@ -118,13 +118,17 @@ def _uses_by_own_rule(command: Command) -> list[Use]:
         from hookport.shell.programs import files
 
         return files.USES[command.name](command)
+    if command.runs("python") or command.name in ("node", "ruby"):
+        from hookport.shell.programs.code import uses_in_code
+
+        return _guess(command) + uses_in_code(command)
     return _guess(command)
 
 
 def _guess(command: Command) -> list[Use]:
     """Any other program is taken to read the arguments that are files, or look like paths."""
     values = [value for _, value in command.options.flags if value]
-    if command.name in ("gh", "pytest", "python", "python3"):
+    if command.name in ("gh", "pytest") or command.runs("python"):
         values = []  # These are prose, code or names.
     arguments = [*command.options.operands, *values]
     arguments += [piece for each in arguments for piece in _pieces(each)]
