@@ -58,6 +58,7 @@ def test_sample_cases(case, monkeypatch):
         "echo main | xargs git push -f origin",
         'line="git push -f"; $line',
         'send() { git push "$@"; }; send -f',
+        "git subtree push --prefix dist origin +pages",
         "fd -x git push -f",
     ],
     ask=[
@@ -146,6 +147,8 @@ def test_the_reasons_tell_the_model_what_to_do():
         "grep -r KEY .",
         "rm -r app",
         "tar czf home.tgz ~",
+        "git stash --all",
+        "git am a.patch",
         "git clean -fdx",
         "rg -uu KEY",
         "git add -f .",
@@ -246,6 +249,8 @@ def test_no_delete_outside_project(verdict, project, home, line, expected):
         "chmod -x scripts/check.sh",
         "hookport uninstall guard.py",
         "uv run python -m hookport uninstall",
+        "poetry remove hookport",
+        "python -m pip install hookport==0.1",
         "pip uninstall -y hookport",
     ],
     passes=[
@@ -254,6 +259,8 @@ def test_no_delete_outside_project(verdict, project, home, line, expected):
         "echo x > .claude/commands/a.md",
         "rm -rf build; find . -name '*.pyc' -delete",
         "rm -rf src/**/__pycache__",
+        "hookport install --help; hookport uninstall guard.py --dry-run",
+        "git-stash; git-merge",
         "hookport status",
         "echo hookport uninstall",
     ],
@@ -307,10 +314,23 @@ def test_protect_hooks_asks_about_git_only_where_it_would_change_them(verdict, p
     git("branch", "after", cwd=project)
     commit("b")
     changing = ["git switch before", "git checkout -b x before", "git reset --hard HEAD~2"]
-    changing += ["git revert after", 'git checkout "$BRANCH"']
+    changing += ["git revert after", 'git checkout "$BRANCH"', "git rebase --onto before after"]
     others = ["git checkout after", "git checkout -b x", "git reset --hard", "git reset before"]
     others += ["git stash -u", "git revert HEAD", "git merge before"]
     assert asked(*changing, *others) == changing
     write(project / "rules.py", "edited")
     changing = ["git stash", "git reset --hard", "git checkout -f", "git restore ."]
-    assert asked(*changing, "git stash list", "git checkout after") == changing
+    changing += ["git stash push rules.py", "git stash push $FILES", "git stash save a"]
+    others = ["git stash list", "git checkout after", "git stash push -m x -- a"]
+    assert asked(*changing, *others) == changing
+    git("checkout", "-f", "before", cwd=project)
+    assert asked("git pull", "git pull origin new") == []
+    git("update-ref", "refs/remotes/origin/new", "after", cwd=project)
+    git("branch", "--set-upstream-to=after", cwd=project)
+    changing = ["git pull", "git pull origin new", "git pull . after", "git rebase"]
+    changing += ["git checkout after --"]
+    assert asked(*changing, "git pull origin other", "git rebase --continue") == changing
+    write(project / "rules.py", "untracked")
+    assert asked("git stash -u", "git stash") == ["git stash -u"]
+    git("stash", "-u", cwd=project)
+    assert asked("git stash pop") == ["git stash pop"]

@@ -8,6 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hookport import ShellCommand
 
+_PUSHING = ("push", "send-pack", "subtree push")
 _FORCING_FLAGS = ("-f", "--force", "--force-with-lease", "--mirror")
 # These run a line that they are given as text, but not in a shell that hookport follows.
 _RUN_ELSEWHERE = ("docker", "kubectl", "podman", "screen", "ssh", "tmux")
@@ -35,7 +36,7 @@ def no_force_push() -> Policy:
 
 
 def _pushes(command: ShellCommand) -> bool:
-    return command.runs("git", "push") or command.runs("git", "send-pack")
+    return any(command.runs("git", *subcommand.split()) for subcommand in _PUSHING)
 
 
 def _forces(command: ShellCommand) -> bool:

@@ -14,15 +14,21 @@ if TYPE_CHECKING:
     from hookport import ShellCommand, TouchedPath
 
 _REWIRING = ("install", "uninstall", "port", "import")
+_INSTALLERS = ("conda", "pdm", "pip", "poetry", "uv")
+_REQUIREMENTS = tuple(f"hookport{sign}" for sign in "=<>~@[")
 # These change files that their arguments do not name.
-_GIT_CHANGES = ("checkout", "cherry-pick", "merge", "rebase", "reset", "revert", "stash", "switch")
+_GIT_CHANGES = "checkout cherry-pick merge pull rebase reset revert stash switch"
 
 
 def protect_hooks(*patterns: str | os.PathLike[str]) -> Policy:
     """Ask before the agent changes the policy, the files that wire it in, or hookport itself.
 
     The policy is the file that calls this, the modules beside it that have been imported, and the
-    scripts that it wraps. It cannot see changes that a script file or `git pull` makes.
+    scripts that it wraps. A git command such as `checkout`, `stash` or `pull` is asked about only
+    if it would change one of them, judging by the repository as it is before the line runs.
+
+    It cannot see what a script file changes, commits that are not fetched yet (as `git pull` and
+    `gh pr checkout` may bring), or what an interactive rebase leaves out.
 
     Args:
         patterns: More files to protect, such as those that a wrapped script reads.
@@ -50,7 +56,7 @@ def protect_hooks(*patterns: str | os.PathLike[str]) -> Policy:
 
 
 def _changed_by_git(command: ShellCommand) -> list[TouchedPath]:
-    if not any(command.runs("git", subcommand) for subcommand in _GIT_CHANGES):
+    if command.name != "git" or not any(command.runs("git", each) for each in _GIT_CHANGES.split()):
         return []
     from hookport.guards.git_changes import changed_by
 
@@ -58,11 +64,19 @@ def _changed_by_git(command: ShellCommand) -> list[TouchedPath]:
 
 
 def _rewires(command: ShellCommand) -> bool:
-    """Whether it is `hookport uninstall` or the like, however hookport is started."""
-    if command.name.startswith(("pip", "python", "uv", "hookport")):
-        names = [os.path.basename(word) for word in command]
-        return "hookport" in names and any(word in (*_REWIRING, "remove") for word in command)
+    """Whether it is `hookport uninstall` or the like, or installs or removes the package."""
+    if command.has("-h", "--help", "--dry-run"):
+        return False
+    if command.name == "hookport":
+        return any(operand in _REWIRING for operand in command.operands)
+    if command.name.startswith(_INSTALLERS) and any(map(_is_the_package, command.operands)):
+        return any(operand in ("install", "uninstall", "remove") for operand in command.operands)
     return False
+
+
+def _is_the_package(requirement: str) -> bool:
+    """Whether it is `hookport`, alone or as in `hookport==1.0` and `hookport[sdk]`."""
+    return requirement == "hookport" or requirement.startswith(_REQUIREMENTS)
 
 
 def _calling_files() -> dict[str, dict[str, object]]:

@@ -30,6 +30,9 @@ def uses_of_git(command: Command) -> list[Use]:
         case "config":
             is_read = command.has("-l", "--list", "--get", "--get-all", "--get-regexp")
             return each_used(command.options.values("-f"), "read" if is_read else "write")
+        case "stash" if command.has("-a", "--all"):  # It takes ignored files away too.
+            named = [each for each in operands if _is_file_for_git(each, command)]
+            return [Use(each, "delete", True, ["*"]) for each in named or [HERE]]
         case "archive" | "commit" | "hash-object" | "stash" | "update-index":
             return each_used([each for each in operands if _is_file_for_git(each, command)], "read")
         case "rm" if not command.has("--cached"):
@@ -43,7 +46,7 @@ def uses_of_git(command: Command) -> list[Use]:
             return each_used(operands[1:], "delete", True)
         case "restore" if command.has("--worktree", "-W") or not command.has("--staged", "-S"):
             return [Use(each, "write", True, skips=[IGNORED]) for each in operands]
-        case "apply" if not command.has("--check", "--stat"):
+        case "am" | "apply" if not command.has("--check", "--stat"):
             return [*each_used(operands, "read"), Use(HERE, "write", True)]
         case "checkout":
             files = [each for each in operands if _is_file_for_git(each, command)]
