@@ -8,9 +8,10 @@ import sys
 import time
 
 import pytest
-from support import alive, bash, eventually, git, write
+from support import alive, bash, eventually, git, says, write
 
 from hookport import Policy, PreToolUse
+from hookport.policy import pipes
 from hookport.policy.call import Call
 
 pytestmark = pytest.mark.slow
@@ -258,6 +259,38 @@ def test_a_spare_that_did_not_wait_is_no_answer(wrap, notes, early, told):
     write(script.project / "hooks/guard.sh", GUARD)
     spare = script.spare()
     assert script.decide().reason == str(spare)
+
+
+PIPE = "cat | sh hooks/guard.sh || true"
+FROM_A_THREAD = (
+    "import os, sys, threading; threading.Thread(target=os.system, args=sys.argv[1:]).start()"
+)
+
+
+@pytest.mark.skipif(not pipes._CAN_LOOK, reason="needs /proc")
+@pytest.mark.parametrize("command", [PIPE, [sys.executable, "-Sc", FROM_A_THREAD, PIPE]])
+def test_a_spare_whose_command_behind_a_pipe_has_ended_is_no_answer(wrap, command):
+    denies = says("PreToolUse", permissionDecision="deny")
+    script = wrap(f"{START}while read -r line; do :; done; {denies}", command)
+    script.spare()
+    assert script.decide().problems == ()
+    assert script.rule.answers_from_spares == 1
+    check = eventually(lambda: script.noted("started")[2:])[0]
+    spare = os.getsid(check)
+    assert not pipes.has_broken_pipe(spare)
+    os.kill(check, signal.SIGPIPE)  # A shell would print a line about most other signals.
+    eventually(lambda: pipes.has_broken_pipe(spare))
+    decision = script.decide()
+    assert decision.verdict == "deny"
+    assert "lost the reader of a pipe" in decision.user_message
+
+
+def test_a_pipe_that_cannot_be_watched_runs_cold_and_says_so(wrap, project, monkeypatch):
+    monkeypatch.setattr(pipes, "_CAN_LOOK", False)
+    script = wrap(command=PIPE)
+    script.rule.start_spare(bash("ls", cwd=str(project)), seconds=0)
+    assert "it has a pipe" in script.decide().user_message
+    assert script.rule.answers_from_spares == 0
 
 
 def test_a_spare_that_was_killed_is_replaced(wrap):

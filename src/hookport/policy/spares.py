@@ -15,6 +15,7 @@ import weakref
 from collections import deque
 
 from hookport.errors import LimitError
+from hookport.policy.pipes import has_broken_pipe, has_pipe_out_of_sight
 from hookport.policy.process import Launch, Process
 from hookport.policy.script_inputs import ScriptInputs
 from hookport.policy.threads import Task
@@ -95,7 +96,9 @@ class Spare(Process):
         self._exchange(seconds=0)
         if self._child.poll() is not None:
             return "exited"
-        return "printed" if self.stdout or self.stderr else None
+        if self.stdout or self.stderr:
+            return "printed"
+        return "lost the reader of a pipe" if has_broken_pipe(self._child.pid) else None
 
     def send(self, stdin: bytes) -> None:
         """Give the spare its event."""
@@ -223,6 +226,9 @@ class SpareKeeper:
     def _start(self, launch: Launch) -> None:
         if self._is_past_a_limit:
             return  # Going through its files again would slow every event.
+        if has_pipe_out_of_sight(launch):
+            self._note("is not started ahead: it has a pipe, which this system cannot watch")
+            return
         try:
             if self._unfit is None or self._unfit.edited_script():
                 self._unfit = None
