@@ -30,12 +30,12 @@ FAULTS = {
     "other text": before(f"echo hi; {DENY}"),
     "more than one JSON": before(f"{prints({'continue': True})}; {prints({'continue': True})}"),
     'add "hookEventName": "PreToolUse"': before(prints({"hookSpecificOutput": {}})),
-    '"decision": "block"': before(prints({"decision": "deny"})),
+    '"decision": "block"': before("""printf '{"decision": "%s"}' deny"""),
     "continue_": before(prints({"continue_": False})),
     "lets the tool run": before(prints({"continue": False})),
     "drops command": before(says("PreToolUse", updatedInput={"timeout": 1})),
     "stop_hook_active": settings("Stop", hook("echo no >&2; exit 2")),
-    "inside hookSpecificOutput": before(prints({"permissionDecision": "deny"})),
+    "inside hookSpecificOutput": before(prints({"permissionDecision": "ask"})),
     "ignored on PostToolUse": settings(
         "PostToolUse", hook(says("PostToolUse", permissionDecision="deny"))
     ),

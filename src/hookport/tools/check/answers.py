@@ -28,13 +28,15 @@ _BY_SNAKE_CASE = {"continue_": "continue"} | {
     for key in (*TOP_LEVEL, *_NESTED_KEYS, "hookEventName")
     if not key.islower()
 }
+EXIT_2_FIX = "exit 2 to block, or 0 to go on"
+BLOCK_FIX = '"decision": "deny" is not valid; write "decision": "block"'
 # The fix for a problem that the reader of an answer reports, by some words of that problem.
 _FIXES = {
     "other text around": "send everything but the JSON to stderr",
     "more than one JSON": "print one object that says it all",
     "no hookEventName": 'add "hookEventName": "{event}" to hookSpecificOutput',
     "hookEventName": 'write "hookEventName": "{event}"',
-    "'deny' - at `$.decision`": '"decision": "deny" is not valid; write "decision": "block"',
+    "'deny' - at `$.decision`": BLOCK_FIX,
 }
 NO_PATH_FIX = "print the worktree's absolute path as the last line of stdout"
 _NO_REASON = "it denies with no reason, so the agent is not told why"
@@ -93,7 +95,7 @@ def _failures(rule: Rule, answer: Answer) -> Iterator[Finding]:
     chose_exit_1 = run is not None and run.exit_code == 1 and "Traceback" not in run.stderr
     if run and chose_exit_1 and could_block and decision.verdict != "deny":
         what = f"exit 1 does not block: {trim(run.stderr)[:200]}"
-        yield Finding(what, "exit 2 to block, or 0 to go on")
+        yield Finding(what, EXIT_2_FIX)
         return
     for problem in decision.problems:
         what = problem.replace(f" at {rule.place}", "").removeprefix("hookport: ")
@@ -186,8 +188,7 @@ def _ignored_keys(rule: Rule, run: CommandRun | None) -> Iterator[Finding]:
             what = f"the key {key} is a mod's, and a script's is ignored"
             yield Finding(what, "exit 2 to refuse")
         for key in sorted(printed.keys() & _NESTED_KEYS):
-            what = f"{key} is ignored at the top level"
-            yield Finding(what, f"put {key} inside hookSpecificOutput")
+            yield belongs_inside(key, rule.spec.name)
     if isinstance(own := printed.get("hookSpecificOutput"), dict):
         yield from _in_snake_case(own)
         known = own.keys() & {*_NESTED_KEYS, "decision"}
@@ -196,6 +197,12 @@ def _ignored_keys(rule: Rule, run: CommandRun | None) -> Iterator[Finding]:
             yield Finding(what, "use a field that this event has")
     if run.exit_code == 0 and not printed and json_object(run.stderr).keys() & TOP_LEVEL.keys():
         yield Finding("the JSON answer is on stderr, where it is ignored", "print it on stdout")
+
+
+def belongs_inside(key: str, event: str) -> Finding:
+    """For a key at the top of an answer that counts only inside `hookSpecificOutput`."""
+    fix = f'put {key} inside hookSpecificOutput, beside "hookEventName": "{event}"'
+    return Finding(f"{key} is ignored at the top level", fix)
 
 
 def _in_snake_case(fields: dict[str, Any]) -> Iterator[Finding]:

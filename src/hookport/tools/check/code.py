@@ -16,6 +16,8 @@ from hookport.shell.grammar import parse
 from hookport.shell.syntax import Node
 
 _LANGUAGE_OF_SUFFIX = {".sh": "bash", ".bash": "bash", ".py": "python"}
+_COMMENT_LINE = re.compile(r"^[ \t]*(#|//).*", re.MULTILINE)
+_IMPORT = re.compile(r"\bfrom (\S+) import\b|\bimport ([\w., ]+)")
 
 
 class Code(NamedTuple):
@@ -35,6 +37,20 @@ class Code(NamedTuple):
     def name(self) -> str:
         """What a message calls it."""
         return os.path.basename(self.file) or "the command"
+
+    @property
+    def without_comments(self) -> str:
+        """Its text, with each line emptied that is only a comment."""
+        return _COMMENT_LINE.sub("", self.text)
+
+    @property
+    def imports(self) -> set[str]:
+        """The packages that Python code imports, with "" for a relative import."""
+        packages: set[str] = set()
+        for origin, listed in _IMPORT.findall(self.without_comments):
+            names = [origin] if origin else listed.split(",")
+            packages.update(re.split(r"[. ]", name.strip())[0] for name in names)
+        return packages if self.language == "python" else set()
 
     @property
     def tree(self) -> Node | None:

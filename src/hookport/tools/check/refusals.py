@@ -9,12 +9,11 @@ from hookport.codecs.command_reader import read
 from hookport.codecs.command_writer import CommandRun
 from hookport.policy.script import ScriptRule
 from hookport.policy.script_files import commands_in, commands_of, text_of
-from hookport.tools.check import answers
+from hookport.tools.check import answers, lost_refusals
 from hookport.tools.check.code import Code
 from hookport.tools.check.finding import Finding
+from hookport.tools.check.lost_refusals import EXIT_2, JSON_DENY
 
-_EXIT_2 = re.compile(r"\bexit(?: 2\b|\(2\))")
-_JSON_DENY = re.compile(r"""permissionDecision[\\"']*: *[\\"']*deny""")
 # While all goes well, these write nothing on stderr.
 _QUIET = re.compile(r":|\[\[?|cat|cut|echo|exit|false|grep|jq|printf|read|sed|set|test|tr|true")
 
@@ -23,12 +22,14 @@ def findings(rule: ScriptRule, pieces: list[Code]) -> Iterator[Finding]:
     """What is wrong with the refusals that are spelt out in a rule's pieces of code."""
     if "deny" not in rule.spec.effects or rule.rewake:
         return
-    text = "\n".join(code.text for code in pieces)
-    exits_2, prints_deny = _EXIT_2.search(text), _JSON_DENY.search(text)
+    text = "\n".join(code.without_comments for code in pieces)
+    exits_2, prints_deny = EXIT_2.search(text), JSON_DENY.search(text)
     if rule.background:
         if rule.spec.gates and (exits_2 or prints_deny):
             what = "an async hook cannot refuse: the action goes ahead without waiting for it"
             yield Finding(what, 'remove "async"')
+    elif finding := lost_refusals.finding(rule, pieces):
+        yield finding
     elif exits_2:
         if _gives_no_reason(pieces):
             yield answers.NO_REASON_ON_STDERR
