@@ -262,9 +262,10 @@ def test_a_spare_that_did_not_wait_is_no_answer(wrap, notes, early, told):
 
 
 PIPE = "cat | sh hooks/guard.sh || true"
-FROM_A_THREAD = (
-    "import os, sys, threading; threading.Thread(target=os.system, args=sys.argv[1:]).start()"
-)
+FROM_A_THREAD = """
+import subprocess, sys, threading
+threading.Thread(target=subprocess.run, args=[["sh", "-c", sys.argv[1]]]).start()
+"""
 
 
 @pytest.mark.skipif(not pipes._CAN_LOOK, reason="needs /proc")
