@@ -11,7 +11,7 @@ import pytest
 from support import alive, bash, eventually, git, says, write
 
 from hookport import Policy, PreToolUse
-from hookport.policy import pipes
+from hookport.policy import pipes, spares
 from hookport.policy.call import Call
 
 pytestmark = pytest.mark.slow
@@ -58,7 +58,8 @@ def notes(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def wrap(project, notes):
+def wrap(project, notes, monkeypatch):
+    monkeypatch.setattr(spares, "OLDEST_SECONDS", 1000)  # longer than a test may take
     scripts = []
 
     def wrap(source=GUARD, command="sh hooks/guard.sh", **options):
@@ -103,6 +104,38 @@ def test_the_timeout_counts_from_the_event(wrap):
     spare = script.spare()
     time.sleep(1.1)
     assert script.decide().reason == str(spare)
+
+
+def move_on(monkeypatch, clock, seconds):
+    now = getattr(time, clock)
+    monkeypatch.setattr(time, clock, lambda: now() + seconds)
+
+
+def test_a_spare_that_slept_with_the_machine_is_too_old(wrap, monkeypatch):
+    script = wrap(command=["sh", "hooks/guard.sh"])
+    spare = script.spare()
+    move_on(monkeypatch, "time", spares.OLDEST_SECONDS)
+    decision = script.decide()
+    assert (decision.verdict, decision.problems) == ("deny", ())
+    assert decision.reason != str(spare)
+
+
+def test_an_old_spare_is_replaced_until_the_rule_is_idle(wrap, monkeypatch):
+    monkeypatch.setattr(spares, "OLDEST_SECONDS", 0.05)
+    script = wrap()
+    script.decide()
+    eventually(lambda: len(script.noted("started")) > 3)
+    move_on(monkeypatch, "time", spares.IDLE_SECONDS)
+    keeper = script.rule._spares
+
+    def is_at_rest():
+        with keeper._lock:
+            return keeper._timer is None
+
+    eventually(is_at_rest)
+    eventually(lambda: not any(map(alive, script.noted("started"))))
+    assert len(script.noted("read")) == 1
+    assert script.decide().problems == ()
 
 
 @pytest.mark.parametrize(

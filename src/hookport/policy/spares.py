@@ -13,6 +13,8 @@ import threading
 import time
 import weakref
 from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
 
 from hookport.errors import LimitError
 from hookport.policy.pipes import has_broken_pipe, has_pipe_out_of_sight
@@ -23,6 +25,11 @@ from hookport.policy.threads import Task
 # The next spare starts this long after an answer, so that it does not take the processor from
 # the event's other scripts, or from the host as it acts on the answer.
 REFILL_SECONDS = 0.1
+# Nothing shows all that a script read before its event, so this bounds how old that can be.
+OLDEST_SECONDS = 30.0
+# People and models often pause for longer, so an old spare is replaced, until the rule has had no
+# event for this long. A session that is left open must not start scripts all night.
+IDLE_SECONDS = 600.0
 # The user is told when one file has made this many spares in a row stale.
 _STALE_IN_A_ROW = 5
 # `timeout` exits with 124, and a shell reports a signal as 128 more than its number.
@@ -56,6 +63,7 @@ class Spare(Process):
     def __init__(self, launch: Launch, inputs: ScriptInputs) -> None:
         self.inputs = inputs
         self._circumstances = _circumstances(launch)
+        self._started_at = time.time()  # Unlike a timer, this clock counts a laptop's sleep.
         self._event_bytes = 0
         self._unread_bytes = 0
         super().__init__(launch)
@@ -87,9 +95,10 @@ class Spare(Process):
             raise
         return child
 
-    def was_started_as(self, launch: Launch) -> bool:
-        """Whether it has the arguments, folder and environment of a script that started now."""
-        return _circumstances(launch) == self._circumstances
+    def can_stand_in_for(self, launch: Launch) -> bool:
+        """Whether it is young enough, and has that launch's arguments, folder and environment."""
+        is_young = abs(time.time() - self._started_at) < OLDEST_SECONDS
+        return is_young and _circumstances(launch) == self._circumstances
 
     def did_not_wait(self) -> str | None:
         """What the script did instead of waiting for its event, if anything."""
@@ -141,7 +150,9 @@ class SpareKeeper:
         # The garbage collector may call `discard` on a thread that holds the lock already.
         self._lock = threading.RLock()
         self._spare: Spare | None = None
-        self._refill: threading.Timer | None = None
+        # With no spare, the timer starts one. With one, it replaces that when it is too old.
+        self._timer: threading.Timer | None = None
+        self._last_answer_at = 0.0
         self._unfit: ScriptInputs | None = None  # the version of the script that did not wait
         self._is_past_a_limit = False
         self._stale_because: deque[str | None] = deque(maxlen=_STALE_IN_A_ROW)
@@ -151,25 +162,36 @@ class SpareKeeper:
 
     def hand_over(self, launch: Launch, stdin: bytes) -> Spare | None:
         """Give the event to the spare, if there is one as good as a script started now."""
-        with self._lock:
-            spare, self._spare = self._spare, None
-            self._refill = None
+        spare = self._take_spare()
         if spare and self._give_event(spare, launch, stdin):
             return spare
         if spare:
             spare.kill()
         return None
 
+    def _take_spare(self) -> Spare | None:
+        """Let go of the spare, if there is one, and call off what the timer was to do."""
+        with self._lock:
+            spare, self._spare = self._spare, None
+            self._stop_timer()
+        return spare
+
     def _give_event(self, spare: Spare, launch: Launch, stdin: bytes) -> bool:
         try:
-            if misdeed := spare.did_not_wait():
-                self._reject(spare, f"{misdeed} before its event came")
-            elif spare.was_started_as(launch) and not self._has_stale_files(spare):
+            is_ready = self._has_waited(spare) and spare.can_stand_in_for(launch)
+            if is_ready and not self._has_stale_files(spare):
                 spare.send(stdin)
                 return True
         except (LimitError, OSError):
             pass  # The cold start that follows reports the cause, if it still holds.
         return False
+
+    def _has_waited(self, spare: Spare) -> bool:
+        """Whether the spare is still waiting. If it is not, the user will be told."""
+        misdeed = spare.did_not_wait()
+        if misdeed:
+            self._reject(spare, f"{misdeed} before its event came")
+        return misdeed is None
 
     def _has_stale_files(self, spare: Spare) -> bool:
         changed = spare.inputs.changed_file()
@@ -205,20 +227,34 @@ class SpareKeeper:
 
     def refill_soon(self, launch: Launch) -> None:
         """Have a spare started in a moment, unless another event comes first."""
-        timer = threading.Timer(REFILL_SECONDS, lambda: self._refill_if_due(timer, launch))
+        with self._lock:
+            self._last_answer_at = time.time()
+            if self._spare is None:
+                self._set_timer(REFILL_SECONDS, lambda: self._start(launch))
+
+    def _set_timer(self, seconds: float, work: Callable[[], None]) -> None:
+        """Have the work done later, under the lock, in place of any other."""
+
+        def work_unless_called_off() -> None:
+            with self._lock:
+                if self._timer is timer:
+                    self._timer = None
+                    work()
+
+        self._stop_timer()
+        timer = self._timer = threading.Timer(seconds, work_unless_called_off)
         timer.daemon = True
-        self._refill = timer
         timer.start()
 
-    def _refill_if_due(self, timer: threading.Timer, launch: Launch) -> None:
-        with self._lock:
-            if self._refill is timer and self._spare is None:
-                self._start(launch)
+    def _stop_timer(self) -> None:
+        timer, self._timer = self._timer, None
+        if timer:
+            timer.cancel()
 
     def start(self, launch: Launch, seconds: float) -> None:
         """Start a spare in place of any other, and give it that long to reach its read."""
-        self.discard()
         with self._lock:
+            self.discard()
             self._start(launch)
             if self._spare:
                 time.sleep(seconds)
@@ -233,16 +269,24 @@ class SpareKeeper:
             if self._unfit is None or self._unfit.edited_script():
                 self._unfit = None
                 self._spare = Spare(launch, ScriptInputs(launch))
+                self._set_timer(OLDEST_SECONDS, lambda: self._replace(launch))
         except (LimitError, OSError, ValueError) as error:
             self._is_past_a_limit = isinstance(error, LimitError)
             self._note(f"cannot be started ahead: {error}")
 
+    def _replace(self, launch: Launch) -> None:
+        """End a spare that is too old, and start another unless the rule has gone idle."""
+        if spare := self._take_spare():
+            with suppress(LimitError, OSError):
+                self._has_waited(spare)
+            spare.kill()
+        is_in_use = time.time() - self._last_answer_at < IDLE_SECONDS
+        if is_in_use and os.path.isdir(launch.cwd or "."):
+            self._start(launch)
+
     def discard(self) -> None:
         """End the spare, and call off one that is about to start."""
-        with self._lock:
-            spare, self._spare = self._spare, None
-            self._refill = None
-        if spare:
+        if spare := self._take_spare():
             spare.kill()
 
     def _note(self, problem: str) -> None:
@@ -271,6 +315,7 @@ def _forget_spares() -> None:
         spare._lifeline.close()
     for keeper in _keepers:
         keeper._spare = None
+        keeper._timer = None
         keeper._lock = threading.RLock()
 
 
