@@ -14,6 +14,7 @@ from hookport.install.installer import Installation
 from hookport.install.translated import TranslatedInstaller, read_settings
 from hookport.protocol.decision import deny
 from hookport.protocol.table import EventSpec
+from hookport.session.checkouts import main_checkout
 
 # A Claude Code that was started inside Copilot inherits the variable, but is then the parent.
 _STAND_DOWN = '[ -n "$COPILOT_PROJECT_DIR" ] && [ "$CLAUDE_PID" != "$PPID" ] && exit 0;'
@@ -59,9 +60,11 @@ class Installer(TranslatedInstaller):
     def trusts(self, start: Path) -> bool:
         if os.environ.get("COPILOT_ALLOW_ALL") == "true":
             return True
+        places = (start, Path(main_checkout(project_at(start))))  # A worktree shares its trust.
         match read_settings(self.layout.user_folder() / "config.json"):
             case {"trustedFolders": list(folders)}:
-                return any(start.is_relative_to(Path(str(each)).resolve()) for each in folders)
+                trusted = [Path(str(each)).resolve() for each in folders]
+                return any(place.is_relative_to(each) for place in places for each in trusted)
         return False
 
 
