@@ -10,6 +10,7 @@ from ways import SCENARIOS, TRANSLATED, bash, each_way, native, opened
 
 from hookport import hosts
 from hookport.config.obstacles import file_faults
+from hookport.install.status import statuses
 from hookport.testing import load_fixtures
 
 pytestmark = pytest.mark.other_host
@@ -169,6 +170,29 @@ def test_status_agrees_with_the_host_away_from_the_root(way, start, guarded):
         assert session.model.saw("rule says no") == guarded
         code, said = status(session)
         assert code == (0 if guarded else 1), said
+
+
+def test_status_knows_which_settings_turn_codexs_hooks_off(monkeypatch):
+    cases = [  # the user's features, the project's, and whether the project is trusted
+        ({"codex_hooks": False}, "", True),
+        ({"codex_hooks": False}, "hooks = true", True),
+        ({"hooks": False}, "codex_hooks = true", True),
+        ({"hooks": False}, "hooks = true", False),
+        ({}, "hooks = false", False),
+    ]
+    with opened("codex", install=False) as session:
+        host = session.host
+        (host.home / ".codex").rename(host.home / "dotfiles")
+        (host.home / ".codex").symlink_to("dotfiles")
+        monkeypatch.setenv("CODEX_HOME", host.env["CODEX_HOME"])
+        host.install("guard.py", "--scope", "user")
+        host.trust()
+        features, projects = host.config["features"], host.config["projects"]
+        for users, own, is_trusted in cases:
+            host.configure(features=features | users, projects=projects if is_trusted else {})
+            host.write(".codex/config.toml", f"[features]\n{own}")
+            (found,) = statuses("codex", host.project)
+            assert found.in_force == bool(host.hooks()["hooks"]), (users, own, is_trusted)
 
 
 def test_codex_guards_the_calls_of_a_model_that_writes_javascript():

@@ -10,6 +10,7 @@ from typing import Any
 from hookport import hosts
 from hookport.config.layout import Documents, FileFormat, Layout, Source, Switch
 from hookport.config.problem import ConfigError, Problem
+from hookport.hosts.codex.trust import trusts_folder
 from hookport.session.checkouts import git_root
 
 
@@ -28,27 +29,35 @@ class CodexLayout(Layout):
     """`hooks.json` in the user's folder, and in each `.codex` from the git root down."""
 
     def user_folder(self) -> Path:
-        return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+        # Codex keeps reviews under a file's path, and follows links only in the variable.
+        named = os.environ.get("CODEX_HOME")
+        return Path(named).resolve() if named else Path.home() / ".codex"
 
     def switches(self, documents: Documents, project: Path | None) -> list[Switch]:
         """The nearest `config.toml` that sets `features.hooks` decides for every hook."""
+        try:
+            configs = self._configs(project)
+        except ConfigError as error:
+            return [Switch(error.problem)]
+        for name in ("hooks", "codex_hooks"):  # The old name counts if no file has the new one.
+            for file, config in configs.items():
+                features = config.get("features")
+                if isinstance(features, dict) and name in features:
+                    what = "this turns off every hook"
+                    problem = Problem(str(file), f"features.{name}", what, "remove it")
+                    return [] if features[name] else [Switch(problem)]
+        return []
+
+    def _configs(self, project: Path | None) -> dict[Path, dict[str, Any]]:
+        """Each `config.toml` that a session reads, nearest first. A project's needs trust."""
+        users = read_config(self.user_folder())
         folders = []
-        if project:
+        if project and trusts_folder(users, project):
             root = git_root(str(project)) or project
             above = [each for each in (project, *project.parents) if each.is_relative_to(root)]
             folders = [self.folder("project", each) for each in above]
-        for folder in (*folders, self.user_folder()):
-            try:
-                config = read_config(folder)
-            except ConfigError as error:
-                return [Switch(error.problem)]
-            match config:
-                case {"features": {"hooks": True}}:
-                    break
-                case {"features": {"hooks": False}}:
-                    file, what = str(folder / "config.toml"), "this turns off every hook"
-                    return [Switch(Problem(file, "features.hooks", what, "remove it"))]
-        return []
+        configs = {folder / "config.toml": read_config(folder) for folder in folders}
+        return configs | {self.user_folder() / "config.toml": users}
 
     def rejections(self, source: Source, document: dict[str, Any]) -> list[Problem]:
         """The file is read again, since `document` no longer shows a key that is given twice."""
