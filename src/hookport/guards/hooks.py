@@ -67,8 +67,12 @@ def _rewires(command: ShellCommand) -> bool:
     """Whether it is `hookport uninstall` or the like, or installs or removes the package."""
     if command.has("-h", "--help", "--dry-run"):
         return False
-    if command.name == "hookport":
-        return any(operand in _REWIRING for operand in command.operands)
+    program, operands = command.name, command.operands
+    if command.runs("python") and operands:  # As in `python .venv/bin/hookport`.
+        program, *operands = operands
+    if os.path.basename(program) in ("hookport", "hookport.__main__"):
+        is_unknown = any(sign in each for each in operands[:1] for sign in "$`")
+        return is_unknown or any(operand in _REWIRING for operand in operands)
     if command.name.startswith(_INSTALLERS) and any(map(_is_the_package, command.operands)):
         return any(operand in ("install", "uninstall", "remove") for operand in command.operands)
     return False
@@ -76,7 +80,7 @@ def _rewires(command: ShellCommand) -> bool:
 
 def _is_the_package(requirement: str) -> bool:
     """Whether it is `hookport`, alone or as in `hookport==1.0` and `hookport[sdk]`."""
-    return requirement == "hookport" or requirement.startswith(_REQUIREMENTS)
+    return requirement.lower() == "hookport" or requirement.lower().startswith(_REQUIREMENTS)
 
 
 def _calling_files() -> dict[str, dict[str, object]]:
