@@ -130,6 +130,7 @@ def test_tools(project, tool, arguments, expected):
         ("""awk '{ system("rm " $1) }'""", "d? r? w?"),
         # More programs.
         ("git hash-object .a; git config -f b k v; git show HEAD:c/d", "r:.a r:c/d w:b"),
+        ("git log --oneline $OPTIONS .a; git log -L 1,5:.b", "r:.a r:.b"),
         ("git checkout $X -- a; git log --oneline -3 -- .b; git log -p .c", "r:.c w:a"),
         ("yq eval .a b; yq e -i .c d", "r:b w:d"),
         ("curl -O localhost/a; wget localhost/b", "w:a w:b"),

@@ -21,7 +21,6 @@ _LOG_WITHOUT_CONTENTS = (
 def uses_of_git(command: Command) -> list[Use]:
     """The files that a git command is given."""
     subcommand, *operands = command.options.operands or [literal("")]
-    flags = command.flags
     match subcommand.text:
         case "add":
             if command.has("-f", "--force"):
@@ -57,15 +56,23 @@ def uses_of_git(command: Command) -> list[Use]:
         case "grep":
             files = operands if command.has("-e", "-f") else operands[1:]
             return [Use(each, "read", True, skips=[IGNORED]) for each in files or [HERE]]
-        case "log" if all(flag in _LOG_WITHOUT_CONTENTS or flag[1:].isdigit() for flag in flags):
+        case "log" if _shows_no_contents(command, operands):
             return []
         case "blame" | "cat-file" | "diff" | "log" | "show":
             # `HEAD:.env` is that file in a commit.
             files = [each for each in operands if _is_file_for_git(each, command)]
             paths = [each.text.partition(":")[2] for each in operands]
+            if subcommand.text == "log":  # `-L 1,5:.env` shows those lines of that file.
+                paths += [each.text.rpartition(":")[2] for each in command.options.values("-L")]
             files += [Argument(path, None) if "$" in path else literal(path) for path in paths]
             return each_used(files, "read")
     return []
+
+
+def _shows_no_contents(log: Command, operands: list[Argument]) -> bool:
+    if any(operand.may_start_with("-") for operand in operands):
+        return False  # `$OPTIONS` may be `-p`.
+    return all(flag in _LOG_WITHOUT_CONTENTS or flag[1:].isdigit() for flag in log.flags)
 
 
 def _is_file_for_git(argument: Argument, command: Command) -> bool:
