@@ -93,6 +93,8 @@ def named(name, line):
         "sg - users -c 'git push --force'",
         "echo git push --force | newgrp users",
         "nix-shell -p git --run 'git push --force'",
+        "doppler run --command 'git push --force'",
+        "mise exec node@22 -c 'git push --force'",
         "git bisect run git push --force",
         "git filter-branch --tree-filter 'git push --force' HEAD",
         "uv --quiet run git push --force",

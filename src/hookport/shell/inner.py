@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hookport.shell.arguments import PIPE, UNKNOWN_TEXT, Argument, literal
 from hookport.shell.options import leading_options, options_of
-from hookport.shell.wrappers import SCRIPTED, SHELLS
+from hookport.shell.wrappers import LINE_OPTIONS, SCRIPTED, SHELLS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,9 +50,9 @@ def inner_lines(command: Command, stdin: Argument | None) -> list[InnerLine]:
         return [InnerLine(lines)] if lines else _lines_of_shell([], stdin)
     if name == "newgrp":
         return _lines_of_shell([], stdin)
-    if name == "nix-shell":
-        options = options_of(name, arguments, "--run --command")
-        return [InnerLine([line]) for line in options.values("--run", "--command")]
+    if line_options := LINE_OPTIONS.get(name):
+        options = options_of(name, arguments, line_options)
+        return [InnerLine([line]) for line in options.values(*line_options.split())]
     if name in SCRIPTED:
         from hookport.shell.embedded import effects_of
 

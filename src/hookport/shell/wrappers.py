@@ -14,11 +14,14 @@ if TYPE_CHECKING:
 
 SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "mksh", "fish", "csh", "tcsh")
 SCRIPTED = ("sed", "gsed", "awk", "gawk")
+# These programs have a shell run the value of an option.
+LINE_OPTIONS = {"doppler": "--command", "mise": "-c --command", "nix-shell": "--run --command"}
 _RUN_OTHERS = (
+    *LINE_OPTIONS,
     *SHELLS,
     *SCRIPTED,
     *("source", ".", "eval", "trap", "alias", "su", "runuser", "sg", "newgrp", "script"),
-    *("nix-shell", "find", "fd", "fdfind", "parallel"),
+    *("find", "fd", "fdfind", "parallel"),
 )
 _GIT_RUNS_OTHERS = ("foreach", "rebase", "bisect", "filter-branch", "-c")
 _LATEST_SUBCOMMAND = 12
