@@ -22,12 +22,12 @@ from pathlib import Path
 HOOKPORT = [sys.executable, "-m", "hookport"]
 AT_ONCE = 32
 PATIENCE_SECONDS = 60
-FINAL_RELOADS = 20
+RELOADS_A_LOOK = 20
 EVENTS_A_REWRITE = 150
 # The first word of each command says which rule it is for. These are their shares in 100 events.
 SHARES = {"forbidden": 30, "vetoed": 2, "spared": 1, "counted": 4, "fine": 63}
 # The allocator keeps some memory for each thread, and the last of those may start late.
-# A worker that kept each version of the list would gain 70 MB in the final reloads alone.
+# A worker that kept each version of the list would gain 70 MB in one look's reloads alone.
 ALLOWED_GROWTH = {"MB resident": 15, "descriptors": 0, "children": 0}
 BROKEN = "refused, since a new worker met a broken file"
 
@@ -164,9 +164,6 @@ class Soak:
         empty_inputs.write_text("")
         self._counted = 0
         self._send_until(self._events)
-        for number in range(FINAL_RELOADS):
-            Path("guard.py").write_text(POLICY % number)
-            self._worker.ask("spared again")
         later, count_after = self._look()
         self._worker.kill()
         # The report that reads the count adds one to it.
@@ -223,6 +220,11 @@ class Soak:
 
     def _look(self):
         """With nothing in flight: the worker's usage, and the count in the session's state."""
+        # A worker's first reloads raise its memory to a level that then holds. Both looks come
+        # after some, so that only growth which goes on counts.
+        for number in range(RELOADS_A_LOOK):
+            Path("guard.py").write_text(POLICY % number)
+            self._worker.ask("spared again")
         for _ in range(2):
             self._worker.ask("spared now")
             time.sleep(1)  # for the next spare to start
