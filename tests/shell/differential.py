@@ -1,5 +1,6 @@
 """Compare the reader with real bash and with shfmt. For a long run, see scripts/shell-fuzz."""
 
+import argparse
 import json
 import os
 import shutil
@@ -136,7 +137,7 @@ def _comparable(commands):
     return sorted(found)
 
 
-def main(count=2000, first=0):
+def main(count, first):
     differences = refused = skipped = 0
     with tempfile.TemporaryDirectory() as folder:
         bash = Bash(folder)
@@ -167,4 +168,7 @@ def main(count=2000, first=0):
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    parser = argparse.ArgumentParser(prog="shell-fuzz")
+    parser.add_argument("count", type=int, nargs="?", default=2000, help="how many scripts")
+    parser.add_argument("first", type=int, nargs="?", default=0, help="the first one's seed")
+    sys.exit(main(**vars(parser.parse_args())))
