@@ -93,6 +93,7 @@ def named(name, line):
         "sg - users -c 'git push --force'",
         "echo git push --force | newgrp users",
         "nix-shell -p git --run 'git push --force'",
+        "parallel --job 2 git push --force ::: a",
         "doppler run --command 'git push --force'",
         "mise exec node@22 -c 'git push --force'",
         "git bisect run git push --force",
@@ -136,6 +137,7 @@ def test_exact_commands(line, commands):
         *("python -m", "python3.12 -u -W error -m", "uv run --no-group dev python -m"),
         *("uv tool run --from x", "pipx run", "dotenv -e a --", "dotenv -f a run --"),
         *("op run --env-file a --", "mise x node@20 go --", "nix develop .#ci -c"),
+        *("conda run --nam a", "npm exec --pack a"),
     ],
 )
 def test_a_runner_is_listed_with_what_it_runs(runner):
@@ -172,7 +174,8 @@ def test_other_tools_have_no_commands():
 
 def test_a_user_can_add_a_wrapper(monkeypatch):
     monkeypatch.setattr(wrappers, "_WRAPPERS", dict(wrappers._WRAPPERS))
-    add_wrapper("retry", value_options=["-n"])
+    add_wrapper("retry", value_options=["-n", "--times"])
+    assert read("retry --tim 3 git push --force") == [PUSH]
     add_wrapper("mise exec", operands=1)
     assert read("retry -n 3 mise exec node@20 -- git push --force") == [PUSH]
     assert read("mise -v exec node@20 --raw -- git push --force") == [PUSH]

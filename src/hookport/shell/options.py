@@ -130,11 +130,13 @@ class Options:
 
     `flags` has each option as `-f` or `--force`, with its value if it has one. `operands` has the
     rest, and `maybe_values` those of them that directly follow an option with no known value.
-    `program` is the name of the program, for git with its subcommand.
+    `program` is the name of the program, for git with its subcommand. With `abbreviates`, a long
+    option may be cut short even if the program is not known to allow that.
     """
 
-    def __init__(self, program: str) -> None:
+    def __init__(self, program: str, abbreviates: bool = False) -> None:
         self.program = program
+        self._abbreviates = abbreviates
         self.flags: list[tuple[str, Argument | None]] = []
         self.operands: list[Argument] = []
         self.maybe_values: set[Argument] = set()
@@ -152,15 +154,16 @@ class Options:
         """Whether the program takes the option `given` for one of the flags."""
         if given in flags:
             return True
-        if not given.startswith("--") or self.program not in _ABBREVIATING:
+        if not given.startswith("--") or not (self._abbreviates or self.program in _ABBREVIATING):
             return False
-        is_whole = given[2:].removeprefix("no-") in _ABBREVIATING[self.program].split()
+        is_whole = given[2:].removeprefix("no-") in _ABBREVIATING.get(self.program, "").split()
         return not is_whole and any(flag.startswith(given) for flag in flags)
 
 
 def leading_options(program: str, arguments: list[Argument], value_options: str) -> Options:
     """Read options up to the first operand. All the arguments from there on are operands."""
-    options = Options(program)
+    # In `conda run --nam x rm`, missing that `x` is a value would hide the command after it.
+    options = Options(program, abbreviates=True)
     index = _read_options(options, arguments, 0, value_options.split())
     options.operands = arguments[index:]
     return options
