@@ -71,8 +71,8 @@ def _rewires(command: ShellCommand) -> bool:
     if command.runs("python") and operands:  # As in `python .venv/bin/hookport`.
         program, *operands = operands
     if os.path.basename(program) in ("hookport", "hookport.__main__"):
-        is_unknown = any(sign in each for each in operands[:1] for sign in "$`")
-        return is_unknown or any(operand in _REWIRING for operand in operands)
+        may_rewire = any(command.may_start_with(each, *_REWIRING) for each in operands[:1])
+        return may_rewire or any(operand in _REWIRING for operand in operands)
     if command.name.startswith(_INSTALLERS) and any(map(_is_the_package, command.operands)):
         return any(operand in ("install", "uninstall", "remove") for operand in command.operands)
     return False
