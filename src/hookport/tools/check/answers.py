@@ -30,11 +30,12 @@ _BY_SNAKE_CASE = {"continue_": "continue"} | {
 }
 EXIT_2_FIX = "exit 2 to block, or 0 to go on"
 BLOCK_FIX = '"decision": "deny" is not valid; write "decision": "block"'
+EVENT_NAME_FIX = 'add "hookEventName": "{event}" to hookSpecificOutput'
 # The fix for a problem that the reader of an answer reports, by some words of that problem.
 _FIXES = {
     "other text around": "send everything but the JSON to stderr",
     "more than one JSON": "print one object that says it all",
-    "no hookEventName": 'add "hookEventName": "{event}" to hookSpecificOutput',
+    "no hookEventName": EVENT_NAME_FIX,
     "hookEventName": 'write "hookEventName": "{event}"',
     "'deny' - at `$.decision`": BLOCK_FIX,
 }

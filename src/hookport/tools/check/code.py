@@ -46,11 +46,13 @@ class Code(NamedTuple):
     @property
     def imports(self) -> set[str]:
         """The packages that Python code imports, with "" for a relative import."""
+        if self.language != "python":
+            return set()
         packages: set[str] = set()
         for origin, listed in _IMPORT.findall(self.without_comments):
             names = [origin] if origin else listed.split(",")
             packages.update(re.split(r"[. ]", name.strip())[0] for name in names)
-        return packages if self.language == "python" else set()
+        return packages
 
     @property
     def tree(self) -> Node | None:

@@ -53,7 +53,7 @@ def finding(rule: ScriptRule, pieces: list[Code]) -> Finding | None:
         return None
     if "hookSpecificOutput" not in text:
         return answers.belongs_inside("permissionDecision", rule.spec.name)
-    fix = f'add "hookEventName": "{rule.spec.name}" to hookSpecificOutput'
+    fix = answers.EVENT_NAME_FIX.format(event=rule.spec.name)
     return Finding("its deny has no hookEventName, so the host drops its answer", fix)
 
 
