@@ -301,6 +301,16 @@ policy.wrap(Stop, ["python3", "b.py"])
     assert verdicts == ["ask", "ask", "passes"]
 
 
+@cases(
+    warns=["git pull", "gh pr checkout 7", "git fetch && git merge origin/a", "git rebase -i a"],
+    quiet=["git fetch", "git merge a; git fetch", "git rebase a", "gh pr view 7", "echo git pull"],
+)
+def test_protect_hooks_warns_where_it_cannot_see_what_git_changes(project, line, expected):
+    decision = guards.protect_hooks().decide(bash(line, cwd=str(project)))
+    assert decision.verdict is None
+    assert ("warns" if decision.user_message else "quiet") == expected
+
+
 def test_protect_hooks_asks_about_git_only_where_it_would_change_them(verdict, project):
     def commit(name):
         write(project / name, "new")

@@ -18,6 +18,7 @@ _INSTALLERS = ("conda", "pdm", "pip", "poetry", "uv")
 _REQUIREMENTS = tuple(f"hookport{sign}" for sign in "=<>~@[")
 # These change files that their arguments do not name.
 _GIT_CHANGES = "checkout cherry-pick merge pull rebase reset revert stash switch"
+_UNSEEN = "protect_hooks cannot see which files git will change here. They may include the hooks."
 
 
 def protect_hooks(*patterns: str | os.PathLike[str]) -> Policy:
@@ -27,8 +28,8 @@ def protect_hooks(*patterns: str | os.PathLike[str]) -> Policy:
     scripts that it wraps. A git command such as `checkout`, `stash` or `pull` is asked about only
     if it would change one of them, judging by the repository as it is before the line runs.
 
-    It cannot see what a script file changes, commits that are not fetched yet (as `git pull` and
-    `gh pr checkout` may bring), or what an interactive rebase leaves out.
+    It cannot see what a script file changes. Nor can it see commits that are not fetched yet, as
+    `git pull` may bring, or what an interactive rebase leaves out; there it tells the user so.
 
     Args:
         patterns: More files to protect, such as those that a wrapped script reads.
@@ -44,19 +45,36 @@ def protect_hooks(*patterns: str | os.PathLike[str]) -> Policy:
             return ask("this changes how the hooks that guard this session are installed")
         changed = [touched for touched in event.paths() if touched.access != "read"]
         changed += [touched for command in commands for touched in _changed_by_git(command)]
-        if not changed:
-            return None
-        files = [*_code_of(list(callers)), *_scripts_of(callers, event)]
-        hooks = PathPatterns(*hookport.wiring_patterns(), *map(_exactly, files), *patterns)
-        if doubtful := hooks.maybe_matching(changed, event.project):
-            return ask(f"this may change the hooks that guard this session: {doubtful[0].path}")
-        return None
+        if changed:
+            files = [*_code_of(list(callers)), *_scripts_of(callers, event)]
+            hooks = PathPatterns(*hookport.wiring_patterns(), *map(_exactly, files), *patterns)
+            if doubtful := hooks.maybe_matching(changed, event.project):
+                return ask(f"this may change the hooks that guard this session: {doubtful[0].path}")
+        return Decision(user_message=_UNSEEN) if _changes_unseen(commands) else None
 
     return policy
 
 
+def _changes_unseen(commands: list[ShellCommand]) -> bool:
+    """Whether git is to check out commits that nothing can show yet."""
+    has_fetched = False
+    for command in commands:
+        if command.runs("git", "pull") or command.runs("gh", "pr", "checkout"):
+            return True
+        if command.runs("git", "rebase") and command.has("-i", "--interactive"):
+            return True
+        if has_fetched and _changes_unnamed_files(command):
+            return True
+        has_fetched = has_fetched or command.runs("git", "fetch")
+    return False
+
+
+def _changes_unnamed_files(command: ShellCommand) -> bool:
+    return command.name == "git" and any(command.runs("git", each) for each in _GIT_CHANGES.split())
+
+
 def _changed_by_git(command: ShellCommand) -> list[TouchedPath]:
-    if command.name != "git" or not any(command.runs("git", each) for each in _GIT_CHANGES.split()):
+    if not _changes_unnamed_files(command):
         return []
     from hookport.guards.git_changes import changed_by
 
