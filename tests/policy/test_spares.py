@@ -319,12 +319,23 @@ def test_a_spare_whose_command_behind_a_pipe_has_ended_is_no_answer(wrap, comman
     assert "lost the reader of a pipe" in decision.user_message
 
 
-def test_a_pipe_that_cannot_be_watched_runs_cold_and_says_so(wrap, project, monkeypatch):
+@pytest.mark.parametrize("command", [PIPE, "sh hooks/outer.sh"])
+def test_a_pipe_that_cannot_be_watched_runs_cold_and_says_so(wrap, project, monkeypatch, command):
     monkeypatch.setattr(pipes, "_CAN_LOOK", False)
-    script = wrap(command=PIPE)
+    write(project / "hooks/outer.sh", PIPE)
+    script = wrap(command=command)
     script.rule.start_spare(bash("ls", cwd=str(project)), seconds=0)
     assert "it has a pipe" in script.decide().user_message
     assert script.rule.answers_from_spares == 0
+
+
+def test_a_bar_in_python_code_is_not_taken_for_a_pipe(wrap, project, monkeypatch):
+    monkeypatch.setattr(pipes, "_CAN_LOOK", False)
+    write(project / "hooks/sets.py", "import sys; set(sys.stdin) | {1}")
+    script = wrap(command=[sys.executable, "hooks/sets.py"])
+    script.rule.start_spare(bash("ls", cwd=str(project)), seconds=0)
+    assert script.decide().problems == ()
+    assert script.rule.answers_from_spares == 1
 
 
 def test_a_spare_that_was_killed_is_replaced(wrap):

@@ -9,18 +9,16 @@ from __future__ import annotations
 import os
 import re
 import select
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-
-from hookport.policy.process import Launch
 
 _CAN_LOOK = os.path.exists("/proc/thread-self/children")
 _PIPE_SIGN = re.compile(r"(?<!\|)\|(?!\|)")
 
 
-def has_pipe_out_of_sight(launch: Launch) -> bool:
-    """Whether a command has a pipe, on a system where `has_broken_pipe` can see nothing."""
-    return not _CAN_LOOK and any(map(_PIPE_SIGN.search, launch.argv))
+def has_pipe_out_of_sight(shell_code: Iterable[str]) -> bool:
+    """Whether the code may have a pipe, on a system where `has_broken_pipe` can see nothing."""
+    return not _CAN_LOOK and any(map(_PIPE_SIGN.search, shell_code))
 
 
 def has_broken_pipe(process: int) -> bool:

@@ -67,6 +67,14 @@ class ScriptInputs:
         """The script, or one that it mentions, if its text differs from the last look."""
         return next((path for path, file in self._scripts.items() if file.changed()), None)
 
+    def shell_code(self) -> Iterator[str]:
+        """The command, and each script whose name does not show that it is in another language."""
+        yield from self._launch.argv
+        for path, file in self._scripts.items():
+            may_be_shell = path.endswith("sh") or not _SCRIPT_NAME.search(path)
+            if may_be_shell and isinstance(file.content, bytes):
+                yield file.content.decode(errors="replace")
+
     def _add_what_the_command_names(self) -> None:
         words = dict.fromkeys(self._words_of_command())
         folders = list(self._start_folders)

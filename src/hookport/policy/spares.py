@@ -153,7 +153,7 @@ class SpareKeeper:
         # With no spare, the timer starts one. With one, it replaces that when it is too old.
         self._timer: threading.Timer | None = None
         self._last_answer_at = 0.0
-        self._unfit: ScriptInputs | None = None  # the version of the script that did not wait
+        self._unfit: ScriptInputs | None = None  # the version of the script that gets no spares
         self._is_past_a_limit = False
         self._stale_because: deque[str | None] = deque(maxlen=_STALE_IN_A_ROW)
         self._problem: str | None = None
@@ -262,14 +262,17 @@ class SpareKeeper:
     def _start(self, launch: Launch) -> None:
         if self._is_past_a_limit:
             return  # Going through its files again would slow every event.
-        if has_pipe_out_of_sight(launch):
-            self._note("is not started ahead: it has a pipe, which this system cannot watch")
-            return
         try:
-            if self._unfit is None or self._unfit.edited_script():
-                self._unfit = None
-                self._spare = Spare(launch, ScriptInputs(launch))
-                self._set_timer(OLDEST_SECONDS, lambda: self._replace(launch))
+            if self._unfit and not self._unfit.edited_script():
+                return
+            self._unfit = None
+            inputs = ScriptInputs(launch)
+            if has_pipe_out_of_sight(inputs.shell_code()):
+                self._unfit = inputs
+                self._note("is not started ahead: it has a pipe, which this system cannot watch")
+                return
+            self._spare = Spare(launch, inputs)
+            self._set_timer(OLDEST_SECONDS, lambda: self._replace(launch))
         except (LimitError, OSError, ValueError) as error:
             self._is_past_a_limit = isinstance(error, LimitError)
             self._note(f"cannot be started ahead: {error}")
