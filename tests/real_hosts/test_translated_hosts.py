@@ -149,6 +149,7 @@ def test_status_knows_which_files_codex_drops():
     [
         ("codex", "project/sub", True),
         ("codex", "tree/sub", True),
+        ("copilot", "project/sub", True),
         ("copilot", "tree/sub", True),
         ("gemini", "project/sub", False),
     ],
