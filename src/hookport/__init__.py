@@ -2,7 +2,7 @@
 
 import sys
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Names are imported on first use, because a command hook pays for every import on every call.
 _HOMES = {
