@@ -53,7 +53,7 @@ def test_a_generated_page_is_current(page, script):
 
 
 def test_the_readme_lists_every_page():
-    linked = "".join((ROOT / page).read_text() for page in ("README.md", "docs/other-hosts.md"))
+    linked = (ROOT / "README.md").read_text()
     assert [page.name for page in PAGES[1:] if f"{page.name})" not in linked] == []
 
 

@@ -1,4 +1,4 @@
-"""The lines that a bridge and the resident worker exchange (docs/worker-protocol.md)."""
+"""The lines that a bridge and the resident worker exchange (docs/embedding.md)."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The record of one decision, as the log holds it (docs/logging.md)."""
+"""The record of one decision, as the log holds it (docs/testing.md)."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Read a project's log of decisions (docs/logging.md)."""
+"""Read a project's log of decisions (docs/testing.md)."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""From one request to the fields of its reply (docs/worker-protocol.md)."""
+"""From one request to the fields of its reply (docs/embedding.md)."""
 
 from __future__ import annotations
 
