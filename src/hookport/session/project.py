@@ -1,4 +1,9 @@
-"""The one lookup of the project's folder."""
+"""Where the project is.
+
+Two folders are easily mistaken for each other. The *start folder* is where the agent was started,
+and is what a host gives to scripts. The *root* is the top of the project, and is the same wherever
+in it the agent was started. Rules, the log and installations go by the root.
+"""
 
 from __future__ import annotations
 
@@ -20,8 +25,34 @@ if TYPE_CHECKING:
 _LONGEST_PATH = 4096
 
 
-def project_of(event: HasPayload | None) -> str:
-    """The folder that the session started in, which a hook knows as `CLAUDE_PROJECT_DIR`.
+def root_of(start: str | os.PathLike[str]) -> str:
+    """The root of the project that a folder is in: its git checkout, whatever lies between.
+
+    Outside git it is the nearest folder with settings of its own, or else the folder itself.
+    """
+    folder = os.path.abspath(start)
+    return checkout_of(folder) or next(filter(_has_settings, _below_home(folder)), folder)
+
+
+def checkout_of(start: str | os.PathLike[str]) -> str | None:
+    """The git checkout that a folder is in. A home folder that is kept in git does not count."""
+    folders = _below_home(os.path.abspath(start))
+    return next((folder for folder in folders if os.path.exists(f"{folder}/.git")), None)
+
+
+def projects_holding(path: str, root: str) -> list[str]:
+    """The root, and each folder between it and a path that has settings of its own.
+
+    A monorepo's package may have its own policy, whose `secrets/**` means the package's secrets.
+    A pattern that protects is tried from each of these, so it holds at any scope.
+    """
+    inside = (os.path.join(root, ""), os.path.join(os.path.realpath(root), ""))
+    between = (folder for folder in _upwards(path) if folder.startswith(inside))
+    return [root, *filter(_has_settings, between)]
+
+
+def start_folder(event: HasPayload | None = None) -> str:
+    """The folder that the session started in, which a script knows as `CLAUDE_PROJECT_DIR`.
 
     An event's `cwd` follows the model's `cd`. Where the host does not set the variable, the
     transcript's folder is named after the start, and failing that it is taken to be the root.
@@ -38,19 +69,21 @@ def project_of(event: HasPayload | None) -> str:
     return root_of(cwd)
 
 
-def root_of(start: str) -> str:
-    """The root of the project that a folder is in, or the folder itself if it is in none.
+project_of = start_folder
 
-    That is the nearest git checkout or folder with shared settings of its own. The home folder is
-    never a project's root, even if it is kept in git.
-    """
+
+def _has_settings(folder: str) -> bool:
+    return os.path.exists(f"{folder}/.claude/settings.json")
+
+
+def _below_home(start: str) -> Iterator[str]:
+    """A folder and those above it, short of the home folder, whose settings are the user's."""
     home = os.path.expanduser("~")
+    homes = (os.path.normpath(home), os.path.realpath(home))
     for folder in _upwards(start):
-        if folder == home:
-            break
-        if os.path.exists(f"{folder}/.git") or os.path.exists(f"{folder}/.claude/settings.json"):
-            return folder
-    return start
+        if folder in homes:
+            return
+        yield folder
 
 
 def _upwards(folder: str) -> Iterator[str]:
