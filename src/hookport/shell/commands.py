@@ -13,12 +13,12 @@ from hookport.shell.grammar import DECLARATIONS, parse_for_any_shell
 from hookport.shell.options import leading_options
 from hookport.shell.scanner import ADVICE, Budget
 from hookport.shell.state import ShellState, moved
-from hookport.shell.syntax import Compound, Expansion, Node, Redirection, Simple, Word
+from hookport.shell.syntax import CommandList, Expansion, Node, Redirection, Simple, Word
 from hookport.shell.wrappers import may_run_others, unwrap
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
+    from collections.abc import Iterable, Mapping, Sequence
     from typing import Any
 
     from hookport.shell.arguments import Values
@@ -90,7 +90,7 @@ class Reading(Flow):
         for node in nodes:
             if isinstance(node, Word) and not node.has_expansion:
                 continue
-            if isinstance(node, Compound):
+            if isinstance(node, CommandList):
                 last = self._last, self._last_stdin
                 self._run(node, state, context.but(redirects=()))
                 self._last, self._last_stdin = last
@@ -128,7 +128,9 @@ class Reading(Flow):
                 outputs[part.text] = substituted(part, state, self._functions)
         return outputs
 
-    def _redirected(self, nodes: list[Redirection], state: ShellState, context: Context) -> Context:
+    def _redirected(
+        self, nodes: Sequence[Redirection], state: ShellState, context: Context
+    ) -> Context:
         """Note the redirections, and return the context of the command that has them."""
         if not nodes:
             return context

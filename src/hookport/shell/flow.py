@@ -2,20 +2,36 @@
 
 from __future__ import annotations
 
+from hookport.shell import syntax
 from hookport.shell.arguments import UNKNOWN_TEXT, either
 from hookport.shell.state import ShellState, merged
-from hookport.shell.syntax import Chain, Compound, Node, Redirection, Simple, Word
+from hookport.shell.syntax import (
+    AndOr,
+    Background,
+    CommandList,
+    Compound,
+    Coprocess,
+    For,
+    Group,
+    If,
+    Loop,
+    Node,
+    Pipeline,
+    Redirection,
+    Simple,
+    Subshell,
+    Word,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Sequence
 
     from hookport.shell.arguments import Argument, Values
     from hookport.shell.command import Command, Redirect
     from hookport.shell.scanner import Budget
     from hookport.shell.supplied import Supplied
 
-_LOOPS = ("while", "for", "select", "repeat", "arithmetic for")
 _MOST_CALLS = 64  # Functions that call each other could otherwise make a short line endless.
 
 
@@ -45,7 +61,9 @@ class Function:
     are left out in the end if it `is_called`, and the body could be read anew at each call.
     """
 
-    def __init__(self, node: Compound, commands: list[Command], redirects: list[Redirect]) -> None:
+    def __init__(
+        self, node: syntax.Function, commands: list[Command], redirects: list[Redirect]
+    ) -> None:
         self.node = node
         self.commands = commands
         self.redirects = redirects
@@ -83,42 +101,53 @@ class Flow:
     ) -> list[Argument]:
         raise NotImplementedError
 
-    def _redirected(self, nodes: list[Redirection], state: ShellState, context: Context) -> Context:
+    def _redirected(
+        self, nodes: Sequence[Redirection], state: ShellState, context: Context
+    ) -> Context:
         raise NotImplementedError
 
     def _run(self, node: Node, state: ShellState, context: Context) -> ShellState:
         """Note the commands in a node, and return the state that they leave."""
         self.budget.step()
-        if isinstance(node, Simple):
-            return self._run_simple(node, state, context)
-        if isinstance(node, Chain):
-            run = self._run_pipeline if node.is_pipeline else self._run_and_or
-            return run(node, state, context)
+        match node:
+            case Simple():
+                return self._run_simple(node, state, context)
+            case CommandList():
+                return self._run_list(node, state, context)
+            case Pipeline():
+                return self._run_pipeline(node, state, context)
+            case AndOr():
+                return self._run_and_or(node, state, context)
         assert isinstance(node, Compound)
-        state = self._run_expansions([*node.words, *node.redirections], state, context)
+        state = self._run_expansions([*node.words(), *node.redirections], state, context)
         return self._run_compound(node, state, self._redirected(node.redirections, state, context))
 
     def _run_compound(self, node: Compound, state: ShellState, context: Context) -> ShellState:
-        if node.kind in ("list", "group"):
-            for body in node.bodies:
-                before, state = state, self._run(body, state, context)
-                if _is_cd(body):
-                    state = state.failing_cd(before)
-        elif node.kind in ("subshell", "background", "coproc"):
-            self._run(node.bodies[0], state, context)
-        elif node.kind == "function":
-            self._define(node, state, context)
-        elif node.kind == "if":
-            state = self._run_if(node, state, context)
-        elif node.kind in _LOOPS:
-            state = self._run_loop(node, state, context)
-        else:
-            # Each of these bodies may or may not have its effect.
-            for body in node.bodies:
-                state = merged([state, self._run(body, state, context)])
+        match node:
+            case Group():
+                return self._run(node.body, state, context)
+            case If():
+                return self._run_if(node, state, context)
+            case Loop():
+                return self._run_loop(node, state, context)
+            case Subshell() | Background() | Coprocess():
+                self._run(node.body, state, context)
+            case syntax.Function():
+                self._define(node, state, context)
+            case _:
+                # Each of these bodies may or may not have its effect.
+                for body in node.bodies():
+                    state = merged([state, self._run(body, state, context)])
         return state
 
-    def _run_pipeline(self, chain: Chain, state: ShellState, context: Context) -> ShellState:
+    def _run_list(self, node: CommandList, state: ShellState, context: Context) -> ShellState:
+        for command in node.commands:
+            before, state = state, self._run(command, state, context)
+            if _is_cd(command):
+                state = state.failing_cd(before)
+        return state
+
+    def _run_pipeline(self, chain: Pipeline, state: ShellState, context: Context) -> ShellState:
         for stage in chain.commands:
             self._last = None
             after = self._run(stage, state, context)
@@ -134,7 +163,7 @@ class Flow:
         # In zsh the last stage runs in the shell itself, so `a | cd b` moves it.
         return merged([state, after])
 
-    def _run_and_or(self, chain: Chain, state: ShellState, context: Context) -> ShellState:
+    def _run_and_or(self, chain: AndOr, state: ShellState, context: Context) -> ShellState:
         succeeded: list[ShellState] = [state]
         failed: list[ShellState] = []
         # A `cd` is taken to succeed, unless the line says with `||` what happens if it does not.
@@ -153,27 +182,25 @@ class Flow:
         state = merged(succeeded + failed)
         return state.failing_cd(merged(failed_cd)) if failed_cd else state
 
-    def _run_if(self, node: Compound, state: ShellState, context: Context) -> ShellState:
+    def _run_if(self, node: If, state: ShellState, context: Context) -> ShellState:
         ends = []
-        bodies = list(node.bodies)
-        for condition, branch in zip(bodies[::2], bodies[1::2], strict=False):
-            tested = self._run(condition, state, context)
-            ends.append(self._run(branch, tested, context))
+        for branch in node.branches:
+            tested = self._run(branch.condition, state, context)
+            ends.append(self._run(branch.body, tested, context))
             state = merged([state, tested])
-        has_else = len(bodies) % 2 == 1
-        ends.append(self._run(bodies[-1], state, context) if has_else else state)
+        ends.append(self._run(node.otherwise, state, context) if node.otherwise else state)
         return merged(ends)
 
-    def _run_loop(self, node: Compound, state: ShellState, context: Context) -> ShellState:
+    def _run_loop(self, node: Loop, state: ShellState, context: Context) -> ShellState:
         """Read the body until it changes nothing that is still taken to be known."""
         variable: dict[str, Values] = {}
-        if node.name:
-            arguments = self._arguments(node.words, state, context)
-            variable = {node.name: either([argument.values for argument in arguments])}
+        if isinstance(node, For):
+            arguments = self._arguments(node.values, state, context)
+            variable = {node.variable: either([argument.values for argument in arguments])}
         commands, redirects, jumps = len(self.commands), len(self.redirects), len(self._jumps)
         while True:
             start = end = state.setting(variable)
-            for body in node.bodies:
+            for body in node.bodies():
                 end = self._run(body, end, context)
             ends = [end, *self._jumps[jumps:]]
             changed = {name for each in ends for name in start.differences(each)}
@@ -183,12 +210,12 @@ class Flow:
             state = state.forgetting(outdated)
             del self.commands[commands:], self.redirects[redirects:], self._jumps[jumps:]
 
-    def _define(self, node: Compound, state: ShellState, context: Context) -> None:
+    def _define(self, node: syntax.Function, state: ShellState, context: Context) -> None:
         """List a function's commands where it is defined. It may be called from any folder."""
         commands, redirects = len(self.commands), len(self.redirects)
-        self._run(node.bodies[0], state.without_variables().in_folders(None), context)
+        self._run(node.body, state.without_variables().in_folders(None), context)
         function = Function(node, self.commands[commands:], self.redirects[redirects:])
-        self._functions.setdefault(node.name, []).append(function)
+        self._functions.setdefault(node.name.text, []).append(function)
 
     def _call(self, command: Command, state: ShellState, context: Context) -> ShellState:
         """Read a function's body with this call's arguments and folder."""
@@ -205,7 +232,7 @@ class Flow:
             start = state.with_parameters(command.arguments[1:])
             start = start.forgetting([each.partition("=")[0] for each in command.assignments])
             inside = context.but(callers=(*context.callers, function))
-            end = self._run(function.node.bodies[0], start, inside)
+            end = self._run(function.node.body, start, inside)
             for each in [end, *self._jumps[jumps:]]:
                 after = after.forgetting(start.differences(each))
         self._last, self._last_stdin = command, None
@@ -218,7 +245,7 @@ class Flow:
         dropped: set[int] = set()
         for definitions in self._functions.values():
             for function in definitions:
-                if function.is_called and function.node.name not in self._run_later:
+                if function.is_called and function.node.name.text not in self._run_later:
                     dropped.update(map(id, [*function.commands, *function.redirects]))
         self.commands = [each for each in self.commands if id(each) not in dropped]
         self.redirects = [each for each in self.redirects if id(each) not in dropped]

@@ -10,13 +10,30 @@ from hookport.errors import ShellLimitError, ShellLineError
 from hookport.limits import SHELL_LINE_CHARACTERS
 from hookport.shell.scanner import ADVICE, WORD_ENDS, Budget, unreadable
 from hookport.shell.syntax import (
-    Chain,
+    AndOr,
+    Arithmetic,
+    ArithmeticFor,
+    Background,
+    Branch,
+    Case,
+    CaseItem,
+    CommandList,
     Compound,
+    Coprocess,
     Expansion,
+    For,
+    Function,
+    Group,
+    If,
     Node,
+    Not,
+    Pipeline,
     Redirection,
+    Repeat,
     Simple,
+    Subshell,
     Text,
+    While,
     Word,
     is_name,
 )
@@ -93,7 +110,7 @@ class Parser(WordReader):
         self._awaiting_body, self._in_substitution, self._has_here_document = outer
         return commands
 
-    def _read_list(self, may_be_empty: bool = False) -> Compound:
+    def _read_list(self, may_be_empty: bool = False) -> CommandList:
         commands: list[Node] = []
         with self.budget:
             self._skip_lines()
@@ -104,14 +121,14 @@ class Parser(WordReader):
                     raise unreadable("a `;` follows a here-document inside `$(...)`")
                 command = self._read_and_or()
                 in_background = self._take_ampersand()
-                commands.append(Compound("background", [command]) if in_background else command)
+                commands.append(Background(command) if in_background else command)
                 after_semicolon = not in_background and self._take_semicolon()
                 if not (in_background or after_semicolon or self.sees("\n")):
                     break
                 self._skip_lines()
         if not commands and not may_be_empty:
             raise self.unexpected("a command")
-        return Compound("list", commands)
+        return CommandList(commands)
 
     def _take_ampersand(self) -> bool:
         # In zsh, `&!` and `&|` also disown the job.
@@ -128,7 +145,7 @@ class Parser(WordReader):
             self._skip_lines()
             operators.append(operator)
             commands.append(self._read_pipeline())
-        return Chain(commands, operators) if operators else commands[0]
+        return AndOr(commands, operators) if operators else commands[0]
 
     def _read_pipeline(self) -> Node:
         is_negated = False
@@ -139,8 +156,8 @@ class Parser(WordReader):
             self._skip_lines()
             operators.append(operator)
             commands.append(self._read_command())
-        pipeline = Chain(commands, operators) if operators else commands[0]
-        return Compound("not", [pipeline]) if is_negated else pipeline
+        pipeline = Pipeline(commands, operators) if operators else commands[0]
+        return Not(pipeline) if is_negated else pipeline
 
     def _take_time(self) -> bool:
         """Move past `time` before a compound command. Before a simple one it is a wrapper."""
@@ -203,12 +220,14 @@ class Parser(WordReader):
         else:
             return self._read_simple()
         self.skip_blanks()
+        redirections = []
         while self.sees(*_REDIRECTIONS) or (self.sees_word() and self._keyword() not in _CLOSERS):
             word = self.read_word() if self.sees_word() else None
             if word and not self._is_descriptor(word):
                 raise unreadable("a word follows the end of a compound command")
-            command.redirections.append(self._read_redirection(word))
+            redirections.append(self._read_redirection(word))
             self.skip_blanks()
+        command.redirections = redirections
         return command
 
     def _read_simple(self) -> Node:
@@ -331,17 +350,17 @@ class Parser(WordReader):
         self._expect_keyword(keyword)
         match keyword:
             case "{":
-                return Compound("group", [self._read_list_until("}")])
+                return Group(self._read_list_until("}"))
             case "if":
                 return self._read_if()
             case "while" | "until":
                 condition = self._read_list_until("do")
-                return Compound("while", [condition, self._read_list_until("done")])
+                return While(condition, self._read_list_until("done"))
             case "for" | "select":
                 return self._read_for(keyword)
             case "repeat":
                 count = self.read_word()
-                return Compound("repeat", [self._read_loop_body()], [count])
+                return Repeat(count, self._read_loop_body())
             case "case":
                 return self._read_case()
             case "function":
@@ -351,14 +370,14 @@ class Parser(WordReader):
             case _:
                 return self._read_coprocess()
 
-    def _read_list_until(self, keyword: str) -> Compound:
+    def _read_list_until(self, keyword: str) -> CommandList:
         commands = self._read_list()
         self._expect_keyword(keyword)
         return commands
 
     def _read_brackets_command(self) -> Compound:
         if arithmetic := self.read_arithmetic():
-            return Compound("arithmetic", [], [Word([arithmetic])])
+            return Arithmetic(Word([arithmetic]))
         start = self.position
         self.expect("(")
         commands = self._read_list()
@@ -366,20 +385,19 @@ class Parser(WordReader):
         # Bash reads this text twice, and then looks for here-documents in the wrong place.
         if self.text.startswith("((", start) and "<<" in self.text[start : self.position]:
             raise unreadable("`((` starts a subshell; write `( (`")
-        return Compound("subshell", [commands])
+        return Subshell(commands)
 
-    def _read_if(self) -> Compound:
-        bodies = [self._read_list_until("then"), self._read_list()]
-        while self._take_keyword("elif"):
-            bodies += [self._read_list_until("then"), self._read_list()]
-        if self._take_keyword("else"):
-            bodies.append(self._read_list())
+    def _read_if(self) -> If:
+        branches: list[Branch] = []
+        while not branches or self._take_keyword("elif"):
+            branches.append(Branch(self._read_list_until("then"), self._read_list()))
+        otherwise = self._read_list() if self._take_keyword("else") else None
         self._expect_keyword("fi")
-        return Compound("if", bodies)
+        return If(branches, otherwise)
 
     def _read_for(self, keyword: str) -> Compound:
         if header := self.read_arithmetic():
-            return Compound("arithmetic for", [self._read_loop_body()], [Word([header])])
+            return ArithmeticFor(Word([header]), self._read_loop_body())
         variable = self.read_word("command").bare
         if not variable:
             raise unreadable("a loop's variable is not a plain name")
@@ -393,7 +411,7 @@ class Parser(WordReader):
                 self.skip_blanks()
         else:
             values = [Word([Expansion("variable", "$@", quoted=True)])]
-        return Compound(keyword, [self._read_loop_body()], values, variable)
+        return For(keyword, variable, values, self._read_loop_body())
 
     def _read_loop_body(self) -> Node:
         self.skip_blanks()
@@ -405,19 +423,18 @@ class Parser(WordReader):
             return self._read_command()
         return self._read_and_or()  # In zsh a loop over one command needs no `do`.
 
-    def _read_case(self) -> Compound:
-        words, branches = [self.read_word()], []
+    def _read_case(self) -> Case:
+        subject, items = self.read_word(), []
         self._skip_lines()
         self._expect_keyword("in")
         self._skip_lines()
         while not self._take_keyword("esac"):
             self.take("(")
-            words += self._read_patterns()
-            branches.append(self._read_list(may_be_empty=True))
+            items.append(CaseItem(self._read_patterns(), self._read_list(may_be_empty=True)))
             if not self.take(*_BRANCH_ENDS) and self._keyword() != "esac":
                 raise self.unexpected("`;;`")
             self._skip_lines()
-        return Compound("case", branches, words)
+        return Case(subject, items)
 
     def _read_patterns(self) -> list[Word]:
         patterns: list[Word] = []
@@ -438,19 +455,19 @@ class Parser(WordReader):
         self.position = start
         return False
 
-    def _read_function_body(self, name: Word) -> Compound:
+    def _read_function_body(self, name: Word) -> Function:
         self._skip_lines()
         if not self._sees_compound():
             raise self.unexpected("a function's body")
-        return Compound("function", [self._read_command()], [name], name.text)
+        return Function(name, self._read_command())
 
-    def _read_coprocess(self) -> Compound:
+    def _read_coprocess(self) -> Coprocess:
         start = self.position
         if not self._sees_compound():
             name = self.take_until(WORD_ENDS)
             if not (is_name(name) and self._sees_compound()):
                 self.position = start
-        return Compound("coproc", [self._read_command()])
+        return Coprocess(self._read_command())
 
 
 class _ZshParser(Parser):

@@ -8,10 +8,26 @@ from __future__ import annotations
 
 from hookport.shell.arguments import has_braces, literal
 from hookport.shell.grammar import DECLARATIONS, parse
-from hookport.shell.syntax import Compound, Expansion, Node, Redirection, Simple, Text, Word
+from hookport.shell.syntax import (
+    Arithmetic,
+    Background,
+    CommandList,
+    Compound,
+    Expansion,
+    For,
+    If,
+    Node,
+    Not,
+    Redirection,
+    Simple,
+    Subshell,
+    Text,
+    While,
+    Word,
+)
 from hookport.shell.wrappers import Wrapped, unwrap
 
-_ANALYSED_COMPOUNDS = ("list", "subshell", "background", "not", "if", "while", "for", "arithmetic")
+_ANALYSED_COMPOUNDS = (Subshell, Background, Not, If, While, Arithmetic)
 _ANALYSED_EXPANSIONS = ("variable", "command", "arithmetic")
 _MOST_WRAPPERS = 32
 
@@ -43,9 +59,11 @@ class Outline:
                 self.commands.append(node)
                 self.is_opaque |= node.words[0].has_expansion
                 self.has_unknown_argument |= any(map(_is_one_substitution, node.words))
+        elif isinstance(node, For):
+            self.is_opaque |= node.keyword == "select"
+            self.has_effects = True
         elif isinstance(node, Compound):
-            self.is_opaque |= node.kind not in _ANALYSED_COMPOUNDS
-            self.has_effects |= node.kind == "for"
+            self.is_opaque |= not isinstance(node, _ANALYSED_COMPOUNDS)
         elif isinstance(node, Redirection):
             writes = node.names_a_file and ">" in node.operator
             self.has_effects |= writes and node.target.text != "/dev/null"
@@ -122,7 +140,9 @@ def _quoted_here_document(node: Node) -> str | None:
         case Expansion(
             kind="command",
             quoted=True,
-            inside=[Compound(bodies=[Simple(assignments=[], words=[cat], redirections=[only])])],
+            inside=[
+                CommandList(commands=[Simple(assignments=[], words=[cat], redirections=[only])])
+            ],
         ) if cat.bare == "cat" and only.body and only.target.bare is None:
             return only.body.text.rstrip("\n")
     return None

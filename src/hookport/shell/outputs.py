@@ -7,7 +7,7 @@ import os
 from hookport.session.checkouts import git_root
 from hookport.shell.arguments import Value, arguments_of, concatenate, either, is_glob, literal
 from hookport.shell.command import Command
-from hookport.shell.syntax import Chain, Simple
+from hookport.shell.syntax import Pipeline, Simple
 from hookport.shell.touched import IGNORED
 
 TYPE_CHECKING = False
@@ -35,9 +35,8 @@ def substituted(expansion: Expansion, state: ShellState, functions: Container[st
     nodes = expansion.inside[0].children()
     if len(nodes) != 1:
         return None
-    is_pipeline = isinstance(nodes[0], Chain) and nodes[0].is_pipeline
     last = None
-    for stage in nodes[0].children() if is_pipeline else nodes:
+    for stage in nodes[0].commands if isinstance(nodes[0], Pipeline) else nodes:
         if not isinstance(stage, Simple) or stage.assignments or not stage.words:
             return None
         if any(redirection.descriptor != "2" for redirection in stage.redirections):

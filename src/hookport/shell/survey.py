@@ -6,15 +6,25 @@ import re
 
 from hookport.shell.arguments import has_braces
 from hookport.shell.grammar import DECLARATIONS
-from hookport.shell.syntax import Chain, Compound, Expansion, Node, Redirection, Simple, Text, Word
+from hookport.shell.syntax import (
+    Arithmetic,
+    ArithmeticFor,
+    Case,
+    CommandList,
+    Compound,
+    Coprocess,
+    Expansion,
+    For,
+    Node,
+    Pipeline,
+    Redirection,
+    Simple,
+    Text,
+    Word,
+)
 
 _BASH_EXPANSIONS = {"process": "<(...)", "array": "an array", "subscript": "an array"}
-_BASH_COMPOUNDS = {
-    "arithmetic": "((...))",
-    "arithmetic for": "for ((...))",
-    "select": "select",
-    "coproc": "coproc",
-}
+_BASH_COMPOUNDS = {Arithmetic: "((...))", ArithmeticFor: "for ((...))", Coprocess: "coproc"}
 _BASH_COMMANDS = ("[[", "source", "declare", "typeset", "let", "mapfile", "readarray", "shopt")
 _POSIX_PARAMETER = r"\$\{#?(\w+|[@*#?$!-])(\}|:?[-=?+]|[#%])"
 
@@ -25,7 +35,7 @@ def expansions(tree: Node) -> list[tuple[Expansion, bool]]:
     found = []
     for node in tree.walk():
         never_split.update(_words_never_split(node))
-        if node in never_split and not isinstance(node, Compound):
+        if node in never_split and not isinstance(node, CommandList):
             never_split.update(node.children())
         if isinstance(node, Expansion) and node.kind in ("variable", "parameter"):
             found.append((node, node.quoted or node in never_split))
@@ -39,8 +49,8 @@ def _words_never_split(node: Node) -> list[Word]:
             return node.words
         declared = [word for word in node.words if name in DECLARATIONS and word.assigned_name]
         return node.assignments + declared
-    if isinstance(node, Compound) and node.kind == "case":
-        return list(node.words)
+    if isinstance(node, Case):
+        return list(node.words())
     if isinstance(node, Redirection) and node.operator == "<<<":
         return [node.target]
     return []
@@ -51,9 +61,11 @@ def bash_only_name(node: Node) -> str | None:
     match node:
         case Simple(words=[first, *_]) if first.bare in _BASH_COMMANDS:
             return first.bare
+        case For(keyword="select"):
+            return "select"
         case Compound():
-            return _BASH_COMPOUNDS.get(node.kind)
-        case Chain() if "|&" in node.operators:
+            return _BASH_COMPOUNDS.get(type(node))
+        case Pipeline() if "|&" in node.operators:
             return "|&"
         case Redirection(operator="<<<" | "&>" | "&>>"):
             return node.operator

@@ -139,49 +139,193 @@ class Simple(Node):
         return [*self.assignments, *self.words, *self.redirections]
 
 
-class Compound(Node):
-    """A command that is made of others, which are its `bodies`.
+class CommandList(Node):
+    """Commands that run one after the other, as in `a; b`."""
 
-    | `kind` | `name` | `words` | `bodies` |
-    |---|---|---|---|
-    | "list" | | | the commands, in order |
-    | "subshell", "group", "background", "coproc", "not" | | | one |
-    | "if" | | | conditions and branches in turn, then any `else` |
-    | "while" (also `until`) | | | the condition and the body |
-    | "for", "select" | the variable | its values | one |
-    | "arithmetic for", "repeat" | | the header | one |
-    | "case" | | the subject and the patterns | one for each branch |
-    | "function" | the function | its name | one |
-    | "arithmetic" | | the expression | |
-    """
-
-    def __init__(
-        self, kind: str, bodies: Sequence[Node], words: Sequence[Word] = (), name: str = ""
-    ) -> None:
-        self.kind = kind
-        self.bodies = bodies
-        self.words = words
-        self.name = name
-        self.redirections: list[Redirection] = []
+    def __init__(self, commands: list[Node]) -> None:
+        self.commands = commands
 
     def children(self) -> Sequence[Node]:
-        return [*self.words, *self.bodies, *self.redirections]
+        return self.commands
 
 
 class Chain(Node):
-    """Commands joined by pipes, or by `&&` and `||`. One operator stands between each two."""
+    """Commands with one of the `operators` between each two."""
 
     def __init__(self, commands: list[Node], operators: list[str]) -> None:
         self.commands = commands
         self.operators = operators
 
-    @property
-    def is_pipeline(self) -> bool:
-        """Whether the operators are pipes."""
-        return self.operators[0] in ("|", "|&")
-
     def children(self) -> Sequence[Node]:
         return self.commands
+
+
+class Pipeline(Chain):
+    """`a | b |& c`."""
+
+
+class AndOr(Chain):
+    """`a && b || c`."""
+
+
+class Compound(Node):
+    """A command that is made of others. Its `redirections` apply to all of them."""
+
+    redirections: Sequence[Redirection] = ()
+
+    def words(self) -> Sequence[Word]:
+        """The words that belong to no command inside it, such as the values of a `for`."""
+        return ()
+
+    def bodies(self) -> Sequence[Node]:
+        """The commands inside it, in the order in which they are written."""
+        return ()
+
+    def children(self) -> Sequence[Node]:
+        return [*self.words(), *self.bodies(), *self.redirections]
+
+
+class Block(Compound):
+    """A compound command with one `body`."""
+
+    def __init__(self, body: Node) -> None:
+        self.body = body
+
+    def bodies(self) -> Sequence[Node]:
+        return [self.body]
+
+
+class Group(Block):
+    """`{ body; }`."""
+
+
+class Subshell(Block):
+    """`(body)`."""
+
+
+class Background(Block):
+    """`body &`."""
+
+
+class Coprocess(Block):
+    """`coproc body`."""
+
+
+class Not(Block):
+    """`! body`."""
+
+
+class Function(Block):
+    """`name() body`."""
+
+    def __init__(self, name: Word, body: Node) -> None:
+        self.name = name
+        self.body = body
+
+    def words(self) -> Sequence[Word]:
+        return [self.name]
+
+
+class Branch:
+    """`if condition; then body`, or the same after `elif`."""
+
+    def __init__(self, condition: Node, body: Node) -> None:
+        self.condition = condition
+        self.body = body
+
+
+class If(Compound):
+    """The `branches` of an `if`, and what it runs `otherwise`, after `else`."""
+
+    def __init__(self, branches: list[Branch], otherwise: Node | None) -> None:
+        self.branches = branches
+        self.otherwise = otherwise
+
+    def bodies(self) -> Sequence[Node]:
+        tested = [node for branch in self.branches for node in (branch.condition, branch.body)]
+        return [*tested, self.otherwise] if self.otherwise else tested
+
+
+class CaseItem:
+    """`pattern | pattern) body ;;`."""
+
+    def __init__(self, patterns: list[Word], body: Node) -> None:
+        self.patterns = patterns
+        self.body = body
+
+
+class Case(Compound):
+    """`case subject in items esac`."""
+
+    def __init__(self, subject: Word, items: list[CaseItem]) -> None:
+        self.subject = subject
+        self.items = items
+
+    def words(self) -> Sequence[Word]:
+        return [self.subject, *(pattern for item in self.items for pattern in item.patterns)]
+
+    def bodies(self) -> Sequence[Node]:
+        return [item.body for item in self.items]
+
+
+class Loop(Block):
+    """A command whose `body` may run any number of times."""
+
+
+class While(Loop):
+    """`while condition; do body; done`, or the same with `until`."""
+
+    def __init__(self, condition: Node, body: Node) -> None:
+        self.condition = condition
+        self.body = body
+
+    def bodies(self) -> Sequence[Node]:
+        return [self.condition, self.body]
+
+
+class For(Loop):
+    """`for variable in values; do body; done`. Its `keyword` may also be `select`."""
+
+    def __init__(self, keyword: str, variable: str, values: list[Word], body: Node) -> None:
+        self.keyword = keyword
+        self.variable = variable
+        self.values = values
+        self.body = body
+
+    def words(self) -> Sequence[Word]:
+        return self.values
+
+
+class ArithmeticFor(Loop):
+    """`for ((header)); do body; done`."""
+
+    def __init__(self, header: Word, body: Node) -> None:
+        self.header = header
+        self.body = body
+
+    def words(self) -> Sequence[Word]:
+        return [self.header]
+
+
+class Repeat(Loop):
+    """zsh's `repeat count body`."""
+
+    def __init__(self, count: Word, body: Node) -> None:
+        self.count = count
+        self.body = body
+
+    def words(self) -> Sequence[Word]:
+        return [self.count]
+
+
+class Arithmetic(Compound):
+    """`((expression))`."""
+
+    def __init__(self, expression: Word) -> None:
+        self.expression = expression
+
+    def words(self) -> Sequence[Word]:
+        return [self.expression]
 
 
 def is_name(text: str) -> bool:

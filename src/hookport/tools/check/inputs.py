@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from hookport.policy.script import ScriptRule
 from hookport.policy.script_files import commands_in, commands_of
-from hookport.shell.syntax import Compound, Expansion, Node
+from hookport.shell.syntax import Expansion, Function, Node
 from hookport.tools.check.code import Code
 from hookport.tools.check.finding import Finding
 
@@ -55,7 +55,7 @@ def _needs_arguments_it_lacks(rule: ScriptRule, code: Code) -> bool:
 def _outside_functions(node: Node) -> Iterator[Expansion]:
     if isinstance(node, Expansion):
         yield node
-    if not (isinstance(node, Compound) and node.kind == "function"):
+    if not isinstance(node, Function):
         for child in node.children():
             yield from _outside_functions(child)
 
