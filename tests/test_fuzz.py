@@ -25,7 +25,7 @@ from hookport.config.hook_file import HookFile
 from hookport.config.json_edit import rewrite
 from hookport.hosts.omp import edits
 from hookport.protocol.decision import Decision
-from hookport.protocol.dialects import DEFAULT_DIALECT
+from hookport.protocol.host import DEFAULT_DIALECT
 
 
 def soup(*words):

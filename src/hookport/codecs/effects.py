@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from hookport.codecs.shapes import as_json, trim
+from hookport.codecs.command import as_json, trim
 from hookport.protocol.decision import Decision
 from hookport.protocol.events import Event
 from hookport.protocol.fit import NO_REASON, fit_to_event

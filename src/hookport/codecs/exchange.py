@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hookport.codecs.command_writer import to_command_output
+from hookport.codecs.command import to_command_output
 from hookport.protocol.table import event_from, spec_of
 
 TYPE_CHECKING = False
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
     from typing import Any
 
-    from hookport.codecs.command_writer import CommandRun
+    from hookport.codecs.command import CommandRun
     from hookport.protocol.decision import Decision
     from hookport.protocol.host import Host
 

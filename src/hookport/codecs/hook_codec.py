@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from hookport.codecs.command_writer import CommandRun
+    from hookport.codecs.command import CommandRun
     from hookport.codecs.translated_hook import TranslatedHook
     from hookport.protocol.decision import Decision
     from hookport.protocol.events import Event
@@ -43,7 +43,7 @@ class HookCodec:
             event: The hook's stdin, or an event that stands for it.
             decisions: One for each event that `from_command_input` finds in it.
         """
-        from hookport.protocol.losses import with_losses
+        from hookport.protocol.fit import with_losses
 
         exchange = self._exchange(event)
         if len(decisions) != len(exchange.events):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from hookport.codecs.classic_writer import to_classic
-from hookport.codecs.command_writer import json_answer
+from hookport.codecs.command import json_answer
 from hookport.codecs.exchange import Exchange
+from hookport.codecs.mod import to_classic
 from hookport.codecs.payload import unflatten
 from hookport.protocol.decision import Decision
 from hookport.protocol.fit import fit_to_event, refuses_call

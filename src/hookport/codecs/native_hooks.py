@@ -6,8 +6,8 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from hookport.codecs.command import trim
 from hookport.codecs.host_tools import Arguments, Tool
-from hookport.codecs.shapes import trim
 from hookport.codecs.tool_results import from_updated_output, text_of
 from hookport.codecs.translated import TranslatedExchange
 from hookport.protocol.decision import Decision

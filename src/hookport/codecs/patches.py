@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 
-from hookport.codecs.shapes import trim
+from hookport.codecs.command import trim
 from hookport.errors import LimitError
 from hookport.limits import PATCH_FILES
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import zlib
 
-from hookport.protocol.losses import with_problem
+from hookport.protocol.fit import with_problem
 from hookport.session.state import SessionState
 
 TYPE_CHECKING = False

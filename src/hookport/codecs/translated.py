@@ -8,9 +8,8 @@ from hookport.codecs.exchange import Exchange
 from hookport.codecs.host_tools import absolute_path
 from hookport.codecs.tool_results import text_of, to_tool_response
 from hookport.errors import HookportError
-from hookport.protocol.fit import with_whole_input
+from hookport.protocol.fit import with_problem, with_whole_input
 from hookport.protocol.fold import fold_in
-from hookport.protocol.losses import with_problem
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

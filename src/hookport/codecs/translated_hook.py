@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 
-from hookport.codecs.command_writer import CommandRun
+from hookport.codecs.command import CommandRun
 from hookport.codecs.exchange import CommandExchange
 from hookport.codecs.tool_results import from_updated_output, text_of
 from hookport.codecs.translated import TranslatedExchange

@@ -17,8 +17,8 @@ from hookport.policy.http import HttpRule
 from hookport.policy.rule import Rule
 from hookport.policy.script import ScriptRule
 from hookport.protocol.decision import Decision
-from hookport.protocol.dialects import Dialect
 from hookport.protocol.events import Event
+from hookport.protocol.host import Dialect
 
 _PLUGIN_OPTION = re.compile(r"\$\{user_config\.([^}]*)\}")
 _EVENTS_WITHOUT_HTTP = ("SessionStart", "Setup")

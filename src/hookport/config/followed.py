@@ -11,7 +11,7 @@ from hookport.config.hook_file import HookFile
 from hookport.config.json_file import ModelT, parse, validate
 from hookport.config.problem import ConfigError, Problem
 from hookport.policy.watching import WatchedFile
-from hookport.protocol.dialects import Dialect
+from hookport.protocol.host import Dialect
 
 T = TypeVar("T")
 

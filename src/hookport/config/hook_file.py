@@ -14,7 +14,7 @@ from hookport.config.models import HANDLER_TYPES, CommandHandler, Group, Handler
 from hookport.config.problem import ConfigError, Overlooked, Problem
 from hookport.errors import HookportError
 from hookport.policy.rule import Rule, known_spec
-from hookport.protocol.dialects import Dialect
+from hookport.protocol.host import Dialect
 from hookport.protocol.table import TABLE, EventSpec
 
 Keys = tuple[str | int, ...]

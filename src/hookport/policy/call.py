@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
     from typing import Any
 
-    from hookport.codecs.command_writer import CommandRun
+    from hookport.codecs.command import CommandRun
     from hookport.protocol.decision import Decision
     from hookport.protocol.events import Event
 

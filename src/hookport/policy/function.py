@@ -88,7 +88,7 @@ class FunctionRule(Rule):
         if isinstance(result, dict):
             if result.get("allow") is False and len(result) == 1:
                 return self._failed('returned {"allow": False} (TypeError); refuse with "deny"')
-            from hookport.codecs.classic_reader import from_classic
+            from hookport.codecs.mod import from_classic
 
             result = from_classic(event, result)
             if result.problems:

@@ -11,9 +11,8 @@ from collections.abc import Collection, Mapping
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-from hookport.codecs.command_reader import finished, read
+from hookport.codecs.command import finished, read, trim
 from hookport.codecs.payload import to_command_input
-from hookport.codecs.shapes import trim
 from hookport.errors import HookportError, LimitError
 from hookport.limits import MIB, SCRIPT_OUTPUT_BYTES
 from hookport.policy.call import Call
@@ -22,7 +21,7 @@ from hookport.policy.rule import Rule
 from hookport.policy.threads import Task
 from hookport.protocol.decision import Decision
 from hookport.protocol.events import Event
-from hookport.protocol.losses import with_problem
+from hookport.protocol.fit import with_problem
 from hookport.protocol.table import EventSpec
 
 _VARIABLE = re.compile(r"\$(?:\{([A-Z_][A-Z0-9_]*)\}|([A-Z_][A-Z0-9_]*))")

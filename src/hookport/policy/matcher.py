@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 
 from hookport.errors import HookportError
-from hookport.protocol.fit import with_whole_input
-from hookport.protocol.losses import with_problem
+from hookport.protocol.fit import with_problem, with_whole_input
 from hookport.protocol.table import name_of
 
 TYPE_CHECKING = False

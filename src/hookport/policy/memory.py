@@ -6,8 +6,8 @@ import threading
 from collections import defaultdict
 
 from hookport.protocol.decision import Decision
-from hookport.protocol.dialects import Dialect
 from hookport.protocol.events import Event, SessionEnd, UserPromptSubmit
+from hookport.protocol.host import Dialect
 from hookport.protocol.table import spec_of
 
 

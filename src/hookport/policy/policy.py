@@ -7,15 +7,15 @@ import sys
 from hookport import hosts
 from hookport.codecs.payload import from_command_input
 from hookport.errors import HookportError
-from hookport.policy import dispatch
+from hookport.policy import decide as dispatch
 from hookport.policy.call import Call, LateAnswer, RuleOutcome
 from hookport.policy.failure import check_failure_mode, failure
 from hookport.policy.function import FunctionRule
 from hookport.policy.rule import Rule, known_spec
 from hookport.protocol.decision import Decision
-from hookport.protocol.dialects import DEFAULT_DIALECT, Dialect
 from hookport.protocol.events import Event
 from hookport.protocol.fold import fold_in
+from hookport.protocol.host import DEFAULT_DIALECT, Dialect
 from hookport.protocol.table import event_from, name_of
 
 TYPE_CHECKING = False

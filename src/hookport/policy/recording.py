@@ -16,7 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, TextIO
 
-    from hookport.codecs.command_writer import CommandRun
+    from hookport.codecs.command import CommandRun
     from hookport.policy.call import Call, LateAnswer
     from hookport.protocol.decision import Decision
     from hookport.protocol.events import Event

@@ -5,7 +5,7 @@ from __future__ import annotations
 from hookport.errors import HookportError
 from hookport.policy.failure import check_failure_mode, failure_blocks
 from hookport.policy.matcher import Matcher, matches_everything, spellings
-from hookport.protocol.dialects import DEFAULT_DIALECT, Dialect
+from hookport.protocol.host import DEFAULT_DIALECT, Dialect
 from hookport.protocol.table import TABLE, EventSpec, name_of, spec_of
 
 TYPE_CHECKING = False

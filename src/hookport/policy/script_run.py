@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import time
 
-from hookport.codecs.command_reader import finished, goes_to_background, read
-from hookport.codecs.command_writer import CommandRun
+from hookport.codecs.command import CommandRun, finished, goes_to_background, read, trim
 from hookport.codecs.payload import to_command_input
-from hookport.codecs.shapes import trim
 from hookport.errors import LimitError
 from hookport.policy.call import LateAnswer
 from hookport.policy.failure import failure
 from hookport.policy.process import Process
 from hookport.policy.threads import Task
 from hookport.protocol.decision import Decision
-from hookport.protocol.losses import with_problem
+from hookport.protocol.fit import with_problem
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

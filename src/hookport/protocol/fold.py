@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from hookport.protocol.decision import JSON_NULL, NOTHING, Decision
-from hookport.protocol.dialects import RESULT_PARTS, Dialect
-from hookport.protocol.fit import arguments_of, refuses_call, with_whole_input
-from hookport.protocol.losses import with_problem
+from hookport.protocol.fit import arguments_of, refuses_call, with_problem, with_whole_input
+from hookport.protocol.host import RESULT_PARTS, Dialect
 from hookport.protocol.table import VERDICTS, EventSpec, spec_of
 
 TYPE_CHECKING = False

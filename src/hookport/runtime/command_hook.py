@@ -7,7 +7,7 @@ import sys
 import time
 
 from hookport import hosts
-from hookport.codecs.command_writer import CommandRun
+from hookport.codecs.command import CommandRun
 from hookport.codecs.exchange import CommandExchange
 from hookport.codecs.payload import decode_object
 from hookport.errors import HookportError
@@ -16,7 +16,7 @@ from hookport.policy.failure import check_failure_mode, crash, failure, failure_
 from hookport.policy.function import FunctionRule
 from hookport.policy.loading import LoadError, load_policy
 from hookport.policy.policy import Policy
-from hookport.protocol.losses import loses_allow
+from hookport.protocol.fit import loses_allow
 from hookport.protocol.table import spec_of
 from hookport.runtime.pipeline import Pipeline, way_out
 from hookport.runtime.streams import (

@@ -7,12 +7,12 @@ import os
 from typing import Any
 
 from hookport import hosts
-from hookport.codecs.classic_writer import to_classic
-from hookport.codecs.command_writer import CommandRun
+from hookport.codecs.command import CommandRun
 from hookport.codecs.exchange import CommandExchange
+from hookport.codecs.mod import to_classic
 from hookport.codecs.payload import is_tool_call, unflatten
 from hookport.protocol.decision import Decision
-from hookport.protocol.losses import with_problem
+from hookport.protocol.fit import with_problem
 from hookport.runtime.command_hook import CommandHook
 
 

@@ -6,10 +6,9 @@ import threading
 
 from hookport.policy.call import LateAnswer
 from hookport.protocol.decision import Decision
-from hookport.protocol.dialects import DEFAULT_DIALECT
 from hookport.protocol.events import Event, SessionEnd, Stop, UserPromptSubmit
 from hookport.protocol.fold import fold_in
-from hookport.protocol.host import Host
+from hookport.protocol.host import DEFAULT_DIALECT, Host
 from hookport.protocol.table import spec_of
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hookport.errors import HookportError
 from hookport.policy.failure import failure
-from hookport.protocol.losses import with_problem
+from hookport.protocol.fit import with_problem
 from hookport.session.state import SessionState
 
 TYPE_CHECKING = False

@@ -9,11 +9,11 @@ from __future__ import annotations
 import os
 
 from hookport import hosts
-from hookport.policy import dispatch
+from hookport.policy import decide as dispatch
 from hookport.policy.policy import Policy, memory_for
-from hookport.protocol.dialects import DEFAULT_DIALECT
+from hookport.protocol.fit import with_losses
 from hookport.protocol.fold import fold_in
-from hookport.protocol.losses import with_losses
+from hookport.protocol.host import DEFAULT_DIALECT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,8 +24,8 @@ if TYPE_CHECKING:
     from hookport.policy.memory import SessionMemory
     from hookport.policy.rule import Rule
     from hookport.protocol.decision import Decision
-    from hookport.protocol.dialects import Dialect
     from hookport.protocol.events import Event
+    from hookport.protocol.host import Dialect
     from hookport.runtime.mailbox import Mailbox
 
 

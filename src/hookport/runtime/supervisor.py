@@ -16,7 +16,7 @@ import select
 import sys
 import time
 
-from hookport.codecs.command_writer import CommandRun
+from hookport.codecs.command import CommandRun
 from hookport.policy.failure import failure
 from hookport.policy.function import FunctionRule
 from hookport.protocol.decision import JSON_NULL, Decision

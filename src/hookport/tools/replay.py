@@ -13,12 +13,12 @@ from hookport.codecs.effects import Effect, effect_of
 from hookport.codecs.exchange import Exchange
 from hookport.errors import HookportError
 from hookport.policy.call import Call, LateAnswer, RuleOutcome
-from hookport.policy.dispatch import outcomes_of
+from hookport.policy.decide import outcomes_of
 from hookport.policy.rule import Rule
 from hookport.policy.script import ScriptRule
 from hookport.protocol.decision import Decision
 from hookport.protocol.events import Event
-from hookport.protocol.losses import with_losses
+from hookport.protocol.fit import with_losses
 from hookport.protocol.table import name_of
 from hookport.runtime.pipeline import Pipeline
 from hookport.tools.fixtures import Fixture

@@ -22,7 +22,7 @@ from hookport.errors import HookportError
 from hookport.install.entries import RECORDER, installed_by
 from hookport.install.plan import installations
 from hookport.install.site import Site
-from hookport.policy.dispatch import select
+from hookport.policy.decide import select
 from hookport.policy.loading import load_policy, split_reference
 from hookport.policy.neighbours import modules_beside
 from hookport.policy.rule import Rule

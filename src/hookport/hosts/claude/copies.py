@@ -13,11 +13,11 @@ import sys
 import time
 
 from hookport.codecs.exchange import CommandExchange
-from hookport.protocol.losses import with_problem
+from hookport.protocol.fit import with_problem
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hookport.codecs.command_writer import CommandRun
+    from hookport.codecs.command import CommandRun
     from hookport.protocol.decision import Decision
 
 # Its value is `POLICY-LINE:FOLDER`: digests of the policy's name and of the entry's text, which

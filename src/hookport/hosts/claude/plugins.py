@@ -16,7 +16,7 @@ from hookport.config.hook_file import HookFile, Keys
 from hookport.config.layout import Documents, Source
 from hookport.config.models import Model
 from hookport.config.problem import Problem
-from hookport.protocol.dialects import DEFAULT_DIALECT
+from hookport.protocol.host import DEFAULT_DIALECT
 
 _MANIFEST = ".claude-plugin/plugin.json"
 _NOT_FROM_A_MARKETPLACE = ("@builtin", "@skills-dir", "@inline")

@@ -11,7 +11,7 @@ from hookport.config.json_file import invalid_value, json_path
 from hookport.config.layout import SCOPES, Documents, Source, Switch
 from hookport.config.problem import ConfigError, Overlooked, Problem
 from hookport.hosts.claude.setting_types import wrong_values
-from hookport.protocol.dialects import DEFAULT_DIALECT
+from hookport.protocol.host import DEFAULT_DIALECT
 
 # A mistake in a hook for one of these costs the whole file. For other events it costs the entry.
 _GUARD_EVENTS = ("PreToolUse", "PermissionRequest")

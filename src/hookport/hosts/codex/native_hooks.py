@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from hookport.codecs.command_writer import CommandRun
+from hookport.codecs.command import CommandRun
 from hookport.codecs.host_tools import without
 from hookport.codecs.native_hooks import failed, native_call, result_text, shown_rewrite
 from hookport.codecs.patches import patch_text

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from hookport.codecs.command_writer import CommandRun
+from hookport.codecs.command import CommandRun
 from hookport.codecs.host_tools import with_line_range, without
 from hookport.codecs.native_hooks import (
     failed,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from hookport.codecs.command_writer import CommandRun
+from hookport.codecs.command import CommandRun, trim
 from hookport.codecs.host_tools import with_line_range, without
 from hookport.codecs.native_hooks import (
     failed,
@@ -15,7 +15,6 @@ from hookport.codecs.native_hooks import (
     shown_rewrite,
     text_at,
 )
-from hookport.codecs.shapes import trim
 from hookport.hosts.gemini.codec import TOOLS, VALUES, GeminiHook, line_range, native_event
 from hookport.protocol.decision import NOTHING, Decision
 

@@ -1,7 +1,6 @@
 """OMP (Oh My Pi), which reaches a policy through an extension that starts the worker."""
 
-from hookport.protocol.dialects import Dialect
-from hookport.protocol.host import Host
+from hookport.protocol.host import Dialect, Host
 
 
 class _OmpDialect(Dialect):

@@ -11,8 +11,8 @@ import re
 from contextlib import suppress
 from typing import Any
 
+from hookport.codecs.command import trim
 from hookport.codecs.patches import Change, Changes, envelope_changes, lines_of
-from hookport.codecs.shapes import trim
 from hookport.errors import HookportError
 
 _HASHLINE_NOISE = re.compile(r"[*\s]*+(?:(?:update|add|delete|move)[^:/]{0,8}:)?[*\s]*+", re.I)

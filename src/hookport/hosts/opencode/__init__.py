@@ -1,7 +1,6 @@
 """OpenCode, which reaches a policy through a plugin that starts the worker."""
 
-from hookport.protocol.dialects import Dialect
-from hookport.protocol.host import Host
+from hookport.protocol.host import Dialect, Host
 
 
 class _OpenCodeDialect(Dialect):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from hookport import hosts
 from hookport.codecs.worker_messages import Request
 from hookport.policy.call import Call, LateAnswer, RuleOutcome
-from hookport.policy.dispatch import select
+from hookport.policy.decide import select
 from hookport.policy.failure import failure
 from hookport.policy.policy import Policy
 from hookport.policy.rule import Rule

@@ -8,11 +8,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from hookport.codecs.command_writer import CommandRun
+from hookport.codecs.command import CommandRun, trim
 from hookport.codecs.schemas import TOP_LEVEL, own_fields
-from hookport.codecs.shapes import trim
 from hookport.config.entry_rules import NotRun
-from hookport.policy.answers import losses
+from hookport.hosts import losses
 from hookport.policy.call import Call
 from hookport.policy.rule import Rule
 from hookport.protocol.decision import NOTHING, Decision

@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from hookport.codecs.command_reader import read
-from hookport.codecs.command_writer import CommandRun
+from hookport.codecs.command import CommandRun, read
 from hookport.policy.script import ScriptRule
 from hookport.policy.script_files import commands_in, commands_of, text_of
 from hookport.tools.check import answers, lost_refusals

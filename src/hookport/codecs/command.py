@@ -1,22 +1,176 @@
-"""A finished script as a decision, read the way Claude Code reads it."""
+"""A command hook's format: a decision as an exit code and output, and those as a decision."""
 
 from __future__ import annotations
 
 import json
 import re
 
-from hookport.codecs.classic_writer import to_classic
-from hookport.codecs.command_writer import CommandRun
-from hookport.codecs.shapes import from_behavior, from_wire, last_line, trim
 from hookport.errors import LimitError
-from hookport.protocol.decision import NOTHING, Decision
-from hookport.protocol.dialects import DEFAULT_DIALECT, RESULT_PARTS, Dialect
-from hookport.protocol.table import EventLike, EventSpec, name_of, spec_of
+from hookport.protocol.decision import JSON_NULL, NOTHING, Decision
+from hookport.protocol.fit import NO_REASON, fit_to_event, refuses_call
+from hookport.protocol.host import DEFAULT_DIALECT, RESULT_PARTS, Dialect
+from hookport.protocol.table import WIRE_KEYS, EventLike, EventSpec, name_of, spec_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from subprocess import CompletedProcess
     from typing import Any, NoReturn
+
+    from hookport.protocol.decision import Decision
+    from hookport.protocol.table import EventLike
+
+FIELD_NAMES = {key: name for name, key in WIRE_KEYS.items()}
+_JS_SPACE = (
+    "\t\n\v\f\r \xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
+    "\u2028\u2029\u202f\u205f\u3000\ufeff"
+)
+
+
+def trim(text: str) -> str:
+    """JavaScript's `trim`, which differs from `str.strip` on a BOM, U+0085 and U+001C."""
+    return text.strip(_JS_SPACE)
+
+
+def last_line(text: str) -> str:
+    """WorktreeCreate's path: the last line with text on it, without colour codes."""
+    count = 1
+    while count:
+        text, count = re.subn(r"\x1b\[[0-?]*[ -/]*[@-~]", "", text)
+    return trim(trim(text).rpartition("\n")[2])
+
+
+def exit_reason(stderr: str) -> str:
+    """The reason of a refusal that is given by exit code."""
+    return trim(stderr) or NO_REASON
+
+
+def to_wire(fields: dict[str, Any]) -> dict[str, Any]:
+    """An event's own fields, under their wire keys."""
+    return {WIRE_KEYS[name]: as_json(value) for name, value in fields.items() if name in WIRE_KEYS}
+
+
+def as_json(value: object) -> object:
+    """The value of a decision's field as JSON has it."""
+    if value is JSON_NULL:
+        return None
+    return list(value) if type(value) is tuple else value
+
+
+def from_wire(answer: dict[str, Any]) -> dict[str, Any]:
+    """The reverse of `to_wire`."""
+    return {
+        FIELD_NAMES[key]: JSON_NULL if value is None else value
+        for key, value in answer.items()
+        if key in FIELD_NAMES
+    }
+
+
+def to_behavior(fields: dict[str, Any], interrupt: bool) -> dict[str, Any] | None:
+    """PermissionRequest's `decision` object."""
+    if fields["verdict"] is None:
+        return None
+    behavior = {"behavior": fields["verdict"], **to_wire(fields)}
+    if fields["verdict"] == "deny" and "reason" in fields:
+        behavior["message"] = fields["reason"]
+    if interrupt:
+        behavior["interrupt"] = True
+    return behavior
+
+
+def from_behavior(behavior: dict[str, Any]) -> dict[str, Any]:
+    """The reverse of `to_behavior`."""
+    if behavior["behavior"] == "allow":
+        return {"verdict": "allow", **from_wire(behavior)}
+    fields = {"verdict": "deny", "reason": behavior.get("message")}
+    if behavior.get("interrupt"):
+        fields |= {"halt": True, "halt_after_call": False}
+    return fields
+
+
+_encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode
+_TOP_LEVEL_KEYS = {
+    "halt_reason": "stopReason",
+    "user_message": "systemMessage",
+    "suppress_output": "suppressOutput",
+    "terminal_sequence": "terminalSequence",
+}
+
+
+class CommandRun:
+    """How a script ended.
+
+    Attributes:
+        exit_code: Its exit code, or None if a signal killed it.
+        stdout: What it printed there.
+        stderr: What it printed there.
+    """
+
+    __slots__ = __match_args__ = ("exit_code", "stdout", "stderr")
+
+    def __init__(self, exit_code: int | None = 0, stdout: str = "", stderr: str = "") -> None:
+        self.exit_code = exit_code
+        self.stdout = stdout
+        self.stderr = stderr
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, CommandRun):
+            return False
+        return all(getattr(self, name) == getattr(other, name) for name in self.__slots__)
+
+    def __repr__(self) -> str:
+        return f"CommandRun({self.exit_code!r}, {self.stdout!r}, {self.stderr!r})"
+
+
+def to_command_output(event: EventLike, decision: Decision) -> CommandRun:
+    """What a command hook does to give this decision.
+
+    Args:
+        event: The event that is answered, or its class or name.
+        decision: The answer.
+    """
+    spec = spec_of(event)
+    fields = fit_to_event(spec, event, decision)
+    if spec.style == "exit":
+        if fields["verdict"]:
+            return CommandRun(2, "", exit_reason(fields["reason"]) + "\n")
+        path = last_line(fields.get("worktree_path", ""))
+        return CommandRun(0, path + "\n" if path else "")
+    if "compact_instructions" in fields:
+        text = fields["compact_instructions"]
+        reads_as_json = trim(text).startswith("{")
+        return CommandRun(0, f"Instructions: {text}\n" if reads_as_json else text + "\n")
+    answer = json_answer(spec, name_of(event), fields, refuses_call(spec, decision))
+    return CommandRun(0, _encode(answer) + "\n" if answer else "")
+
+
+def json_answer(
+    spec: EventSpec, name: str, fields: dict[str, Any], refuses: bool
+) -> dict[str, Any]:
+    """The JSON object for fitted fields, which the Agent SDK takes too."""
+    answer = {key: fields[field] for field, key in _TOP_LEVEL_KEYS.items() if field in fields}
+    own = to_wire(fields)
+    verdict = fields["verdict"]
+    if "halt" in fields:
+        answer["continue"] = False
+    if "context" in fields:
+        own["additionalContext"] = "\n".join(fields["context"])
+    if spec.style == "behavior":
+        behavior = to_behavior(fields, refuses)
+        own = {"decision": behavior} if behavior else {}
+        if refuses:  # The `interrupt` in the decision already ends the turn.
+            del answer["continue"]
+            answer.pop("stopReason", None)
+    elif verdict and spec.style == "permission":
+        own["permissionDecision"] = verdict
+        if "reason" in fields:
+            own["permissionDecisionReason"] = fields["reason"]
+    elif verdict:
+        answer["decision"] = "block"
+        answer["reason"] = fields["reason"]
+    if own:
+        answer["hookSpecificOutput"] = {"hookEventName": name, **own}
+    return answer
+
 
 # `schemas` brings msgspec with it, so it is imported only once a script has printed JSON.
 _ANSWER_IN_NOISE = r'"(?:hookSpecificOutput|decision|continue)"\s*:'
@@ -56,18 +210,6 @@ def read_command_output(event: EventLike, run: CommandRun | CompletedProcess[Any
         reason = f"the script hit a limit: {reading.limit}"
         return reading.decision.replace(verdict="deny", reason=reason)
     return reading.decision
-
-
-def from_command_output(
-    event: EventLike, run: CommandRun | CompletedProcess[Any]
-) -> dict[str, Any]:
-    """A finished script as a mod's answer, or `{}` if it said nothing.
-
-    Args:
-        event: The event that the script was given, or its class or name.
-        run: How it ended, as a `CommandRun` or as `subprocess.run` returns it.
-    """
-    return to_classic(event, read_command_output(event, run)) or {}
 
 
 def finished(exit_code: int | None, stdout: bytearray | str, stderr: bytearray | str) -> CommandRun:

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from hookport.policy.rule import Rule
     from hookport.policy.threads import Task
     from hookport.protocol.decision import Decision
-    from hookport.protocol.dialects import Dialect
     from hookport.protocol.events import Event
+    from hookport.protocol.host import Dialect
 
 
 def select(rules: Iterable[Rule], event: Event) -> list[Rule]:
