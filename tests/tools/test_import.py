@@ -6,7 +6,7 @@ import pytest
 from support import bash, git, hook, hookport, settings, snapshot_of, write
 
 from hookport import config
-from hookport.tools.importing.plan import plan_import
+from hookport.tools.importing import plan_import
 
 FILES = {"omp": ".omp/settings", "opencode": ".opencode/hooks"}
 

@@ -13,7 +13,7 @@ from hookport.cli.arguments import Commands
 from hookport.cli.output import Output, shown
 from hookport.config.hook_file import Entry
 from hookport.errors import HookportError
-from hookport.tools.importing.plan import destinations, plan_import
+from hookport.tools.importing import destinations, plan_import
 from hookport.tools.text import counted, one_line
 
 # Each column of the table, with its share of the width.

@@ -1,7 +1,8 @@
-"""Copy a hook's scripts to the new agent's folder, and point its command at the copies.
+"""Copy an imported hook's scripts to the new agent's folder, and point its command at the copies.
 
 A path is changed only if it names a script that exists, so a guard's pattern for the old folder
 stays. A script that cannot be copied safely keeps its path, where it still runs.
+`${CLAUDE_PLUGIN_ROOT}` is spelt out, since no host sets it for a hook in a settings file.
 """
 
 from __future__ import annotations
@@ -16,10 +17,10 @@ from typing import Any
 from hookport import hosts
 from hookport.config.edits import Edits
 from hookport.config.hook_file import Entry
+from hookport.config.json_file import read
 from hookport.errors import HookportError
 from hookport.limits import MIB
 from hookport.policy.script_files import SCRIPT_SUFFIXES
-from hookport.tools.importing.plugin_roots import without_plugin_root
 
 # The hosts load code or prompts from folders of these names by themselves.
 _AUTOLOADED = re.compile(r"(plugin|tool|skill|command|agent|extension|mode|rule)s?|node_modules")
@@ -27,6 +28,10 @@ _AUTOLOADED = re.compile(r"(plugin|tool|skill|command|agent|extension|mode|rule)
 _LEAVES_ITS_FOLDER = re.compile(r"\.\.|parent|dirname|__file__|BASH_SOURCE|import\.meta|\$\{?0")
 _MOST_FILES = 500
 _MOST_BYTES = 20 * MIB
+
+_PLUGIN_ROOT = "CLAUDE_PLUGIN_ROOT"
+_USE_OF_PLUGIN_ROOT = re.compile(rf"\$(?:\{{{_PLUGIN_ROOT}\}}|{_PLUGIN_ROOT}\b)")
+_FILE_IN_PLUGIN = re.compile(rf"""{_USE_OF_PLUGIN_ROOT.pattern}["']?/([^\s"';&|)<>$*]+)""")
 
 
 def words_of(handler: dict[str, Any]) -> list[str]:
@@ -72,7 +77,7 @@ class ScriptCopier:
             self._shared_commands.append(os.fsencode(" ".join(words)))
         handler["command"], *arguments = (
             self._script_path.sub(lambda found: self._new_folder(found, scope), word)
-            for word in without_plugin_root(entry, words, self._project)
+            for word in _without_plugin_root(entry, words, self._project)
         )
         if handler.get("args") is not None:
             handler["args"] = arguments
@@ -207,3 +212,61 @@ def _ignored_by_git(files: list[Path], project: Path) -> set[Path]:
     except OSError:
         return set()  # Without git, nothing is ignored.
     return {Path(os.fsdecode(name)) for name in run.stdout.split(b"\0")}
+
+
+def _without_plugin_root(entry: Entry, words: list[str], project: Path) -> list[str]:
+    """A hook's command and arguments, with the variable replaced by the folder it stands for.
+
+    Raises:
+        HookportError: If it is not clear which folder that is.
+    """
+    if not any(map(_USE_OF_PLUGIN_ROOT.search, words)):
+        return words
+    files = _FILE_IN_PLUGIN.findall(" ".join(words))
+    root = _folder_holding(files, entry, project)
+    start, rest = "", str(root)
+    if root.is_relative_to(project) and entry.source.scope != "user":
+        start, rest = "${CLAUDE_PROJECT_DIR}", rest.removeprefix(str(project))
+    if entry.raw.get("args") is not None:
+        return [_USE_OF_PLUGIN_ROOT.sub(lambda _: start + rest, word) for word in words]
+    escaped = start + re.sub(r'([$`"\\])', r"\\\1", rest)
+
+    def quoted(found: re.Match[str]) -> str:
+        quotes_before = re.findall(r'(?<!\\)"', found.string[: found.start()])
+        return escaped if len(quotes_before) % 2 == 1 else f'"{escaped}"'
+
+    line = _USE_OF_PLUGIN_ROOT.sub(quoted, words[0])
+    scripts = [root / name for name in files if (root / name).is_file()]
+    if any(_PLUGIN_ROOT.encode() in script.read_bytes() for script in scripts):
+        line = f'export {_PLUGIN_ROOT}="{escaped}"; {line}'
+    return [line]
+
+
+def _folder_holding(files: list[str], entry: Entry, project: Path) -> Path:
+    """The folder that the settings name, or one near them, or else the one plugin that fits."""
+
+    def fits(root: Path) -> bool:
+        return all((root / name).exists() for name in files)
+
+    env = read(entry.source.path).get("env")
+    named = env.get(_PLUGIN_ROOT) if isinstance(env, dict) else None
+    if isinstance(named, str) and fits(project / named):
+        return project / named
+    beside = entry.source.path.parent
+    near = [root for root in (beside, beside / "hooks", project) if fits(root)]
+    if files and near:
+        return near[0]
+    plugins = [root for root in _plugin_folders(project) if fits(root)]
+    if files and len(plugins) == 1:
+        return plugins[0]
+    raise HookportError(f"it is not clear which folder ${{{_PLUGIN_ROOT}}} stands for")
+
+
+def _plugin_folders(project: Path) -> set[Path]:
+    layout = hosts.get(hosts.DEFAULT).layout
+    return {
+        manifest.parent
+        for scope in ("project", "user")
+        for pattern in ("*/*/.claude-plugin", "plugins/cache/*/*/*/.claude-plugin")
+        for manifest in layout.folder(scope, project).glob(pattern)
+    }

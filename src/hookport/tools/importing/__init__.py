@@ -1,1 +1,0 @@
-"""`hookport import`: Claude Code's hooks, copied to OMP or OpenCode."""
