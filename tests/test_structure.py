@@ -13,7 +13,8 @@ from hookport import config, guards, hosts, testing
 
 SOURCE = ROOT / "src/hookport"
 LAYERS = [
-    *("errors", "limits", "session", "shell", "protocol", "hosts", "codecs", "policy"),
+    *("errors", "limits", "libraries", "watching"),
+    *("session", "shell", "protocol", "hosts", "codecs", "policy"),
     *("config", "runtime", "install", "tools", "testing", "cli", "__main__"),
 ]
 LOWEST_USER = {

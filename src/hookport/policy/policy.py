@@ -17,6 +17,7 @@ from hookport.protocol.events import Event
 from hookport.protocol.fold import fold_in
 from hookport.protocol.host import DEFAULT_DIALECT, Dialect
 from hookport.protocol.table import event_from, name_of
+from hookport.watching import watch_patterns
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from typing import Any, Literal, Protocol, TypeAlias, TypeVar
 
     from hookport.policy.memory import SessionMemory
+    from hookport.watching import Watch
 
     Answer: TypeAlias = Decision | dict[str, Any] | None
     FailureMode: TypeAlias = Literal["block", "continue"]
@@ -51,10 +53,17 @@ class Policy:
         host: The agent that the wrapped scripts were written for, which decides how they are run
             and how answers combine. A policy for Claude Code runs in every host.
         log: Whether to keep a record of each decision, for `hookport log`.
+        watch: More files on whose change a policy that stays loaded starts afresh, besides its
+            modules and what it opens as it loads: paths or glob patterns, from the project's root.
     """
 
     def __init__(
-        self, on_failure: FailureMode = "block", *, host: str = hosts.DEFAULT, log: bool = False
+        self,
+        on_failure: FailureMode = "block",
+        *,
+        host: str = hosts.DEFAULT,
+        log: bool = False,
+        watch: Watch = (),
     ) -> None:
         check_failure_mode(on_failure)
         if not isinstance(log, bool):
@@ -63,6 +72,7 @@ class Policy:
         self.host = hosts.get(host)
         self.dialect = self.host.dialect
         self.log = log
+        self._watch = watch_patterns(watch)
         # Each member is a rule, or an included policy with whether it only observes.
         self._members: list[Rule | tuple[Policy, bool]] = []
         self._included: list[Policy] = []
@@ -215,6 +225,11 @@ class Policy:
     def notices(self) -> list[Decision]:
         """Problems that belong to no rule, such as a broken file. Each is returned once."""
         return [notice for policy in self._included for notice in policy.notices()]
+
+    @property
+    def watched(self) -> list[str]:
+        """What was given as `watch=` to this policy, and to those that it includes."""
+        return [*self._watch, *(each for policy in self._included for each in policy.watched)]
 
     @property
     def logs(self) -> bool:

@@ -27,13 +27,13 @@ from hookport.policy.neighbours import modules_beside
 from hookport.policy.policy import Policy
 from hookport.policy.rule import Rule
 from hookport.policy.script import ScriptRule
-from hookport.policy.watching import WatchedFile
 from hookport.protocol.decision import Decision
 from hookport.protocol.events import Event
 from hookport.protocol.table import EventSpec
 from hookport.runtime.wiring import fail_closed_events
 from hookport.runtime.worker.last_load import record_events, recorded_events
 from hookport.runtime.worker.load_trace import LoadTrace, WatchedFolder, WatchedPresence
+from hookport.watching import WatchedFile
 
 LOAD_SECONDS = 20
 _PAUSE_SECONDS = 0.02  # between looks at a file that an editor may still be writing
