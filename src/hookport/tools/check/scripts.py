@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from hookport.policy.script import SHELLS, ScriptRule
+from hookport.policy.script import ScriptRule
 from hookport.policy.script_files import (
     INTERPRETER,
     commands_of,
@@ -53,7 +53,7 @@ def findings(rule: ScriptRule) -> Iterator[Finding]:
         return
     is_line = isinstance(rule.command, str)
     if is_line and rule.shell == "powershell":
-        yield from _program(rule, SHELLS["powershell"][0])
+        yield from _program(rule, "pwsh")
         return
     if _FOLDER_OPTION.search(rule.name):
         return
