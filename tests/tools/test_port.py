@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import sys
+from pathlib import Path
 
 import pytest
 from support import bash, hook, hookport, settings, write
@@ -64,6 +65,62 @@ def test_every_option_and_any_text_is_kept(project):
     assert (first.timeout, first.on_failure) == (2.5, "block")
     assert (second.command, second.when, second.background) == (("a", "b c"), "Bash(git *)", True)
     assert (third.shell, third.rewake, third.rewake_message) == ("powershell", True, "Look")
+
+
+def test_every_key_is_carried_over_or_named(project):
+    handler = hook("true", statusMessage="Linting", rewakeSummary="Lint failed", timeout=5)
+    handler |= {"once": True, "env": {"A": "hunter2"}, "fromTheFuture": 1}
+    document = settings("Stop", handler, matcher="Bash", description="The gate")
+    write(project / ".claude/settings.json", document | {"permissions": {}, "env": {"B": "1"}})
+    port = ported(project)
+    assert port.notes[:2] == [
+        "not carried over, except as comments: the group's matcher, the group's description, "
+        "statusMessage, rewakeSummary, once, env, fromTheFuture",
+        "left in .claude/settings.json, as they are not hooks: permissions",
+    ]
+    assert '# It had rewakeSummary: "Lint failed"' in port.source
+    assert "hunter2" not in port.source
+
+
+def test_a_hook_that_is_switched_off_is_named(project):
+    off = settings("Stop", hook("true")) | {"disableAllHooks": True}
+    write(project / ".claude/settings.json", off)
+    assert "disableAllHooks" in ported(project).left[0]
+
+
+def plugin(folder, *handlers):
+    write(folder / ".claude-plugin/plugin.json", {"name": "lint", "mcpServers": {}})
+    write(folder / "skills/tidy/SKILL.md", "Tidy up.")
+    write(folder / "hooks/hooks.json", settings("Stop", *handlers))
+    return Target("plugin", str(folder))
+
+
+def test_a_plugin_in_the_project_is_ported_with_a_warning_and_no_path(
+    project, tmp_path_factory, monkeypatch
+):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path_factory.mktemp("config")))
+    with_option = hook("echo $CLAUDE_PLUGIN_OPTION_KEY")
+    port = ported(project, plugin(project / "p", hook("true"), with_option))
+    assert "run twice; turning it off also loses its skills, MCP servers" in port.notes[0]
+    assert "the plugin's data" in port.notes[1]
+    assert "the plugin's options" in port.left[0]
+    assert '"/' not in port.source
+
+
+def test_a_plugin_outside_the_project_is_never_in_a_shared_policy(project, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("elsewhere")
+    target = plugin(folder, hook("true"))
+    installs = {"plugins": {"lint@shop": [{"installPath": str(folder)}]}}
+    write(Path.home() / ".claude/plugins/installed_plugins.json", installs)
+    own = settings("Stop", hook("pwd")) | {"enabledPlugins": {"lint@shop": True}}
+    write(project / ".claude/settings.json", own)
+    shared = ported(project)
+    assert "only this machine has" in shared.left[0]
+    assert "plugin_root" not in shared.source
+    (project / "ported.py").unlink()
+    assert ported(project, target, scope="project").source == ""
+    assert ported(project, target).install_commands[0].endswith("--scope local")
+    assert "/ported.py" in (project / ".gitignore").read_text()
 
 
 def test_another_file_is_not_replaced(project):

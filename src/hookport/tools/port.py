@@ -6,10 +6,11 @@ Both steps only plan. Nothing is written until the result's `edits` are applied.
 from __future__ import annotations
 
 import json
+import os
 import re
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -19,17 +20,35 @@ from hookport import hosts
 from hookport.config import ConfiguredPolicy, Problem
 from hookport.config.edits import Edits, remove_handlers
 from hookport.config.hook_file import Entry
+from hookport.config.json_file import read
+from hookport.config.layout import Source
 from hookport.errors import HookportError
 from hookport.install.entries import installed_by
 from hookport.install.status import obstacles_to_removal
 from hookport.policy.loading import load_policy
-from hookport.policy.rule import known_spec
+from hookport.policy.matcher import matches_everything
+from hookport.policy.rule import Rule, known_spec
 from hookport.policy.script import ScriptRule
+from hookport.policy.script_files import text_of
 from hookport.tools.check import rules as rule_checks
+from hookport.tools.check.entries import entry_group
 from hookport.tools.targets import Target
 from hookport.tools.text import counted, one_line
 
 _PROJECT_SCOPES = ("project", "local")
+# The keys of a handler that `wrap` has an argument for. Any other is named, and left as a comment.
+_CARRIED_KEYS = (
+    *("type", "command", "args", "shell", "if", "timeout", "onFailure"),
+    *("async", "asyncRewake", "rewakeMessage"),
+)
+# What a plugin may hold besides hooks: its usual place, and its key in the manifest.
+_PLUGIN_PARTS = {
+    "skills": ("skills", "skills"),
+    "commands": ("commands", "commands"),
+    "agents": ("agents", "agents"),
+    "MCP servers": (".mcp.json", "mcpServers"),
+}
+_PLUGIN_OPTION = re.compile(r"\$\{user_config\.|CLAUDE_PLUGIN_OPTION_")
 
 _SECRET_NAME = re.compile(
     r"KEY|TOKEN|SECRET|PASS[WP]|CREDENTIAL|AUTH|_PA(T|SS)$|DSN|WEBHOOK|HEADERS", re.IGNORECASE
@@ -49,6 +68,18 @@ class Selection:
     env: dict[str, str] = field(default_factory=dict)  # What the files of those hooks set.
     left: list[str] = field(default_factory=list)  # Each hook that stays where it is, and why.
     notes: list[str] = field(default_factory=list)
+    # For each hook, the keys that it or its group has and a policy has no place for.
+    extra_keys: dict[Entry, dict[str, Any]] = field(default_factory=dict)
+
+    @property
+    def sources(self) -> list[Source]:
+        """The files that the hooks come from."""
+        return list(dict.fromkeys(entry.source for entry in self.rules.values() if entry))
+
+    @property
+    def is_private(self) -> bool:
+        """Whether the policy has to name a folder that only this machine has."""
+        return any(_is_outside(source.plugin_root, self.project) for source in self.sources)
 
 
 @dataclass
@@ -90,38 +121,115 @@ def select_hooks(
     policy = target.load(host, project)
     assert isinstance(policy, ConfiguredPolicy)
     scopes = (scope,) if scope else _PROJECT_SCOPES
-    _select_entries(selection, policy, None if target.value else scopes)
+    is_shared = scope == "project" if target.value else "project" in scopes
+    _select_entries(selection, policy, None if target.value else scopes, is_shared)
+    _account_for_keys(selection, policy)
+    selection.notes += _plugin_notes(selection)
     return selection
 
 
 def _select_entries(
-    selection: Selection, policy: ConfiguredPolicy, scopes: tuple[str, ...] | None
+    selection: Selection, policy: ConfiguredPolicy, scopes: tuple[str, ...] | None, is_shared: bool
 ) -> None:
     """With `scopes` None, the hooks of every scope are wanted."""
-    entries = policy.entries()
+    in_force = policy.entries()
+    entries = dict.fromkeys([*(one for file in policy.files() for one in file.entries), *in_force])
     scope_of_file = {str(entry.source.path): entry.source.scope for entry in entries}
     for problem in policy.problems:
         if scopes is None or scope_of_file.get(problem.file) in (None, *scopes):
             selection.left.append(str(problem))
     unwanted: Counter[str] = Counter()
-    for entry, rule in entries.items():
-        if rule is None or installed_by(entry.raw):
-            continue
+    for entry in entries:
+        if entry.handler is None or installed_by(entry.raw):
+            continue  # An invalid entry is among the problems.
+        rule = in_force.get(entry)
         if scopes is not None and entry.source.scope not in scopes:
             unwanted[entry.source.scope] += 1
-        elif not isinstance(rule, ScriptRule):
-            selection.left.append(f"{entry.place}: {rule.name} is not a command")
-        elif why := rule.dead_end():
+        elif why := _why_it_stays(entry, rule, selection.project, is_shared):
             selection.left.append(f"{entry.place}: {why}")
         else:
+            assert isinstance(rule, ScriptRule)
             selection.rules[rule] = entry
     for scope, number in unwanted.items():
         selection.notes.append(f"not asked for: {counted(number, f'{scope} hook')}")
-    # The variables of another file may be someone's private ones.
-    ported_from = {entry.source for entry in selection.rules.values() if entry}
-    for file in policy.files():
-        if file.source in ported_from:
-            selection.env |= {name: str(value) for name, value in file.settings.env.items()}
+
+
+def _why_it_stays(entry: Entry, rule: Rule | None, project: Path, is_shared: bool) -> str | None:
+    if rule is None:
+        return "a setting such as disableAllHooks has switched it off"
+    if entry.raw["type"] != "command":
+        return f"a hook of type {entry.raw['type']} is not a command"
+    root = entry.source.plugin_root
+    code = text_of(rule) if root and isinstance(rule, ScriptRule) else ""
+    if root and _PLUGIN_OPTION.search(json.dumps(entry.raw) + code):
+        return "it takes the plugin's options, which are private and reach only the plugin"
+    if is_shared and _is_outside(root, project):
+        return (
+            "a shared policy cannot name its plugin's folder, which only this machine has; "
+            "port it for yourself with --plugin, or copy the plugin into the project"
+        )
+    return rule.dead_end()
+
+
+def _is_outside(folder: Path | None, project: Path) -> bool:
+    return folder is not None and not folder.is_relative_to(project)
+
+
+def _account_for_keys(selection: Selection, policy: ConfiguredPolicy) -> None:
+    """Take the `env` of the hooks' files, and name each key that the policy will not have."""
+    settings = {file.source: file.settings for file in policy.files()}
+    documents = {one: read(one.path, one.format.comments) for one in selection.sources}
+    entries = [entry for entry in selection.rules.values() if entry]
+    for entry in entries:
+        selection.extra_keys[entry] = _extra_keys(entry, documents[entry.source])
+    if names := dict.fromkeys(key for keys in selection.extra_keys.values() for key in keys):
+        selection.notes.append(f"not carried over, except as comments: {', '.join(names)}")
+    for source, document in documents.items():
+        carried = {entry.keys[0] for entry in entries if entry.source == source}
+        # The variables of a file that is not ported may be someone's private ones.
+        if source in settings and source.format.has_settings:
+            carried.add("env")
+            selection.env |= {name: str(value) for name, value in settings[source].env.items()}
+        if others := [key for key in document if key not in carried]:
+            file = _short(source.path, selection.project)
+            selection.notes.append(f"left in {file}, as they are not hooks: {', '.join(others)}")
+
+
+def _extra_keys(entry: Entry, document: dict[str, Any]) -> dict[str, Any]:
+    group = entry_group(entry, document)
+    uses_matcher = entry.spec.on or matches_everything(entry.matcher)
+    carried = ("hooks", "matcher") if uses_matcher else ("hooks",)
+    of_group = {f"the group's {key}": group[key] for key in group if key not in carried}
+    return of_group | {key: entry.raw[key] for key in entry.raw if key not in _CARRIED_KEYS}
+
+
+def _plugin_notes(selection: Selection) -> Iterator[str]:
+    """`--remove` never edits a plugin, so the user has to choose between it and the policy."""
+    plugins = {one.plugin_root: one for one in selection.sources if one.plugin_root}
+    for root, source in plugins.items():
+        note = f"while the plugin {source.plugin_id} is on, its ported hooks run twice"
+        if parts := _parts_of_plugin(root):
+            note += f"; turning it off also loses its {', '.join(parts)}"
+            yield f"{note}, so take the hooks out of a copy of your own instead"
+        else:
+            yield f"{note}; turn it off once the policy is installed"
+        if source.plugin_options:
+            yield f"not carried over: the plugin's options {', '.join(source.plugin_options)}"
+    for rule in selection.rules:
+        if rule.plugin_data and not _data_folder(rule, selection):
+            yield f"not carried over: the plugin's data, which is in {rule.plugin_data}"
+
+
+def _parts_of_plugin(root: Path) -> list[str]:
+    manifest = read(root / ".claude-plugin/plugin.json")
+    parts = _PLUGIN_PARTS.items()
+    return [name for name, (path, key) in parts if (root / path).exists() or key in manifest]
+
+
+def _data_folder(rule: ScriptRule, selection: Selection) -> str | None:
+    """The plugin's data folder, unless it could only be written as a path of this machine."""
+    folder = _portable(rule.plugin_data, selection.project)
+    return None if folder and os.path.isabs(folder) and not selection.is_private else folder
 
 
 def write_policy(selection: Selection, out: Path, force: bool = False) -> Port:
@@ -139,16 +247,19 @@ def write_policy(selection: Selection, out: Path, force: bool = False) -> Port:
     if secrets:
         port.notes.append(f"left in the settings, as they look secret: {', '.join(secrets)}")
     env = {name: value for name, value in selection.env.items() if name not in secrets}
-    comments = {rule: _origin(entry) for rule, entry in selection.rules.items()}
-    port.source = _source_of(comments, env, selection.host, selection.project)
+    port.source = _source_of(selection, env)
     if port.edits.read(out) not in (None, port.source.encode()) and not force:
         name = _short(out, selection.project)
         raise HookportError(f"{name} exists; give another --out, or --force to replace it")
     port.edits.write(out, port.source)
+    if selection.is_private:
+        port.notes.append("the policy names a plugin's folder on this machine, so it is private")
+        if out.is_relative_to(selection.project):
+            port.edits.ignore(out)
     port.faults = list(rule_checks.findings(list(selection.rules)))
     if port.faults:
         port.notes.append("the policy has the same faults: fix them above, then port with --force")
-    files = {entry.source.path.resolve() for entry in selection.rules.values() if entry}
+    files = {source.path.resolve() for source in selection.sources}
     port.can_remove = not files.isdisjoint(_scopes_by_file(selection))
     scopes = _scopes_to_install(selection)
     if set(_PROJECT_SCOPES) <= set(scopes):
@@ -157,21 +268,12 @@ def write_policy(selection: Selection, out: Path, force: bool = False) -> Port:
     return port
 
 
-def _origin(entry: Entry | None) -> str:
-    """The comment above a hook's `wrap`."""
-    if entry is None:
-        return "From the command line"
-    file = entry.source.path
-    origin = entry.source.plugin_id or f"{file.parent.name}/{file.name}"
-    about = entry.raw.get("description") or entry.raw.get("statusMessage")
-    return f"From {origin}: {about}" if about else f"From {origin}"
-
-
 def _scopes_to_install(selection: Selection) -> list[str]:
     """The scopes that the hooks have now, however their file was named on the command line."""
     scope_of = _scopes_by_file(selection)
-    sources = {entry.source for entry in selection.rules.values() if entry}
-    used = {scope_of.get(source.path.resolve(), source.scope) for source in sources}
+    used = {scope_of.get(source.path.resolve(), source.scope) for source in selection.sources}
+    if selection.is_private:
+        used.discard("project")
     scopes = hosts.get(selection.host).installer.scopes
     return [scope for scope in scopes if scope in used] or [scopes[0]]
 
@@ -207,7 +309,7 @@ def remove_ported(selection: Selection, out: Path) -> Port:
         raise HookportError(f"{name} does not exist; port and install it before --remove")
     port = Port(Edits(), list(selection.left), list(selection.notes))
     wraps = (rule for rule in load_policy(str(out)).rules() if isinstance(rule, ScriptRule))
-    wrapped = {_signature(rule, selection.project) for rule in wraps}
+    wrapped = {_signature(rule, selection) for rule in wraps}
     scope_of = _scopes_by_file(selection)
     removable: dict[Path, list[Entry]] = defaultdict(list)
     for rule, entry in selection.rules.items():
@@ -215,7 +317,7 @@ def remove_ported(selection: Selection, out: Path) -> Port:
             continue
         if entry.source.path.resolve() not in scope_of:
             port.left.append(f"{entry.place}: not in a settings file here; turn it off yourself")
-        elif _signature(rule, selection.project) not in wrapped:
+        elif _signature(rule, selection) not in wrapped:
             port.left.append(f"{entry.place}: {name} has no wrap that is the same")
         else:
             removable[entry.source.path].append(entry)
@@ -226,9 +328,9 @@ def remove_ported(selection: Selection, out: Path) -> Port:
     return port
 
 
-def _signature(rule: ScriptRule, project: Path) -> tuple[object, ...]:
+def _signature(rule: ScriptRule, selection: Selection) -> tuple[object, ...]:
     """Equal for two rules that run the same command on the same events, in the same way."""
-    return (rule.spec.name, rule.command, *_options_of(rule, project).items())
+    return (rule.spec.name, rule.command, *_options_of(rule, selection).items())
 
 
 def _require_in_force(selection: Selection, out: Path, scope: str) -> None:
@@ -273,7 +375,7 @@ def _is_secret(variable: str, value: str) -> bool:
     return bool(_SECRET_NAME.search(variable) or _SECRET_URL.search(value))
 
 
-def _options_of(rule: ScriptRule, project: Path) -> dict[str, object]:
+def _options_of(rule: ScriptRule, selection: Selection) -> dict[str, object]:
     """The arguments of `wrap` that make this rule, besides its event, command and `env`."""
     timeout = rule.timeout
     if timeout is not None and timeout == int(timeout):
@@ -284,8 +386,8 @@ def _options_of(rule: ScriptRule, project: Path) -> dict[str, object]:
         "timeout": timeout,
         "on_failure": rule.on_failure,
         "shell": "powershell" if rule.shell == "powershell" else None,
-        "plugin_root": _portable(rule.plugin_root, project),
-        "plugin_data": _portable(rule.plugin_data, project),
+        "plugin_root": _portable(rule.plugin_root, selection.project),
+        "plugin_data": _data_folder(rule, selection),
         "background": rule.background and not rule.rewake,
         "rewake": rule.rewake,
         "rewake_message": rule.rewake_message,
@@ -301,17 +403,14 @@ def _portable(path: str | None, project: Path) -> str | None:
     return path
 
 
-def _source_of(
-    rules: Mapping[ScriptRule, str], env: Mapping[str, str], host: str, project: Path
-) -> str:
-    """A policy file with one `wrap` for each rule. Every value is written as a literal.
+def _source_of(selection: Selection, env: Mapping[str, str]) -> str:
+    """A policy file with one `wrap` for each hook. Every value is written as a literal.
 
     Args:
-        rules: Each rule, with the comment to put above it.
+        selection: The hooks.
         env: Defaults for the variables that the scripts are given.
-        host: The host whose way of running hooks the policy keeps.
-        project: Paths inside this folder are written relative to it.
     """
+    rules, host = selection.rules, selection.host
     parts = ['"""Hooks ported by `hookport port`. After each rewrite, run `hookport diff`."""']
     if env:
         parts.append("import os")
@@ -320,15 +419,30 @@ def _source_of(
     parts.append(f"policy = Policy({host_argument})")
     if env:
         parts.append(_defaults(env))
-    for rule, comment in rules.items():
+    for rule, entry in rules.items():
         command = rule.command if isinstance(rule.command, str) else list(rule.command)
         arguments = [rule.spec.name, _literal(command)]
-        for name, value in _options_of(rule, project).items():
+        for name, value in _options_of(rule, selection).items():
             arguments.append(f"{name}={_literal(value)}")
         if env:
             arguments.append("env=ENV")
-        parts.append(f"# {one_line(comment, 200)}\n{_bracketed('policy.wrap(', arguments)}")
+        comments = [f"# {one_line(text, 200)}\n" for text in _comments(entry, selection)]
+        parts.append("".join(comments) + _bracketed("policy.wrap(", arguments))
     return "\n\n".join(parts) + "\n"
+
+
+def _comments(entry: Entry | None, selection: Selection) -> Iterator[str]:
+    """Where a hook comes from, and what it had there that `wrap` does not take."""
+    if entry is None:
+        yield "From the command line"
+        return
+    file = entry.source.path
+    yield f"From {entry.source.plugin_id or f'{file.parent.name}/{file.name}'}"
+    for key, value in selection.extra_keys[entry].items():
+        text = json.dumps(value, ensure_ascii=False)
+        # An object, such as an `env`, may hold a secret under any name.
+        is_hidden = isinstance(value, dict | list) or _is_secret(key, text)
+        yield f"It had {key}: {'...' if is_hidden else text}"
 
 
 def _import_line(names: list[str]) -> str:

@@ -56,14 +56,19 @@ def _with_better_advice(problem: Problem, entry: Entry, policy: ConfiguredPolicy
         return replace(problem, fix=f"write {CONDITION_KEY}{json.dumps(condition)}")
     if entry.spec.has_tool and "regular expression" in problem.what:
         # An entry does not keep a matcher that is invalid, so it is read from its group.
-        group: Any = read(entry.source.path)
-        for key in entry.keys[:-2]:
-            group = group[key]
-        text = group["matcher"]
+        text = entry_group(entry, read(entry.source.path, entry.source.format.comments))["matcher"]
         matcher = ToolMatcher(entry.spec, text, policy.dialect.matchers_ignore_case, CONDITION_KEY)
         if fixes := [finding.fix for finding in matcher.findings()]:
             return replace(problem, fix="; ".join(fixes))
     return problem
+
+
+def entry_group(entry: Entry, document: dict[str, Any]) -> dict[str, Any]:
+    """The object in a file's document that holds an entry's matcher and its `hooks` list."""
+    part: Any = document
+    for key in entry.keys[:-2]:
+        part = part[key]
+    return dict(part)
 
 
 def _ignored_keys(entry: Entry) -> Iterator[Finding]:
