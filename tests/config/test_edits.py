@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 from support import hook
 
 from hookport import HookportError
-from hookport.config import json_edit, lock
-from hookport.config.edits import Edits, add_handler, handlers_in, locked, remove_handlers
-from hookport.config.json_edit import rewrite
+from hookport.config import json_edit
+from hookport.config.edits import Edits, add_handler, handlers_in, locked, remove_handlers, rewrite
 from hookport.config.json_file import blank_comments, comments_in, read
 
 
@@ -49,7 +48,7 @@ def test_edits_at_once_lose_nothing(project):
 
 
 def test_a_lock_that_stays_held_is_an_error(project, monkeypatch):
-    monkeypatch.setattr(lock, "WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(edits, "WAIT_SECONDS", 0.05)
     with locked(), ThreadPoolExecutor(1) as pool, pytest.raises(HookportError, match="locked"):
         pool.submit(add, project / "settings.json", "a").result()
     assert list(project.iterdir()) == []

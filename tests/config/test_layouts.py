@@ -8,9 +8,7 @@ import pytest
 from support import bash, git, hook, says, settings, write
 
 from hookport import HookportError, config, hosts
-from hookport.config import sources
-from hookport.config.layout import FileFormat, Layout
-from hookport.config.obstacles import file_faults, switched_off
+from hookport.config.layout import FileFormat, Layout, file_faults, layout_of, sources, switched_off
 
 
 def notes(text, event="PreToolUse"):
@@ -69,7 +67,7 @@ def toy(monkeypatch):
 
 
 def obstacles(host, project, scope):
-    file = sources.layout_of(host).hooks_file(scope, project)
+    file = layout_of(host).hooks_file(scope, project)
     return file_faults(host, file) + switched_off(host, project, scope)
 
 
@@ -79,7 +77,7 @@ def test_a_new_host_gets_no_files_by_default():
 
 
 def test_a_host_has_only_the_scopes_that_it_names(toy, project, home):
-    files = [source.path for source in sources.sources("toy", project)]
+    files = [source.path for source in sources("toy", project)]
     assert files == [home / ".toy/hooks.json", project / ".toy/hooks.json"]
     assert toy.format.timeout(1.5) == 1500
     with pytest.raises(HookportError, match="no local scope; use --scope project or user"):
@@ -115,7 +113,7 @@ def test_omps_profiles(home, monkeypatch, variables, folder):
         monkeypatch.delenv(name, raising=False)
     for name, value in variables.items():
         monkeypatch.setenv(name, value.format(home=home))
-    assert sources.layout_of("omp").user_folder() == home / folder
+    assert layout_of("omp").user_folder() == home / folder
 
 
 @pytest.mark.parametrize("start", ["project/sub", "worktree", "worktree/sub"])

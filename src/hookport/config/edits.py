@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import fcntl
 import json
 import os
+import re
 import shutil
 import tempfile
+import threading
+import time
+from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hookport.config.json_edit import rewrite
-from hookport.config.json_file import parse
-from hookport.config.lock import locked
+from hookport.config.json_file import blank_comments, comments_in, parse
 from hookport.config.problem import ConfigError, Problem
 from hookport.errors import HookportError
 
@@ -195,3 +199,265 @@ def add_handler(events: object, name: str, matcher: str | None, handler: Any, fi
         raise HookportError(f"{file}: the hooks for {name} are not a list; correct that first")
     group = {} if matcher is None else {"matcher": matcher}
     groups.append({**group, "hooks": [handler]})
+
+
+WAIT_SECONDS = 120.0
+
+_held: set[tuple[int, str]] = set()  # the thread and the folder, for each lock of this process
+
+
+@contextmanager
+def locked(project: Path | None = None) -> Iterator[None]:
+    """Keep other hookport commands from editing while this one reads, plans and writes.
+
+    The home folder's lock covers all of a user's commands, and the project's covers people who
+    share a checkout. Folders are locked, not files, so nothing is left behind. It may be nested.
+    """
+    with ExitStack() as locks:
+        for folder in (Path.home(), project):
+            if folder is not None:
+                locks.enter_context(_folder_locked(os.path.realpath(folder)))
+        yield
+
+
+@contextmanager
+def _folder_locked(folder: str) -> Iterator[None]:
+    key = (threading.get_ident(), folder)
+    with ExitStack() as cleanup:
+        if key not in _held:
+            try:
+                descriptor = os.open(folder, os.O_RDONLY)
+                cleanup.callback(os.close, descriptor)
+                _wait_for_lock(descriptor, folder)
+            except OSError:
+                # The folder is absent, or on a network mount without locks. `Edits.apply` still
+                # refuses to write over a file that changed since it was read.
+                pass
+            else:
+                # Closing alone would leave the lock to a process that a policy forked.
+                cleanup.callback(fcntl.flock, descriptor, fcntl.LOCK_UN)
+                _held.add(key)
+                cleanup.callback(_held.remove, key)
+        yield
+
+
+def _wait_for_lock(descriptor: int, folder: str) -> None:
+    deadline = time.monotonic() + WAIT_SECONDS
+    while time.monotonic() < deadline:
+        try:
+            return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            time.sleep(0.02)
+    raise HookportError(
+        f"another command has kept {folder} locked for {WAIT_SECONDS:g} s; "
+        "nothing was written, so try again when it has ended"
+    )
+
+
+_NOT_SPACE = re.compile(r"[^ \t\r\n]|\Z")
+_decode = json.JSONDecoder().raw_decode
+_REMOVED = object()
+
+
+@dataclass(eq=False)
+class _Member:
+    """One item of a list or an object, and the places of its parts in the text."""
+
+    key: str | None
+    value: Any
+    lead: int  # just after the bracket or comma before it
+    start: int  # of its key, or of its value in a list
+    value_start: int
+    value_end: int
+    end: int  # its comma, or the end of its value if it is the last
+
+
+# A member of the text, or None for a new one; its key; and its value now, or _REMOVED.
+_Step = tuple[_Member | None, str | None, Any]
+
+
+def rewrite(text: str, value: Any) -> str:
+    """`text`, which is valid JSON apart from comments, changed to hold `value`.
+
+    New parts follow its indentation and line endings. Raises HookportError if the change would
+    lose the earlier value of a repeated key.
+    """
+    result = _Editor(text).rewrite(value)
+    for key, _ in _overridden(text) - _overridden(result):
+        raise HookportError(f"the key {key!r} is there more than once; merge them first")
+    return result
+
+
+class _Editor:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._json = blank_comments(text)  # with everything at the same place as in `text`
+        indented = re.search(r"\n([ \t]+)\"", self._json)
+        self._indent = indented[1] if indented else "  "
+        self._newline = "\r\n" if "\r\n" in text else "\n"
+
+    def rewrite(self, new: Any) -> str:
+        start = self._skip_space(0)
+        old, end = _decode(self._json, start)
+        return self._text[:start] + self._value(start, end, old, new, 0) + self._text[end:]
+
+    def _value(self, start: int, end: int, old: Any, new: Any, depth: int) -> str:
+        """The text for `new`, in place of `old`, which lies from `start` to `end`."""
+        if json.dumps(old) == json.dumps(new):  # unlike ==, this tells 1 from true
+            return self._text[start:end]
+        comments = comments_in(self._text[start:end])
+        same_kind = isinstance(old, dict | list) and isinstance(new, type(old))
+        if same_kind and (old or comments):
+            return self._container(start, end, new, depth)
+        return self._on_own_lines(comments, depth) + self._fresh(new, depth)
+
+    def _container(self, start: int, end: int, new: Any, depth: int) -> str:
+        text = self._text
+        members = list(self._members(start))
+        # What stands before the closing bracket: comments on the last member, then white space.
+        closing = text[members[-1].end if members else start + 1 : end - 1]
+        steps = _object_steps(members, new) if isinstance(new, dict) else _list_steps(members, new)
+        parts: list[str] = []
+        carried = ""  # comments that wait for a member to stand before
+        for member, key, value in steps:
+            if member is None:
+                lead = self._new_lead(members, depth + 1)
+                label = "" if key is None else self._fresh(key, 0) + ": "
+                body = label + self._fresh(value, depth + 1)
+            elif value is _REMOVED:
+                carried = self._join(carried, text[member.lead : member.start].rstrip(), depth + 1)
+                for comment in comments_in(text[member.start : member.end]):
+                    carried += self._line_break(depth + 1) + comment
+                lead = body = ""
+            else:
+                first, last = member.value_start, member.value_end
+                lead = text[member.lead : member.start]
+                edited = self._value(first, last, member.value, value, depth + 1)
+                body = text[member.start : first] + edited + text[last : member.end]
+            if not members and not parts:
+                carried, closing = _split_comments(closing)
+            if body:
+                parts.append(self._join(carried, lead, depth + 1, before_json=True) + body)
+                carried = ""
+            if members and member is members[-1]:
+                last_comments, closing = _split_comments(closing)
+                carried = self._join(carried, last_comments, depth + 1)
+        closing = self._join(carried, closing, depth, before_json=True)
+        if not (parts or carried):
+            closing = closing.strip()
+        return text[start] + ",".join(parts) + closing + text[end - 1]
+
+    def _members(self, start: int) -> Iterator[_Member]:
+        """The members of the object or list that opens at `start`."""
+        lead = start + 1
+        while self._json[self._skip_space(lead)] not in "]}":
+            first = value_start = self._skip_space(lead)
+            key = None
+            if self._json[start] == "{":
+                key, after_key = _decode(self._json, first)
+                colon = self._skip_space(after_key)
+                value_start = self._skip_space(colon + 1)
+            value, value_end = _decode(self._json, value_start)
+            comma = self._skip_space(value_end)
+            is_last = self._json[comma] != ","
+            end = value_end if is_last else comma
+            yield _Member(key, value, lead, first, value_start, value_end, end)
+            if is_last:
+                return
+            lead = comma + 1
+
+    def _skip_space(self, at: int) -> int:
+        found = _NOT_SPACE.search(self._json, at)
+        assert found  # it matches at the end too
+        return found.start()
+
+    def _new_lead(self, members: list[_Member], depth: int) -> str:
+        """The white space before a new member: like that before the last one."""
+        if not members:
+            return self._line_break(depth)
+        return _split_comments(self._text[members[-1].lead : members[-1].start])[1]
+
+    def _join(self, comments: str, following: str, depth: int, before_json: bool = False) -> str:
+        """A `//` comment would swallow whatever came next on its line."""
+        ends_open = comments and comments_in(comments)[-1].startswith("//")
+        if ends_open and (following or before_json) and not re.match(r"[ \t]*[\r\n]", following):
+            return comments + self._line_break(depth) + following.lstrip()
+        return comments + following
+
+    def _on_own_lines(self, comments: list[str], depth: int) -> str:
+        return "".join(comment + self._line_break(depth) for comment in comments)
+
+    def _line_break(self, depth: int) -> str:
+        return self._newline + self._indent * depth
+
+    def _fresh(self, value: Any, depth: int) -> str:
+        text = json.dumps(value, indent=self._indent, ensure_ascii=False)
+        text = text.encode(errors="backslashreplace").decode()  # for half of a surrogate pair
+        return text.replace("\n", self._line_break(depth))
+
+
+def _split_comments(between: str) -> tuple[str, str]:
+    """The text between two pieces of JSON, as its comments and the white space after them."""
+    comments = between.rstrip()
+    return comments, between[len(comments) :]
+
+
+def _object_steps(members: list[_Member], new: dict[str, Any]) -> Iterator[_Step]:
+    last = {member.key: member for member in members}
+    counts = Counter(member.key for member in members)
+    for member in members:
+        key = member.key
+        if member is not last[key]:
+            yield member, key, member.value
+        elif key in new:
+            yield member, key, new[key]
+        elif counts[key] == 1:
+            yield member, key, _REMOVED
+        elif isinstance(member.value, dict | list):
+            # Removing it would bring the earlier value into force, so it is emptied.
+            yield member, key, type(member.value)()
+        else:
+            raise HookportError(f"the key {key!r} is there more than once; merge them first")
+    for key, value in new.items():
+        if key not in last:
+            yield None, key, value
+
+
+def _list_steps(members: list[_Member], new: list[Any]) -> Iterator[_Step]:
+    """Walk both lists once. An item that the other list lacks is new, removed or changed."""
+    old_texts = [json.dumps(member.value) for member in members]
+    new_texts = [json.dumps(value) for value in new]
+    old_ahead, new_ahead = Counter(old_texts), Counter(new_texts)
+    position = 0
+    for member, old_text in zip(members, old_texts, strict=True):
+        while position < len(new) and new_ahead[old_text] and not old_ahead[new_texts[position]]:
+            yield None, None, new[position]
+            new_ahead[new_texts[position]] -= 1
+            position += 1
+        if position < len(new) and (
+            new_texts[position] == old_text or not old_ahead[new_texts[position]]
+        ):
+            yield member, None, new[position]
+            new_ahead[new_texts[position]] -= 1
+            position += 1
+        else:
+            yield member, None, _REMOVED
+        old_ahead[old_text] -= 1
+    for value in new[position:]:
+        yield None, None, value
+
+
+def _overridden(text: str) -> Counter[tuple[str, str]]:
+    """Each key that comes again later in its object, with the value that does not count."""
+    found: Counter[tuple[str, str]] = Counter()
+
+    def collect(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        seen: dict[str, Any] = {}
+        for key, value in pairs:
+            if key in seen:
+                found[key, json.dumps(seen[key])] += 1
+            seen[key] = value
+        return seen
+
+    json.loads(blank_comments(text), object_pairs_hook=collect)
+    return found

@@ -3,19 +3,144 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Container
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from typing import Any
+from math import ceil
+from pathlib import Path
+from typing import Annotated, Any, Generic, Literal, TypeVar
+from urllib.parse import urlsplit
 
-from hookport.config.file_format import Source
-from hookport.config.json_file import ModelT, RepeatedKeys, json_path, validate
-from hookport.config.models import HANDLER_TYPES, CommandHandler, Group, Handler, Settings
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+from hookport.config.json_file import ModelT, RepeatedKeys, json_path, parse, validate
 from hookport.config.problem import ConfigError, Overlooked, Problem
 from hookport.errors import HookportError
 from hookport.policy.rule import Rule, known_spec
+from hookport.policy.watching import WatchedFile
 from hookport.protocol.host import Dialect
 from hookport.protocol.table import TABLE, EventSpec
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileFormat:
+    """How a host's hook files differ from plain JSON with a `hooks` object in seconds."""
+
+    # The host's name for each event that it does not call what hookport calls it.
+    event_names: Mapping[str, str] = field(default_factory=dict, hash=False)
+    timeout_units_per_second: int = 1
+    comments: bool = False  # `//` and `/* */` are allowed
+    byte_order_mark: bool = True  # the host reads a file that starts with one
+    largest_file: int | None = None  # in bytes
+    bare: bool = False  # events may be top-level keys, with no `hooks` around them
+    snake_case_events: bool = False  # `pre_tool_use` means PreToolUse
+    has_settings: bool = False  # the keys of `models.Settings`, such as `env`, apply
+
+    def event_name(self, name: str) -> str:
+        """The key under which this host looks for an event's hooks."""
+        return self.event_names.get(name, name)
+
+    def timeout(self, seconds: float) -> int:
+        """A handler's `timeout`, in whole units of this host, rounded up."""
+        return ceil(seconds * self.timeout_units_per_second)
+
+
+@dataclass(frozen=True)
+class Source:
+    """One file that may hold hooks."""
+
+    path: Path
+    scope: str  # "local", "project", "user", "managed", or "file" for one named by itself
+    format: FileFormat = field(default_factory=FileFormat)
+    retired: str = ""  # if hooks here do not run, what the user should do with them
+    project: Path | None = None  # the project that its scripts see, if not the policy's
+    plugin_root: Path | None = None  # a plugin has the scope of the file that enables it
+    plugin_id: str | None = None
+    plugin_options: Mapping[str, str] = field(default_factory=dict, hash=False)
+
+    @property
+    def bare(self) -> bool:
+        """Whether events may be top-level keys."""
+        return self.format.bare
+
+
+class Model(BaseModel):
+    """A piece of JSON with camelCase keys, whose values are never converted."""
+
+    model_config = ConfigDict(strict=True, frozen=True, alias_generator=to_camel, defer_build=True)
+
+
+class Handler(Model):
+    """What every type of hook has."""
+
+    type: str
+    when: str | None = Field(None, alias="if")
+    timeout: float | None = Field(None, gt=0)
+    on_failure: Literal["continue", "block"] | None = None
+
+
+class CommandHandler(Handler):
+    """A hook that runs a shell line, or a program with `args`."""
+
+    command: str
+    args: list[str] | None = None
+    shell: Literal["bash", "powershell"] | None = None
+    background: bool = Field(False, alias="async")
+    async_rewake: bool = False
+    rewake_message: str | None = None
+
+    @property
+    def words(self) -> list[str]:
+        """The command and its arguments."""
+        return [self.command, *(self.args or ())]
+
+
+def _web_address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("a URL that starts with http:// or https://")
+    return url
+
+
+class HttpHandler(Handler):
+    """A hook that posts the event to a URL."""
+
+    url: Annotated[str, AfterValidator(_web_address)]
+    headers: dict[str, str] = {}
+    allowed_env_vars: list[str] = []
+
+
+# Each type of handler, with its model and the text keys that it needs.
+HANDLER_TYPES: dict[str, tuple[type[Handler], tuple[str, ...]]] = {
+    "command": (CommandHandler, ()),
+    "http": (HttpHandler, ("url",)),
+    "prompt": (Handler, ("prompt",)),
+    "agent": (Handler, ("prompt",)),
+    "mcp_tool": (Handler, ("server", "tool")),
+}
+
+
+class Group(Model):
+    """The handlers that share a matcher."""
+
+    matcher: str | None = None
+    hooks: list[Any]
+
+
+def _as_text(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+class Settings(Model):
+    """The keys of a settings file that bear on hooks, besides `hooks` itself."""
+
+    env: dict[str, Annotated[str | int | float | bool, AfterValidator(_as_text)]] = {}
+    disable_all_hooks: bool | None = None
+    enabled_plugins: dict[str, Any] = {}
+    allowed_http_hook_urls: list[str] | None = None
+    http_hook_allowed_env_vars: list[str] | None = None
+
 
 Keys = tuple[str | int, ...]
 
@@ -262,3 +387,91 @@ def _is_meant_as_event(key: str, value: object) -> bool:
 
 def _looks_like_groups(value: object) -> bool:
     return isinstance(value, list) and any(isinstance(g, dict) and "hooks" in g for g in value)
+
+
+T = TypeVar("T")
+
+
+class FollowedFile(Generic[T]):
+    """`value` is what `read` made of the last good content, or None if there is no file.
+
+    `read` is given the file's content and the value before, and may raise ConfigError.
+    """
+
+    def __init__(self, path: Path, read: Callable[[bytes | OSError, T | None], T]) -> None:
+        self.value: T | None = None
+        self.error: ConfigError | None = None
+        self._file = WatchedFile(str(path))
+        self._read = read
+        self._take_content()
+
+    def refresh(self) -> bool:
+        """Look at the file again, and say whether it changed."""
+        changed = self._file.changed()
+        if changed:
+            self._take_content()
+        return changed
+
+    def _take_content(self) -> None:
+        self.error = None
+        if self._file.content is None:
+            self.value = None
+            return
+        try:
+            self.value = self._read(self._file.content, self.value)
+        except ConfigError as error:
+            self.error = error
+
+
+class FileReader:
+    """Reads the files of one configuration, and follows those that its last pass asked for."""
+
+    def __init__(self) -> None:
+        self.problems: list[Problem] = []  # what this pass found wrong outside any hooks file
+        self._files: dict[object, FollowedFile[Any]] = {}
+        self._earlier: dict[object, FollowedFile[Any]] = {}
+
+    def refresh(self) -> bool:
+        """Look at every file again, and say whether any changed."""
+        changes = [file.refresh() for file in self._files.values()]
+        return any(changes)
+
+    def start_pass(self) -> None:
+        """Begin reading the configuration anew."""
+        self._earlier, self._files = self._files, {}
+        self.problems = []
+
+    def hook_file(self, source: Source, dialect: Dialect) -> HookFile | None:
+        """The hooks in a file, or None if it is absent or has never parsed."""
+
+        def read(content: bytes | OSError, earlier: HookFile | None) -> HookFile:
+            document = parse(str(source.path), content, source.format.comments)
+            file = HookFile(source, dialect).read(document)
+            if earlier:
+                file.keep_last_good(earlier)
+            return file
+
+        return self._follow(source, source.path, read)
+
+    def validated(self, path: Path, model: type[ModelT]) -> ModelT | None:
+        """Any other JSON file as a model, or None if it is absent or has never been valid."""
+
+        def read(content: bytes | OSError, _: ModelT | None) -> ModelT:
+            return validate(model, parse(str(path), content), str(path), "$")
+
+        return self._follow(path, path, read)
+
+    def errors(self) -> list[ConfigError]:
+        """What is wrong with each file that cannot be used as it is now."""
+        return [file.error for file in self._files.values() if file.error]
+
+    def never_read(self) -> list[ConfigError]:
+        """The errors of those files that have no last good content either."""
+        return [file.error for file in self._files.values() if file.error and file.value is None]
+
+    def _follow(
+        self, key: object, path: Path, read: Callable[[bytes | OSError, T | None], T]
+    ) -> T | None:
+        file = self._files.get(key) or self._earlier.get(key) or FollowedFile(path, read)
+        self._files[key] = file
+        return file.value

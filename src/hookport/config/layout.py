@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import json
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from codecs import BOM_UTF8, BOM_UTF16_LE
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from hookport.config.file_format import FileFormat, Source
-from hookport.config.problem import Problem
+from hookport import hosts
+from hookport.config.hook_file import FileFormat, Source
+from hookport.config.json_file import parse, read
+from hookport.config.problem import ConfigError, Problem
 from hookport.errors import HookportError
+from hookport.policy.watching import WatchedFile
 
 if TYPE_CHECKING:
     from hookport.config.edits import Edits
-    from hookport.config.followed import FileReader
-    from hookport.config.hook_file import HookFile
+    from hookport.config.hook_file import FileReader, HookFile
 
 __all__ = ["SCOPES", "Documents", "FileFormat", "Layout", "Source", "Switch"]
 
@@ -118,3 +123,60 @@ class Layout(ABC):
     def read_plugin(self, reader: FileReader, folder: Path) -> list[HookFile]:
         """The hook files of the plugin in a folder."""
         raise HookportError("this host has no plugins")
+
+
+def layout_of(host: str) -> Layout:
+    """The layout of the host with this name."""
+    layout: Layout = hosts.get(host).layout
+    return layout
+
+
+def sources(host: str, project: Path | None) -> list[Source]:
+    """The host's files in the order they run, each once.
+
+    A project's files come only when it is named, since its hooks are its author's code.
+    """
+    unique: dict[Path, Source] = {}
+    for source in layout_of(host).sources(project):
+        unique.setdefault(source.path, source)  # In the home folder, two scopes share a file.
+    return list(unique.values())
+
+
+def switched_off(host: str, project: Path, scope: str) -> list[Problem]:
+    """The settings that turn off a scope's hooks in a session started in `project`."""
+    documents = {}
+    for source in sources(host, project):
+        with suppress(ConfigError):  # The host takes no setting from such a file.
+            documents[source] = read(source.path, source.format.comments)
+    switches = layout_of(host).switches(documents, project)
+    return [switch.problem for switch in switches if scope in switch.scopes]
+
+
+def file_faults(host: str, file: Path) -> list[Problem]:
+    """The mistakes for which the host drops every hook in this file. An absent file has none."""
+    layout = layout_of(host)
+    return list(_faults(layout, Source(file, "file", layout.format)))
+
+
+def _faults(layout: Layout, source: Source) -> Iterator[Problem]:
+    file, format = str(source.path), source.format
+    content = WatchedFile(file).content
+    if content is None:
+        return
+    try:
+        document = parse(file, content, format.comments)
+    except ConfigError as error:
+        yield error.problem
+        return
+    assert isinstance(content, bytes)  # `parse` raises for a file that cannot be read.
+    encoding = json.detect_encoding(content)
+    if content.startswith((BOM_UTF8, BOM_UTF16_LE)):
+        if not format.byte_order_mark:
+            what = "it starts with a byte order mark, so the host does not read it"
+            yield Problem(file, "", what, "save it as UTF-8 without one")
+    elif encoding != "utf-8":
+        yield Problem(file, "", f"it is {encoding.upper()}, not UTF-8", "save it as UTF-8")
+    if format.largest_file and len(content) > format.largest_file:
+        what = f"it is over {format.largest_file:,} bytes, so the host does not read it"
+        yield Problem(file, "", what, "make it smaller")
+    yield from layout.rejections(source, document)

@@ -11,10 +11,8 @@ from typing import Any
 
 from pydantic import Field
 
-from hookport.config.followed import FileReader
-from hookport.config.hook_file import HookFile, Keys
+from hookport.config.hook_file import FileReader, HookFile, Keys, Model
 from hookport.config.layout import Documents, Source
-from hookport.config.models import Model
 from hookport.config.problem import Problem
 from hookport.protocol.host import DEFAULT_DIALECT
 
