@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Container, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from math import ceil
 from pathlib import Path
@@ -59,6 +59,10 @@ class Source:
     plugin_id: str | None = None
     plugin_options: Mapping[str, str] = field(default_factory=dict, hash=False)
 
+    def replace(self, **changes: Any) -> Source:
+        """A copy with some fields changed."""
+        return replace(self, **changes)
+
     @property
     def bare(self) -> bool:
         """Whether events may be top-level keys."""
@@ -69,6 +73,11 @@ class Model(BaseModel):
     """A piece of JSON with camelCase keys, whose values are never converted."""
 
     model_config = ConfigDict(strict=True, frozen=True, alias_generator=to_camel, defer_build=True)
+
+    @classmethod
+    def json_keys(cls) -> list[str]:
+        """The keys that it knows, as a file spells them."""
+        return [field.alias or name for name, field in cls.model_fields.items()]
 
 
 class Handler(Model):
@@ -179,6 +188,10 @@ class Entry:
     def fails_closed(self) -> bool:
         """Whether it asks to block when it fails. This works on an invalid entry too."""
         return _asks_to_block(self.raw)
+
+    def replace(self, **changes: Any) -> Entry:
+        """A copy with some fields changed."""
+        return replace(self, **changes)
 
     def problem(self, what: str, fix: str) -> Problem:
         """A problem with this entry."""

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 from hookport.errors import HookportError
 
@@ -34,12 +35,24 @@ class Problem:
         """The file and the path in it, as one text."""
         return f"{self.file}: {self.path}" if self.path else self.file
 
+    def replace(self, **changes: Any) -> Problem:
+        """A copy with some fields changed."""
+        return replace(self, **changes)
+
+    def as_dict(self) -> dict[str, Any]:
+        """The fields, by name."""
+        return asdict(self)
+
     def __str__(self) -> str:
         return f"{self.place}: {self.what}; {self.fix}"
 
 
 class Overlooked(Problem):
     """A mistake that the host reads past, so that it never costs the file's other hooks."""
+
+
+class Note(Problem):
+    """Worth knowing, but no mistake in the file: the hook works where it is meant to run."""
 
 
 class ConfigError(HookportError):

@@ -13,7 +13,7 @@ from pydantic import Field
 
 from hookport.config.hook_file import FileReader, HookFile, Keys, Model
 from hookport.config.layout import Documents, Source
-from hookport.config.problem import Problem
+from hookport.config.problem import Note, Problem
 from hookport.protocol.host import DEFAULT_DIALECT
 
 _MANIFEST = ".claude-plugin/plugin.json"
@@ -63,7 +63,7 @@ def frontmatter_hooks(folder: Path) -> Iterator[Problem]:
                 continue  # Claude Code cannot read it either
             if frontmatter and re.search(r"^hooks\s*:", frontmatter[1], re.MULTILINE):
                 what = "the hooks in its frontmatter are run only by Claude Code itself"
-                yield Problem(str(file), "", what, "to run them elsewhere, copy them to settings")
+                yield Note(str(file), "", what, "to run them elsewhere, copy them to settings")
 
 
 class Plugins:
@@ -123,7 +123,7 @@ class Plugins:
         if root is None or not root.is_dir():
             what = f"the plugin {plugin_id} is enabled but not installed, so its hooks do not run"
             file = str(index.with_name("installed_plugins.json"))
-            self._reader.problems.append(Problem(file, "", what, "install it or turn it off"))
+            self._reader.problems.append(Note(file, "", what, "install it or turn it off"))
             return []
 
         source = self._source(root, plugin_id)
@@ -194,7 +194,7 @@ class Plugins:
         for file in files:
             if file.document.get("modules"):
                 what, fix = "a mod is not run", "only Claude Code can run it"
-                self._reader.problems.append(Problem(str(file.source.path), "$.modules", what, fix))
+                self._reader.problems.append(Note(str(file.source.path), "$.modules", what, fix))
         return files
 
     def _declared(self, source: Source, hooks: object, keys: Keys) -> list[HookFile]:
