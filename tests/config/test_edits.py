@@ -48,7 +48,7 @@ def test_edits_at_once_lose_nothing(project):
 
 
 def test_a_lock_that_stays_held_is_an_error(project, monkeypatch):
-    monkeypatch.setattr(edits, "WAIT_SECONDS", 0.05)
+    monkeypatch.setattr("hookport.config.edits.WAIT_SECONDS", 0.05)
     with locked(), ThreadPoolExecutor(1) as pool, pytest.raises(HookportError, match="locked"):
         pool.submit(add, project / "settings.json", "a").result()
     assert list(project.iterdir()) == []
