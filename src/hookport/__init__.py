@@ -16,10 +16,10 @@ _HOMES = {
     "policy.policy": "Policy",
     "protocol.decision": "Decision allow ask context deny halt rewrite",
     "hosts": "fold losses wiring_patterns",
-    "shell.command": "Redirect ShellCommand",
-    "shell.patterns": "PathPatterns",
-    "shell.touched": "TouchedPath",
-    "shell.wrappers": "add_wrapper",
+    "shell.commands.command": "Redirect ShellCommand",
+    "shell.paths.patterns": "PathPatterns",
+    "shell.paths.touched": "TouchedPath",
+    "shell.commands.wrappers": "add_wrapper",
     "errors": "HookportError LimitError",
 }
 
@@ -56,11 +56,11 @@ if TYPE_CHECKING:
     from hookport.protocol.events import *  # noqa: F403
     from hookport.runtime.command_hook import run_hook as run_hook
     from hookport.runtime.sdk import sdk_hooks as sdk_hooks
-    from hookport.shell.command import Redirect as Redirect
-    from hookport.shell.command import ShellCommand as ShellCommand
-    from hookport.shell.patterns import PathPatterns as PathPatterns
-    from hookport.shell.touched import TouchedPath as TouchedPath
-    from hookport.shell.wrappers import add_wrapper as add_wrapper
+    from hookport.shell.commands.command import Redirect as Redirect
+    from hookport.shell.commands.command import ShellCommand as ShellCommand
+    from hookport.shell.commands.wrappers import add_wrapper as add_wrapper
+    from hookport.shell.paths.patterns import PathPatterns as PathPatterns
+    from hookport.shell.paths.touched import TouchedPath as TouchedPath
 else:
 
     def _module(name):

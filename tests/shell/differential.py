@@ -14,9 +14,9 @@ from pathlib import Path
 from shell.generator import damaged, generated
 
 from hookport import HookportError
-from hookport.shell.commands import read_commands
-from hookport.shell.grammar import DECLARATIONS, parse
-from hookport.shell.syntax import Simple
+from hookport.shell.commands.reading import read_commands
+from hookport.shell.syntax.grammar import DECLARATIONS, parse
+from hookport.shell.syntax.tree import Simple
 
 STUB = '#!/bin/sh\nprintf \'%s\\0\' "$PWD" "$@" > "$LOG/$$"\n'
 

@@ -4,8 +4,8 @@ import pytest
 from support import bash, event
 
 from hookport import HookportError, add_wrapper
-from hookport.shell import wrappers
-from hookport.shell.commands import folder_of, read_commands
+from hookport.shell.commands import wrappers
+from hookport.shell.commands.reading import folder_of, read_commands
 
 PUSH = ["git", "push", "--force"]
 

@@ -6,7 +6,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from hookport import HookportError
-from hookport.shell.gitignore import Glob
+from hookport.shell.paths.globs import Glob
 
 NAMES = ["a", "b", "*", "**", "?", "a*", "*.c", "[ab]", "[!a]", "[^b]*", "[a-c].c", "\\*"]
 

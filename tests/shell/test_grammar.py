@@ -13,11 +13,11 @@ from support import ROOT, bash
 
 from hookport import HookportError, LimitError, matches
 from hookport.limits import SHELL_LINE_CHARACTERS
-from hookport.shell import scanner
-from hookport.shell.commands import read_commands
-from hookport.shell.grammar import parse
-from hookport.shell.paths import paths_of
-from hookport.shell.survey import bash_only_name, expansions
+from hookport.shell.commands.reading import read_commands
+from hookport.shell.paths.calls import paths_of
+from hookport.shell.syntax import scanner
+from hookport.shell.syntax.grammar import parse
+from hookport.shell.syntax.survey import bash_only_name, expansions
 
 SAMPLES = (ROOT / "fixtures/shell/shell-lines.jsonl").read_text().splitlines()
 LINES = [json.loads(line) for line in SAMPLES]

@@ -6,7 +6,7 @@ import pytest
 from support import write
 
 from hookport import HookportError, PathPatterns
-from hookport.shell.paths import paths_of
+from hookport.shell.paths.calls import paths_of
 
 
 def touched(project, tool, **arguments):

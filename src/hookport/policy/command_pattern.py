@@ -9,7 +9,7 @@ from hookport.errors import HookportError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hookport.shell.outline import Outline
+    from hookport.shell.commands.outline import Outline
 
 _LONGEST_ANALYSED = 10_000  # The host counts UTF-16 code units.
 
@@ -60,7 +60,7 @@ def covers(pattern: str, line: str) -> bool:
 def _outline(line: str) -> Outline | None:
     """What the host sees in the line, or `None` if it does not analyse it."""
     # A pattern for Glob or Grep needs only `wildcard_match`, and so does not pay for the reader.
-    from hookport.shell.outline import Outline
+    from hookport.shell.commands.outline import Outline
 
     if len(line) > _LONGEST_ANALYSED:
         return None

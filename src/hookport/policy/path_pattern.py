@@ -6,7 +6,7 @@ import os
 import re
 
 from hookport.session.checkouts import git_root, main_checkout
-from hookport.shell.gitignore import Glob, split_root
+from hookport.shell.paths.globs import Glob, split_root
 
 _LONGEST_PATH = 4096  # No file system takes a longer one.
 

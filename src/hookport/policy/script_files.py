@@ -12,8 +12,8 @@ from pathlib import Path
 from hookport.errors import HookportError
 from hookport.limits import MIB
 from hookport.policy.script import ScriptRule, substitute
-from hookport.shell.command import Command
-from hookport.shell.commands import read_commands
+from hookport.shell.commands.command import Command
+from hookport.shell.commands.reading import read_commands
 
 AGENTS_FOLDER = "/agents-folder"
 """Stands for the folder in which a hook starts, as the `cwd` of a command that runs there."""

@@ -10,8 +10,8 @@ if TYPE_CHECKING:
 
     from hookport.protocol.view import ReadOnly
     from hookport.session.state import SessionState
-    from hookport.shell.command import Command
-    from hookport.shell.touched import TouchedPath
+    from hookport.shell.commands.command import Command
+    from hookport.shell.paths.touched import TouchedPath
 
 # The modules behind an event's methods are imported in them, since most calls need none.
 
@@ -53,7 +53,7 @@ class Event(View):
         """
         if "tool_name" not in self.raw:
             return []
-        from hookport.shell.paths import paths_of
+        from hookport.shell.paths.calls import paths_of
 
         return paths_of(self.raw["tool_name"], self.raw["tool_input"], self.raw.get("cwd"))
 
@@ -130,7 +130,7 @@ class ToolEvent(Event):
         is_monitor = self.tool_name == "Monitor" and "command" in arguments
         if self.tool_name != "Bash" and not is_monitor:
             return []
-        from hookport.shell.commands import folder_of, read_commands
+        from hookport.shell.commands.reading import folder_of, read_commands
 
         folder = folder_of(arguments, self.raw.get("cwd"))
         return read_commands(self.args.command, cwd=folder, peel=peel)

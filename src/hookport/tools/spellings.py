@@ -13,9 +13,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from hookport.errors import HookportError
-from hookport.shell.command import Command
-from hookport.shell.commands import read_commands
-from hookport.shell.syntax import Word
+from hookport.shell.commands.command import Command
+from hookport.shell.commands.reading import read_commands
+from hookport.shell.syntax.tree import Word
 
 # What was changed, in words for the user, and the text that came of it.
 Spelling = tuple[str, str]

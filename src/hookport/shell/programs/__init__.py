@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 
-from hookport.shell.arguments import Argument, literal
+from hookport.shell.commands.arguments import Argument, literal
+from hookport.shell.commands.wrappers import SHELLS, unwrap
 from hookport.shell.programs.use import Use, each_used, is_like_a_path, is_recursive
-from hookport.shell.wrappers import SHELLS, unwrap
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hookport.shell.command import Command
+    from hookport.shell.commands.command import Command
 
 
 _READERS = (

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import re
 
-from hookport.shell.arguments import literal
+from hookport.shell.commands.arguments import literal
 from hookport.shell.programs.use import Use, each_used, is_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hookport.shell.command import Command
+    from hookport.shell.commands.command import Command
 
 # A comment is matched too, so that an apostrophe in it starts no string.
 _STRING = r"""(?s)(\'\'\'|\"\"\"|['"`])((?:\\.|(?!\1)[^\\])*+)\1?|(?<!\S)(?:#|//)[^\n]*"""

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 
-from hookport.shell.arguments import Argument, Value, literal
+from hookport.shell.commands.arguments import Argument, Value, literal
 from hookport.shell.programs.use import HERE, Use, each_used, is_recursive
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from hookport.shell.command import Command
+    from hookport.shell.commands.command import Command
 
 
 def _copy(command: Command) -> list[Use]:
@@ -143,7 +143,7 @@ def _patch(command: Command) -> list[Use]:
 
 
 def _find(command: Command) -> list[Use]:
-    from hookport.shell.outputs import found_by
+    from hookport.shell.commands.outputs import found_by
 
     outputs = [
         following

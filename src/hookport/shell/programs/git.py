@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 
-from hookport.shell.arguments import Argument, literal
+from hookport.shell.commands.arguments import Argument, literal
+from hookport.shell.paths.touched import IGNORED
 from hookport.shell.programs.use import HERE, Use, each_used
-from hookport.shell.touched import IGNORED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hookport.shell.command import Command
+    from hookport.shell.commands.command import Command
 
 _LOG_WITHOUT_CONTENTS = (
     *("-n", "--all", "--diff-filter", "--follow", "--format", "--full-history", "--name-only"),

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from hookport.shell.arguments import Argument
+from hookport.shell.commands.arguments import Argument
+from hookport.shell.commands.wrappers import SCRIPTED, SHELLS
 from hookport.shell.programs.use import HERE, Use, each_used, is_file, is_like_a_path
-from hookport.shell.wrappers import SCRIPTED, SHELLS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from hookport.shell.command import Command
+    from hookport.shell.commands.command import Command
 
 
 def _script(command: Command) -> list[Use]:
@@ -64,7 +64,7 @@ def _query(command: Command) -> list[Use]:
 
 
 def _search(command: Command) -> list[Use]:
-    from hookport.shell.searches import Search
+    from hookport.shell.commands.searches import Search
 
     search = Search(command)
     if command.name == "rg" and command.has("--files"):  # It lists names, and opens no file.
@@ -77,7 +77,7 @@ def _search(command: Command) -> list[Use]:
 def _named_in_script(command: Command) -> list[Use]:
     if command.name not in SCRIPTED:
         return []
-    from hookport.shell.embedded import effects_of
+    from hookport.shell.commands.embedded import effects_of
 
     return [Use(file, effect) for effect, file in effects_of(command) if effect != "run"]
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 
-from hookport.shell.arguments import Argument, literal
+from hookport.shell.commands.arguments import Argument, literal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from hookport.shell.command import Command
+    from hookport.shell.commands.command import Command
 
 
 HERE = literal(".")

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from hookport.errors import HookportError
 from hookport.policy.script import ScriptRule
 from hookport.policy.script_files import commands_in, commands_of, script_in, scripts_of, shebang_of
-from hookport.shell.grammar import parse
-from hookport.shell.syntax import Node
+from hookport.shell.syntax.grammar import parse
+from hookport.shell.syntax.tree import Node
 
 _LANGUAGE_OF_SUFFIX = {".sh": "bash", ".bash": "bash", ".py": "python"}
 _COMMENT_LINE = re.compile(r"^[ \t]*(#|//).*", re.MULTILINE)

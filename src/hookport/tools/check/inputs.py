@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from hookport.policy.script import ScriptRule
 from hookport.policy.script_files import commands_in, commands_of
-from hookport.shell.syntax import Expansion, Function, Node
+from hookport.shell.syntax.tree import Expansion, Function, Node
 from hookport.tools.check.code import Code
 from hookport.tools.check.finding import Finding
 

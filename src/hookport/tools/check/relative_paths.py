@@ -17,7 +17,7 @@ from hookport.policy.script_files import (
     script_in,
     text_of,
 )
-from hookport.shell.command import Command
+from hookport.shell.commands.command import Command
 from hookport.tools.check.code import Code
 from hookport.tools.check.finding import Finding
 

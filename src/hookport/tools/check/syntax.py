@@ -13,8 +13,8 @@ import warnings
 from collections.abc import Iterator
 from functools import lru_cache
 
-from hookport.shell.survey import bash_only_name
-from hookport.shell.syntax import Expansion, Node, Simple, Word
+from hookport.shell.syntax.survey import bash_only_name
+from hookport.shell.syntax.tree import Expansion, Node, Simple, Word
 from hookport.tools.check.code import Code
 from hookport.tools.check.finding import Finding
 

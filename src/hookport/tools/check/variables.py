@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from hookport.policy.script import ScriptRule
 from hookport.policy.script_files import commands_in, script_in, text_of
-from hookport.shell.survey import expansions
+from hookport.shell.syntax.survey import expansions
 from hookport.tools.check.code import Code
 from hookport.tools.check.finding import Finding
 

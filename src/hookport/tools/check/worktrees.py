@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from hookport.policy.rule import Rule
 from hookport.policy.script import ScriptRule
 from hookport.policy.script_files import commands_in
-from hookport.shell.command import Command
+from hookport.shell.commands.command import Command
 from hookport.tools.check.answers import NO_PATH_FIX
 from hookport.tools.check.code import code_of
 from hookport.tools.check.finding import Finding

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from hookport.shell.arguments import has_braces
-from hookport.shell.grammar import DECLARATIONS
-from hookport.shell.syntax import (
+from hookport.shell.commands.arguments import has_braces
+from hookport.shell.syntax.grammar import DECLARATIONS
+from hookport.shell.syntax.tree import (
     Arithmetic,
     ArithmeticFor,
     Case,

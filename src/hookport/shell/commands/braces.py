@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 
-from hookport.shell.syntax import Text, Word
+from hookport.shell.syntax.tree import Text, Word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hookport.shell.syntax import Part
+    from hookport.shell.syntax.tree import Part
 
 _RANGE = r"(?:(-?\d{1,9})\.\.(-?\d{1,9})|([a-zA-Z])\.\.([a-zA-Z]))(?:\.\.-?(\d{1,9}))?"
 _MOST_TOKENS = 512

@@ -12,7 +12,7 @@ from hookport.limits import SHELL_NESTING, SHELL_PARSE_SECONDS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hookport.shell.syntax import Span
+    from hookport.shell.syntax.tree import Span
 
 WORD_ENDS = " \t\n;&|()<>"
 CONTINUATION = "\\\n"

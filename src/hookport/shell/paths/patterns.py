@@ -6,14 +6,14 @@ import os
 from fnmatch import fnmatchcase
 
 from hookport.errors import HookportError
-from hookport.shell.gitignore import Glob, split_root
+from hookport.shell.paths.globs import Glob, split_root
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
     from typing import TypeAlias
 
-    from hookport.shell.touched import TouchedPath
+    from hookport.shell.paths.touched import TouchedPath
 
     Starts: TypeAlias = list[tuple[str, str]]
 
@@ -85,7 +85,7 @@ class _Test:
                 return True
         if not os.path.isdir(touched.path):
             return False
-        from hookport.shell.below import paths_below
+        from hookport.shell.paths.below import paths_below
 
         last_names = [pattern.names[-1] for pattern in self._patterns]
         found = paths_below(touched, self._project, last_names)

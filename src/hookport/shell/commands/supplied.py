@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from hookport.shell.arguments import UNKNOWN_TEXT, Argument, either
-from hookport.shell.inner import InnerLine
-from hookport.shell.options import leading_options
-from hookport.shell.outputs import FIND_ACTIONS, listed_by, substituted
-from hookport.shell.syntax import Expansion
+from hookport.shell.commands.arguments import UNKNOWN_TEXT, Argument, either
+from hookport.shell.commands.inner import InnerLine
+from hookport.shell.commands.options import leading_options
+from hookport.shell.commands.outputs import FIND_ACTIONS, listed_by, substituted
+from hookport.shell.syntax.tree import Expansion
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Container
 
-    from hookport.shell.arguments import Values
-    from hookport.shell.command import Command, Redirect
-    from hookport.shell.state import ShellState
-    from hookport.shell.wrappers import Wrapped
+    from hookport.shell.commands.arguments import Values
+    from hookport.shell.commands.command import Command, Redirect
+    from hookport.shell.commands.state import ShellState
+    from hookport.shell.commands.wrappers import Wrapped
 
 _PARALLEL_OPTIONS = (
     "-a -C -d -E -I -j -L -n -N -P -S --arg-file --colsep --delay --delimiter --env --halt "

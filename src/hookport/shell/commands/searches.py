@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from hookport.shell.touched import IGNORED
+from hookport.shell.paths.touched import IGNORED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hookport.shell.command import Command
+    from hookport.shell.commands.command import Command
 
 # The files that the most common of ripgrep's `--type` names stand for.
 _TYPES = {"py": "*.py *.pyi", "go": "*.go", "rust": "*.rs", "ts": "*.ts *.tsx *.cts *.mts"}
@@ -38,7 +38,7 @@ class Search:
     def _narrow_as_ripgrep(self, command: Command) -> None:
         if self.names:
             # A glob overrides .gitignore, and may hold a choice such as `*.{js,ts}`.
-            from hookport.shell.braces import expand_glob
+            from hookport.shell.commands.braces import expand_glob
 
             self.names = [name for glob in self.names for name in expand_glob(glob)]
             return

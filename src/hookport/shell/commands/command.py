@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from hookport.shell.arguments import PIPE, UNKNOWN_TEXT
-from hookport.shell.options import GO_STYLE, Options, options_of
+from hookport.shell.commands.arguments import PIPE, UNKNOWN_TEXT
+from hookport.shell.commands.options import GO_STYLE, Options, options_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from hookport.shell.arguments import Argument, Values
-    from hookport.shell.syntax import Redirection, Span, Word
+    from hookport.shell.commands.arguments import Argument, Values
+    from hookport.shell.syntax.tree import Redirection, Span, Word
 
 
 class Redirect:

@@ -7,14 +7,14 @@ import re
 from fnmatch import translate
 
 from hookport.errors import HookportError
-from hookport.shell.gitignore import Glob
-from hookport.shell.touched import IGNORED
+from hookport.shell.paths.globs import Glob
+from hookport.shell.paths.touched import IGNORED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
 
-    from hookport.shell.touched import TouchedPath
+    from hookport.shell.paths.touched import TouchedPath
 
 _MOST_ENTRIES = 20_000
 # These are large, and hold other people's files.

@@ -6,9 +6,10 @@ The rows of fixtures/measured/conditions.jsonl show where that part ends.
 
 from __future__ import annotations
 
-from hookport.shell.arguments import has_braces, literal
-from hookport.shell.grammar import DECLARATIONS, parse
-from hookport.shell.syntax import (
+from hookport.shell.commands.arguments import has_braces, literal
+from hookport.shell.commands.wrappers import Wrapped, unwrap
+from hookport.shell.syntax.grammar import DECLARATIONS, parse
+from hookport.shell.syntax.tree import (
     Arithmetic,
     Background,
     CommandList,
@@ -25,7 +26,6 @@ from hookport.shell.syntax import (
     While,
     Word,
 )
-from hookport.shell.wrappers import Wrapped, unwrap
 
 _ANALYSED_COMPOUNDS = (Subshell, Background, Not, If, While, Arithmetic)
 _ANALYSED_EXPANSIONS = ("variable", "command", "arithmetic")
@@ -108,7 +108,7 @@ class Outline:
 
 
 def _takes_a_line(name: str, wrapped: Wrapped) -> bool:
-    from hookport.shell.inner import line_of_wrapper
+    from hookport.shell.commands.inner import line_of_wrapper
 
     return line_of_wrapper(name, wrapped, None) is not None
 

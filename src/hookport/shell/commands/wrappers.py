@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from hookport.errors import HookportError
-from hookport.shell.arguments import Argument
-from hookport.shell.options import Options, leading_options
+from hookport.shell.commands.arguments import Argument
+from hookport.shell.commands.options import Options, leading_options
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
 
-    from hookport.shell.command import Command
+    from hookport.shell.commands.command import Command
 
 SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "mksh", "fish", "csh", "tcsh")
 SCRIPTED = ("sed", "gsed", "awk", "gawk")

@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 
 from hookport.limits import SHELL_LINE_CHARACTERS
-from hookport.shell.syntax import Expansion, Text, Word
+from hookport.shell.syntax.tree import Expansion, Text, Word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import TypeAlias
 
-    from hookport.shell.syntax import Part
+    from hookport.shell.syntax.tree import Part
 
     # The values that something may have. `None` means that the text does not tell.
     Values: TypeAlias = "tuple[Value, ...] | None"
@@ -127,7 +127,7 @@ def arguments_of(word: Word, variables: Mapping[str, Values]) -> list[Argument]:
         return several
     if not has_braces(word):
         return [Argument(word.text, values_of(word.parts, variables), word)]
-    from hookport.shell.braces import expand_braces
+    from hookport.shell.commands.braces import expand_braces
 
     expanded = expand_braces(word.parts, _MOST_VALUES)
     if expanded is None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hookport.shell.touched import ACCESSES, IGNORED, TouchedPath, resolve
+from hookport.shell.paths.touched import ACCESSES, IGNORED, TouchedPath, resolve
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def paths_of(tool_name: str, tool_input: Mapping[str, Any], cwd: str | None) -> 
         return [_listed(tool_input, cwd)]
     if tool_name == "Bash" or (tool_name == "Monitor" and "command" in tool_input):
         # A call of a file tool does not pay for importing the reader.
-        from hookport.shell.line_paths import paths_of_line
+        from hookport.shell.paths.lines import paths_of_line
 
         return paths_of_line(tool_input, cwd)
     if tool_name == "PowerShell":
@@ -76,7 +76,7 @@ def _globs(given: object) -> list[str]:
         return []
     if "{" not in given:
         return given.replace(",", " ").split()
-    from hookport.shell.braces import expand_glob
+    from hookport.shell.commands.braces import expand_glob
 
     return [name for glob in given.split() for name in expand_glob(glob)]
 

@@ -5,18 +5,25 @@ from __future__ import annotations
 import os
 
 from hookport.session.checkouts import git_root
-from hookport.shell.arguments import Value, arguments_of, concatenate, either, is_glob, literal
-from hookport.shell.command import Command
-from hookport.shell.syntax import Pipeline, Simple
-from hookport.shell.touched import IGNORED
+from hookport.shell.commands.arguments import (
+    Value,
+    arguments_of,
+    concatenate,
+    either,
+    is_glob,
+    literal,
+)
+from hookport.shell.commands.command import Command
+from hookport.shell.paths.touched import IGNORED
+from hookport.shell.syntax.tree import Pipeline, Simple
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Container
 
-    from hookport.shell.arguments import Argument, Values
-    from hookport.shell.state import ShellState
-    from hookport.shell.syntax import Expansion
+    from hookport.shell.commands.arguments import Argument, Values
+    from hookport.shell.commands.state import ShellState
+    from hookport.shell.syntax.tree import Expansion
 
 FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
 _ACTS = ("-delete", "-print", "-print0", *FIND_ACTIONS)
@@ -126,7 +133,7 @@ def listed_by(last: Command | None) -> Values:
         are_files = all("*." in os.path.basename(each.text) for each in operands)
         return either([each.values for each in operands]) if are_files else None
     if last.name in ("grep", "rg") and last.has("-l", "--files-with-matches", "--files"):
-        from hookport.shell.searches import Search
+        from hookport.shell.commands.searches import Search
 
         search = Search(last)
         return _below(search.files, search.names, search.skips)

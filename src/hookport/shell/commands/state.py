@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import os
 
-from hookport.shell.arguments import Value, either, values_of
-from hookport.shell.grammar import DECLARATIONS
-from hookport.shell.syntax import Text
+from hookport.shell.commands.arguments import Value, either, values_of
+from hookport.shell.syntax.grammar import DECLARATIONS
+from hookport.shell.syntax.tree import Text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hookport.shell.arguments import Argument, Values
-    from hookport.shell.command import Command
-    from hookport.shell.syntax import Word
+    from hookport.shell.commands.arguments import Argument, Values
+    from hookport.shell.commands.command import Command
+    from hookport.shell.syntax.tree import Word
 
 # These set variables that their arguments name, or run code that can set any.
 _SET_VARIABLES = ("read", "mapfile", "readarray", "getopts", "unset", "let", "source", ".")

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from hookport.shell import syntax
-from hookport.shell.arguments import UNKNOWN_TEXT, either
-from hookport.shell.state import ShellState, merged
-from hookport.shell.syntax import (
+from hookport.shell.commands.arguments import UNKNOWN_TEXT, either
+from hookport.shell.commands.state import ShellState, merged
+from hookport.shell.syntax import tree as syntax
+from hookport.shell.syntax.tree import (
     AndOr,
     Background,
     CommandList,
@@ -27,10 +27,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
 
-    from hookport.shell.arguments import Argument, Values
-    from hookport.shell.command import Command, Redirect
-    from hookport.shell.scanner import Budget
-    from hookport.shell.supplied import Supplied
+    from hookport.shell.commands.arguments import Argument, Values
+    from hookport.shell.commands.command import Command, Redirect
+    from hookport.shell.commands.supplied import Supplied
+    from hookport.shell.syntax.scanner import Budget
 
 _MOST_CALLS = 64  # Functions that call each other could otherwise make a short line endless.
 
@@ -156,7 +156,7 @@ class Flow:
                 self._last.shares_its_pipe = True
             is_piped_on = isinstance(stage, Simple) and stage is not chain.commands[-1]
             if is_piped_on and self._last and self._last.name in ("echo", "printf", "cat", "tee"):
-                from hookport.shell.printed import printed_by
+                from hookport.shell.commands.printed import printed_by
 
                 stdin = printed_by(self._last, self._last_stdin)
             context = context.but(piped_from=self._last, stdin=stdin)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from hookport.shell.arguments import PIPE, UNKNOWN_TEXT, Argument, literal
-from hookport.shell.options import leading_options, options_of
-from hookport.shell.wrappers import LINE_OPTIONS, SCRIPTED, SHELLS
+from hookport.shell.commands.arguments import PIPE, UNKNOWN_TEXT, Argument, literal
+from hookport.shell.commands.options import leading_options, options_of
+from hookport.shell.commands.wrappers import LINE_OPTIONS, SCRIPTED, SHELLS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hookport.shell.command import Command
-    from hookport.shell.wrappers import Wrapped
+    from hookport.shell.commands.command import Command
+    from hookport.shell.commands.wrappers import Wrapped
 
 _STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
 _SU_LINE = ("-c", "--command", "--session-command")
@@ -54,7 +54,7 @@ def inner_lines(command: Command, stdin: Argument | None) -> list[InnerLine]:
         options = options_of(name, arguments, line_options)
         return [InnerLine([line]) for line in options.values(*line_options.split())]
     if name in SCRIPTED:
-        from hookport.shell.embedded import effects_of
+        from hookport.shell.commands.embedded import effects_of
 
         return [InnerLine([line]) for effect, line in effects_of(command) if effect == "run"]
     if name in ("fd", "fdfind"):

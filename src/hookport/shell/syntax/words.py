@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from hookport.shell.scanner import CONTINUATION, WORD_ENDS, Budget, Scanner, unreadable
-from hookport.shell.syntax import Expansion, Node, Text, Word, is_name
+from hookport.shell.syntax.scanner import CONTINUATION, WORD_ENDS, Budget, Scanner, unreadable
+from hookport.shell.syntax.tree import Expansion, Node, Text, Word, is_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Self
 
-    from hookport.shell.syntax import Part
+    from hookport.shell.syntax.tree import Part
 
 _QUOTING = "\\'\"$`"
 _NOT_PLAIN = WORD_ENDS + _QUOTING
@@ -92,7 +92,7 @@ class WordReader(Scanner):
         elif self.take('"', '$"'):
             parts += self.read_quoted_text(closer='"')
         elif self.take("$'"):
-            from hookport.shell.escapes import decode_escapes
+            from hookport.shell.syntax.escapes import decode_escapes
 
             text = decode_escapes(self._take_escaped_until("'"))
             parts.append(Text(text.partition("\0")[0], "$'"))

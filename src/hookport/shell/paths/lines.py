@@ -5,20 +5,20 @@ from __future__ import annotations
 import os
 
 from hookport.errors import HookportError
-from hookport.shell.arguments import Value, escape_glob, is_glob, literal
-from hookport.shell.commands import Reading, folder_of
+from hookport.shell.commands.arguments import Value, escape_glob, is_glob, literal
+from hookport.shell.commands.reading import Reading, folder_of
+from hookport.shell.paths.touched import ACCESSES, TouchedPath, resolve
 from hookport.shell.programs import uses_of
 from hookport.shell.programs.use import Use
-from hookport.shell.touched import ACCESSES, TouchedPath, resolve
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
     from typing import Any
 
-    from hookport.shell.arguments import Values
-    from hookport.shell.command import Command
-    from hookport.shell.scanner import Budget
+    from hookport.shell.commands.arguments import Values
+    from hookport.shell.commands.command import Command
+    from hookport.shell.syntax.scanner import Budget
 
 _NOT_FILES = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/tty")
 _MOST_MATCHES = 2000

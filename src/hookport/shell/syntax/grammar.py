@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from hookport.errors import ShellLimitError, ShellLineError
 from hookport.limits import SHELL_LINE_CHARACTERS
-from hookport.shell.scanner import ADVICE, WORD_ENDS, Budget, unreadable
-from hookport.shell.syntax import (
+from hookport.shell.syntax.scanner import ADVICE, WORD_ENDS, Budget, unreadable
+from hookport.shell.syntax.tree import (
     AndOr,
     Arithmetic,
     ArithmeticFor,
@@ -37,7 +37,7 @@ from hookport.shell.syntax import (
     Word,
     is_name,
 )
-from hookport.shell.words import WordReader
+from hookport.shell.syntax.words import WordReader
 
 DECLARATIONS = ("declare", "export", "local", "readonly", "typeset")
 _OPENERS = ("{", "[[", "if", "while", "until", "for", "select", "case", "function", "coproc")

@@ -6,24 +6,24 @@ import os
 from functools import lru_cache
 
 from hookport.errors import ShellLimitError
-from hookport.shell.arguments import UNKNOWN_TEXT, Argument, Value, arguments_of
-from hookport.shell.command import Command, Redirect
-from hookport.shell.flow import Context, Flow
-from hookport.shell.grammar import DECLARATIONS, parse_for_any_shell
-from hookport.shell.options import leading_options
-from hookport.shell.scanner import ADVICE, Budget
-from hookport.shell.state import ShellState, moved
-from hookport.shell.syntax import CommandList, Expansion, Node, Redirection, Simple, Word
-from hookport.shell.wrappers import may_run_others, unwrap
+from hookport.shell.commands.arguments import UNKNOWN_TEXT, Argument, Value, arguments_of
+from hookport.shell.commands.command import Command, Redirect
+from hookport.shell.commands.flow import Context, Flow
+from hookport.shell.commands.options import leading_options
+from hookport.shell.commands.state import ShellState, moved
+from hookport.shell.commands.wrappers import may_run_others, unwrap
+from hookport.shell.syntax.grammar import DECLARATIONS, parse_for_any_shell
+from hookport.shell.syntax.scanner import ADVICE, Budget
+from hookport.shell.syntax.tree import CommandList, Expansion, Node, Redirection, Simple, Word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping, Sequence
     from typing import Any
 
-    from hookport.shell.arguments import Values
-    from hookport.shell.inner import InnerLine
-    from hookport.shell.wrappers import Wrapped, Wrapper
+    from hookport.shell.commands.arguments import Values
+    from hookport.shell.commands.inner import InnerLine
+    from hookport.shell.commands.wrappers import Wrapped, Wrapper
 
 _FOLDER_ARGUMENTS = ("cwd", "workdir", "dir_path")
 # Behind these a command still runs in the shell itself, so its `cd` lasts.
@@ -123,7 +123,7 @@ class Reading(Flow):
         outputs = {}
         for part in word.parts if word.has_expansion else ():
             if isinstance(part, Expansion) and part.kind == "command":
-                from hookport.shell.outputs import substituted
+                from hookport.shell.commands.outputs import substituted
 
                 outputs[part.text] = substituted(part, state, self._functions)
         return outputs
@@ -200,7 +200,7 @@ class Reading(Flow):
                     after = after.without_variables()
             return after
         if command.name == "read":
-            from hookport.shell.supplied import supplied_by_read
+            from hookport.shell.commands.supplied import supplied_by_read
 
             return state.after(command).setting(supplied_by_read(command, state, self._functions))
         return state.after(command)
@@ -232,7 +232,7 @@ class Reading(Flow):
         state: ShellState,
         context: Context,
     ) -> ShellState:
-        from hookport.shell.inner import line_of_wrapper
+        from hookport.shell.commands.inner import line_of_wrapper
 
         inside = state
         for folder in wrapped.options.values(*wrapped.wrapper.folder_options):
@@ -247,7 +247,7 @@ class Reading(Flow):
             command.unknown |= bool(arguments)  # As in `xargs env`, the input names the program.
             return state
         if command.name == "xargs":
-            from hookport.shell.supplied import supplied_by_xargs
+            from hookport.shell.commands.supplied import supplied_by_xargs
 
             supplied = supplied_by_xargs(command, wrapped)
             arguments = supplied.given_to(arguments)
@@ -265,9 +265,9 @@ class Reading(Flow):
     ) -> ShellState:
         """Note what a command such as `sh -c` or `find -exec` starts."""
         # Most lines have no such command, and do not pay for these imports.
-        from hookport.shell.inner import inner_lines
-        from hookport.shell.outputs import found_by
-        from hookport.shell.supplied import Supplied, actions_of_find, lines_of_parallel
+        from hookport.shell.commands.inner import inner_lines
+        from hookport.shell.commands.outputs import found_by
+        from hookport.shell.commands.supplied import Supplied, actions_of_find, lines_of_parallel
 
         stdin = context.stdin
         lines: list[InnerLine] = []

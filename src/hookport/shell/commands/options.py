@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hookport.shell.arguments import Argument
+from hookport.shell.commands.arguments import Argument
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from hookport.limits import SHELL_LINE_CHARACTERS
-from hookport.shell.arguments import UNKNOWN_TEXT, Argument, literal
-from hookport.shell.escapes import decode_escapes
+from hookport.shell.commands.arguments import UNKNOWN_TEXT, Argument, literal
+from hookport.shell.syntax.escapes import decode_escapes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hookport.shell.command import Command
+    from hookport.shell.commands.command import Command
 
 
 def printed_by(command: Command, stdin: Argument | None) -> Argument:

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from hookport.shell.arguments import PIPE, UNKNOWN_TEXT, Argument, literal
-from hookport.shell.scanner import Budget, Scanner
-from hookport.shell.syntax import Expansion
+from hookport.shell.commands.arguments import PIPE, UNKNOWN_TEXT, Argument, literal
+from hookport.shell.syntax.scanner import Budget, Scanner
+from hookport.shell.syntax.tree import Expansion
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import TypeAlias
 
-    from hookport.shell.command import Command
+    from hookport.shell.commands.command import Command
 
     # "read" or "write" with a file, or "run" with a shell line.
     Effect: TypeAlias = tuple[str, Argument]

@@ -1,0 +1,1 @@
+"""From the syntax tree to the commands that a line runs."""
