@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from support import hook
 
 from hookport import HookportError
-from hookport.config import json_edit
 from hookport.config.edits import Edits, add_handler, handlers_in, locked, remove_handlers, rewrite
 from hookport.config.json_file import blank_comments, comments_in, read
 
@@ -124,7 +123,7 @@ def test_the_work_of_removal_grows_with_the_file_and_no_faster(project, monkeypa
         assert commands_in(file) == [f"{number:04}" for number in range(1, count, 2)]
         return sum(map(len, written))
 
-    monkeypatch.setattr(json_edit.json, "dumps", counted)
+    monkeypatch.setattr(json, "dumps", counted)
     assert work(400) < 5 * work(100)
 
 
