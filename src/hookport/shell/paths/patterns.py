@@ -6,6 +6,7 @@ import os
 from fnmatch import fnmatchcase
 
 from hookport.errors import HookportError
+from hookport.session.project import projects_holding
 from hookport.shell.paths.globs import Glob, split_root
 
 TYPE_CHECKING = False
@@ -45,15 +46,25 @@ class PathPatterns:
 
         Relative patterns start at the folder `project`.
         """
-        test = _Test(self._patterns, self._exceptions, os.fspath(project))
-        return [touched for touched in paths if test.matches(touched)]
+        return [
+            touched
+            for touched in paths
+            if any(test.matches(touched) for test in self._tests(touched, project))
+        ]
 
     def maybe_matching(
         self, paths: Iterable[TouchedPath], project: str | os.PathLike[str]
     ) -> list[TouchedPath]:
         """Those of `paths` that match, are unknown, or take in a folder that holds a match."""
-        test = _Test(self._patterns, self._exceptions, os.fspath(project))
-        return [touched for touched in paths if test.may_match(touched)]
+        return [
+            touched
+            for touched in paths
+            if any(test.may_match(touched) for test in self._tests(touched, project))
+        ]
+
+    def _tests(self, touched: TouchedPath, project: str | os.PathLike[str]) -> list[_Test]:
+        projects = projects_holding(touched.path, os.fspath(project))
+        return [_Test(self._patterns, self._exceptions, each) for each in projects]
 
 
 class _Test:
