@@ -252,6 +252,11 @@ def test_a_long_flag_may_be_cut_short_where_the_program_allows_it(line, flag, ex
     assert read(line)[0].has(flag) is expected
 
 
+def test_the_values_of_a_word():
+    command = named("x", "for b in c d; do x $b $OTHER a$$; done")
+    assert [command.values(word) for word in command.operands] == [["c", "d"], None, None]
+
+
 def test_runs():
     pushes = ["git push", "git -C x -c a=b --no-pager push -f", "/usr/bin/git push"]
     others = ["git add push", "git -C push status", "git --no-pager log push", "git", "hg push"]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hookport.shell.commands.arguments import PIPE, UNKNOWN_TEXT
+from hookport.shell.commands.arguments import PIPE, UNKNOWN_TEXT, either
 from hookport.shell.commands.options import GO_STYLE, Options, options_of
 
 TYPE_CHECKING = False
@@ -125,6 +125,16 @@ class Command(list[str]):
         The value of an option is left out where hookport knows that the option takes one.
         """
         return [operand.written for operand in self.options.operands]
+
+    def values(self, word: str) -> list[str] | None:
+        """The texts that one of its words or operands may have when it runs. `None` if unknown.
+
+        In `for b in x y; do git show $b; done`, the values of `$b` are `x` and `y`.
+        """
+        values = either([each.values for each in self.arguments if each.written == word])
+        if values is None or any(value.found_names or value.is_example for value in values):
+            return None
+        return [value.text for value in values]
 
     def may_start_with(self, operand: str, *prefixes: str) -> bool:
         """Whether `operand`, one of `operands`, may start with any of `prefixes` when it runs.
