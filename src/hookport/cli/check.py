@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from dataclasses import asdict
 
 from hookport.cli.arguments import Commands
 from hookport.cli.output import Output, shown
@@ -29,7 +28,7 @@ def main(arguments: Namespace) -> int:
     for finding in findings:
         print_finding(finding, output)
     output.line(counted(len(findings), "finding") if findings else "no findings", "bold")
-    output.json(findings=[asdict(finding) for finding in findings])
+    output.json(findings=[finding.as_dict() for finding in findings])
     return 1 if findings else 0
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import sys
 from argparse import ArgumentTypeError, Namespace
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 from hookport import hosts
@@ -75,7 +75,7 @@ def _ask(entry: Entry, output: Output) -> Entry | None:
             key = "command" if entry.raw["type"] == "command" else "url"
             value = _answer(f"new {key} (empty keeps it):")
             others = {name: given for name, given in entry.raw.items() if name != "args"}
-            return replace(entry, raw=others | {key: value}) if value else entry
+            return entry.replace(raw=others | {key: value}) if value else entry
 
 
 def _answer(question: str) -> str:

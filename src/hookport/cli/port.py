@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import shlex
 from argparse import Namespace
-from dataclasses import asdict
 from pathlib import Path
 
 from hookport import hosts
@@ -61,7 +60,7 @@ def main(arguments: Namespace) -> int:
         changes=changes,
         left=left,
         notes=port.notes,
-        findings=[asdict(fault) for fault in port.faults],
+        findings=[fault.as_dict() for fault in port.faults],
         next=port.install_commands,
     )
     return 0 if selection.rules or arguments.remove else 1

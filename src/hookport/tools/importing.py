@@ -12,16 +12,15 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from hookport import hosts
 from hookport.config.edits import Edits, add_handler
-from hookport.config.hook_file import Entry, HookFile, disables
+from hookport.config.hook_file import CommandHandler, Entry, HookFile, HttpHandler, disables
 from hookport.config.json_file import parse, read
 from hookport.config.layout import Source
-from hookport.config.models import CommandHandler, HttpHandler
 from hookport.config.problem import ConfigError
 from hookport.errors import HookportError
 from hookport.install.entries import installed_by
@@ -239,7 +238,7 @@ def _retired_sources(project: Path) -> list[Source]:
     """The files in which some host once kept hooks, written as the default host's are."""
     file_format = hosts.get(hosts.DEFAULT).layout.format
     by_path = {
-        source.path: replace(source, retired=False, format=file_format)
+        source.path: source.replace(retired=False, format=file_format)
         for name in hosts.names()
         for source in hosts.get(name).layout.sources(project)
         if source.retired and (source.scope == "user" or source.path.is_relative_to(project))

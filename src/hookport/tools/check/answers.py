@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from hookport.codecs.command import CommandRun, trim
 from hookport.codecs.schemas import TOP_LEVEL, own_fields
-from hookport.config.entry_rules import NotRun
+from hookport.config.configured import NotRun
 from hookport.hosts import losses
 from hookport.policy.call import Call
 from hookport.policy.rule import Rule

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
 
 from hookport.config import ConfiguredPolicy, Problem
-from hookport.config.hook_file import Entry
+from hookport.config.hook_file import CommandHandler, Entry
 from hookport.config.json_file import read
-from hookport.config.models import CommandHandler
 from hookport.policy.matcher import matches_everything
 from hookport.protocol.host import Host
 from hookport.tools.check.finding import Finding
@@ -19,10 +17,7 @@ from hookport.tools.check.matchers import ToolMatcher, corrected_condition
 
 CONDITION_KEY = '"if": '
 # A command handler's keys, by their spelling in lower case and without underscores.
-_COMMAND_KEYS = {
-    (field.alias or name).lower(): field.alias or name
-    for name, field in CommandHandler.model_fields.items()
-}
+_COMMAND_KEYS = {key.lower(): key for key in CommandHandler.json_keys()}
 # These events come outside a turn of the model, so there is no conversation to ask it about.
 _WITHOUT_CONVERSATION = """
     ConfigChange CwdChanged Elicitation ElicitationResult FileChanged InstructionsLoaded
@@ -53,13 +48,13 @@ def _with_better_advice(problem: Problem, entry: Entry, policy: ConfiguredPolicy
     """For a matcher such as `Edit(*.py)` or a condition such as `bash(ls)`, say what to write."""
     condition = corrected_condition(str(entry.raw.get("if", "")))
     if condition and "take a pattern" in problem.what:
-        return replace(problem, fix=f"write {CONDITION_KEY}{json.dumps(condition)}")
+        return problem.replace(fix=f"write {CONDITION_KEY}{json.dumps(condition)}")
     if entry.spec.has_tool and "regular expression" in problem.what:
         # An entry does not keep a matcher that is invalid, so it is read from its group.
         text = entry_group(entry, read(entry.source.path, entry.source.format.comments))["matcher"]
         matcher = ToolMatcher(entry.spec, text, policy.dialect.matchers_ignore_case, CONDITION_KEY)
         if fixes := [finding.fix for finding in matcher.findings()]:
-            return replace(problem, fix="; ".join(fixes))
+            return problem.replace(fix="; ".join(fixes))
     return problem
 
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hookport import config, hosts
-from hookport.config import Problem, obstacles
+from hookport.config import Problem
+from hookport.config.layout import switched_off
 from hookport.install.status import statuses
 
 
@@ -18,7 +19,7 @@ def findings(host: str, project: Path) -> Iterator[Problem]:
         yield from status.remarks
     configured = config.load(host, project)
     for scope in {file.source.scope for file in configured.files() if file.entries}:
-        yield from obstacles.switched_off(host, project, scope)
+        yield from switched_off(host, project, scope)
     needs_bridge = "command" not in hosts.get(host).installer.ways
     if needs_bridge and configured.entries() and not found:
         what = f"{host} has hooks, but no bridge to run them"
