@@ -8,7 +8,7 @@ from support import hook
 from hookport.protocol.table import TABLE
 from hookport.testing import ClaudeCode
 from hookport.tools.check.entries import UNSUPPORTED_EVENTS
-from hookport.tools.check.tool_names import TOOLS
+from hookport.tools.check.matchers import TOOLS
 
 
 def test_the_events_that_take_a_prompt_handler_and_the_tools_that_exist():

@@ -30,8 +30,8 @@ from hookport.policy.matcher import matches_everything
 from hookport.policy.rule import Rule, known_spec
 from hookport.policy.script import ScriptRule
 from hookport.policy.script_files import text_of
-from hookport.tools.check import rules as rule_checks
 from hookport.tools.check.entries import entry_group
+from hookport.tools.check.report import check_rules
 from hookport.tools.targets import Target
 from hookport.tools.text import counted, one_line
 
@@ -256,7 +256,7 @@ def write_policy(selection: Selection, out: Path, force: bool = False) -> Port:
         port.notes.append("the policy names a plugin's folder on this machine, so it is private")
         if out.is_relative_to(selection.project):
             port.edits.ignore(out)
-    port.faults = list(rule_checks.findings(list(selection.rules)))
+    port.faults = list(check_rules(list(selection.rules)))
     if port.faults:
         port.notes.append("the policy has the same faults: fix them above, then port with --force")
     files = {source.path.resolve() for source in selection.sources}

@@ -17,7 +17,7 @@ from hookport.policy.rule import Rule
 from hookport.protocol.decision import NOTHING, Decision
 from hookport.protocol.events import Event
 from hookport.protocol.table import WIRE_KEYS, event_from
-from hookport.tools.check.finding import Finding
+from hookport.tools.check import Finding
 
 _REQUIRED_INPUT = re.compile(r"command|file_path|content|old_string|new_string|pattern|url|prompt")
 # The keys that count only inside `hookSpecificOutput`.

@@ -1,18 +1,28 @@
-"""Settings that are read without complaint, but not as their author meant."""
+"""Hook files and entries that the host accepts, and then does not run as their author meant."""
 
 from __future__ import annotations
 
 import json
+import os
+import re
 from collections.abc import Iterator
 from difflib import get_close_matches
+from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
+from hookport import config, hosts
 from hookport.config import ConfiguredPolicy, Problem
 from hookport.config.hook_file import CommandHandler, Entry
 from hookport.config.json_file import read
+from hookport.config.layout import switched_off
+from hookport.install.status import statuses
 from hookport.policy.matcher import matches_everything
+from hookport.policy.script import ScriptRule
+from hookport.policy.script_files import commands_in, commands_of, text_of
 from hookport.protocol.host import Host
-from hookport.tools.check.finding import Finding
+from hookport.tools.check import Finding
+from hookport.tools.check.code import Code, code_of
 from hookport.tools.check.matchers import ToolMatcher, corrected_condition
 
 CONDITION_KEY = '"if": '
@@ -30,6 +40,10 @@ UNSUPPORTED_EVENTS = {
     "http": ["SessionStart", "Setup"],
     "mcp_tool": ["SessionStart", "Setup"],
 }
+
+_CALLS_RUN_HOOK = re.compile(r"^[^#\n]*\brun_hook\(", re.MULTILINE)
+_CHOOSES_TO_CONTINUE = re.compile(r"""(--on-failure[ =]|Policy\((on_failure=)?)["']?continue""")
+_REFUSES_IN_THE_SHELL = re.compile(r"\|\|.*\bexit 2\b")
 
 
 def findings(policy: ConfiguredPolicy) -> Iterator[Problem]:
@@ -92,3 +106,48 @@ def _unfit_for_event(entry: Entry, host: Host) -> Iterator[Finding]:
         if entry.handler.type in ("prompt", "agent") and entry.spec.plain == "context":
             fix += ", which prints the text that the model should see"
         yield Finding(what, fix)
+
+
+def handwritten_policy(rule: ScriptRule) -> Iterator[Finding]:
+    """A policy refuses when it breaks, but only the host can refuse for a process that is gone."""
+    if not rule.spec.gates or rule.background or rule.on_failure or not _runs_a_policy(rule):
+        return
+    text = text_of(rule)
+    if not (_CHOOSES_TO_CONTINUE.search(text) or _REFUSES_IN_THE_SHELL.search(text)):
+        what = "if this guard is killed or cannot start, the action goes ahead"
+        yield Finding(what, 'add "onFailure": "block" beside "command"')
+
+
+def _runs_a_policy(rule: ScriptRule) -> bool:
+    pieces = code_of(rule)
+    commands = commands_of(rule)
+    for code in pieces:
+        if code.is_shell and code.file:
+            commands += commands_in(code.text)
+    return any(map(_is_hookport_run, commands)) or any(map(_calls_run_hook, pieces))
+
+
+def _is_hookport_run(words: list[str]) -> bool:
+    """Whether by its own name, or behind another as in `python -m hookport run`."""
+    names = map(os.path.basename, words)
+    return words[:1] != ["echo"] and ("hookport", "run") in pairwise(names)
+
+
+def _calls_run_hook(code: Code) -> bool:
+    uses_hookport = code.language == "python" and "hookport" in code.text
+    return uses_hookport and bool(_CALLS_RUN_HOOK.search(code.text))
+
+
+def installed(host: str, project: Path) -> Iterator[Problem]:
+    """The problems of every installation in the host, for a session started in `project`."""
+    found = statuses(host, project)
+    for status in found:
+        yield from status.obstacles
+        yield from status.remarks
+    configured = config.load(host, project)
+    for scope in {file.source.scope for file in configured.files() if file.entries}:
+        yield from switched_off(host, project, scope)
+    needs_bridge = "command" not in hosts.get(host).installer.ways
+    if needs_bridge and configured.entries() and not found:
+        what = f"{host} has hooks, but no bridge to run them"
+        yield Problem(str(project), "", what, f"run `hookport install --host {host}`")

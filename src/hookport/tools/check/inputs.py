@@ -1,4 +1,7 @@
-"""Code that looks for the event where it is not: in its arguments, or by opening `/dev/stdin`."""
+"""Code that looks for the event where it is not.
+
+A hook gets the event as JSON on stdin. No variable, placeholder or argument holds it.
+"""
 
 from __future__ import annotations
 
@@ -7,10 +10,40 @@ import re
 from collections.abc import Iterator
 
 from hookport.policy.script import ScriptRule
-from hookport.policy.script_files import commands_in, commands_of
+from hookport.policy.script_files import commands_in, commands_of, script_in, text_of
+from hookport.shell.syntax.survey import expansions
 from hookport.shell.syntax.tree import Expansion, Function, Node
+from hookport.tools.check import Finding
 from hookport.tools.check.code import Code
-from hookport.tools.check.finding import Finding
+
+_PROVIDED = re.compile(
+    r"CLAUDE_(PROJECT_DIR|ENV_FILE|PID|CONFIG_DIR|EFFORT|CODE_(?!TOOL_INPUT|TOOL_NAME)\w+|PLUGIN_OPTION_\w+)"
+)
+# What people expect a variable for, with or without `CLAUDE_`, and where the payload has it.
+_IN_THE_PAYLOAD = {
+    r"(TOOL_(INPUT_)?|CHANGED_|EDITED_|MODIFIED_)?FILES?(_?PATHS?)?": ".tool_input.file_path",
+    r"(TOOL_(INPUT_)?)?COMMAND": ".tool_input.command",
+    r"TOOL(_NAME)?": ".tool_name",
+    r"TOOL_(INPUT(_JSON)?|ARGS|ARGUMENTS|PARAMS|PARAMETERS)|ARGUMENTS": ".tool_input",
+    r"TOOL_(OUTPUT|RESULT|RESPONSE)": ".tool_response",
+    r"TOOL_USE_ID": ".tool_use_id",
+    r"SESSION(_ID)?": ".session_id",
+    r"TRANSCRIPT(_PATH)?": ".transcript_path",
+    r"(USER_)?PROMPT|USER_(INPUT|MESSAGE)": ".prompt",
+    r"NOTIFICATION(_MESSAGE)?": ".message",
+    r"HOOK_EVENT(_NAME)?|EVENT_(NAME|TYPE)": ".hook_event_name",
+    r"HOOK_INPUT": ".",
+    r"CWD|WORKING_DIR(ECTORY)?": ".cwd",
+}
+_ONE_ARGUMENT = re.compile(r"TOOL_INPUT_(\w+)")
+_THE_PROJECT = re.compile(r"(CLAUDE_)?(PROJECT|WORKSPACE)_(DIR|ROOT|PATH)")
+_LOOKUP = re.compile(r"""(?:environ\.get\(|environ\[|getenv\(|process\.env[.[])["']?(\w+)""")
+# `$NAME`, `${NAME}`, and `${NAME:-}`, which only keeps `set -u` quiet.
+_WITHOUT_FALLBACK = re.compile(r"\$\{?(?P<name>[A-Za-z_]\w*)(?P<default>:?-)?\}?")
+# `${tool_input.file_path}` or `{{tool.name}}`, as if the host filled in a template.
+_PLACEHOLDER = re.compile(r"(?:\$\{(?=\w+\.)|\{\{ ?)((?:tool|file)[\w.]*) ?\}\}?")
+_SETS_UNSEEN_VARIABLES = re.compile(r"(?:^|[\s;&|({])(?:eval|source|\.)\s")
+_READS_STDIN = re.compile(r"\b(cat|jq|read|stdin)\b")
 
 _NUMBERED_ARGUMENT = re.compile(r"\$[1-9]|\$\{[1-9](:?-)?\}")
 _ALL_ARGUMENTS = ("$@", "$*", "${@}", "${*}")
@@ -20,7 +53,121 @@ _DOES_WITHOUT = re.compile(r"\$#|\b(cat|jq|read|stdin)\b")
 _OPENS_STDIN = re.compile(r"""\b(open|readFileSync|readFile)\(["']/dev/stdin""")
 
 
-def findings(rule: ScriptRule, pieces: list[Code]) -> Iterator[Finding]:
+def variables(rule: ScriptRule, pieces: list[Code]) -> Iterator[Finding]:
+    """What is wrong with the variables in the pieces of code that a rule runs."""
+    has_shell = any(code.is_shell and not code.file for code in pieces)
+    if not has_shell and rule.shell != "powershell":
+        for name in re.findall(r"\$(CLAUDE_\w+)", rule.name):
+            if name in rule.variables():
+                what = f"with `args` there is no shell to expand ${name}"
+                yield Finding(what, f"write ${{{name}}}, which the host fills in")
+            else:
+                yield _missing(rule, name, "", is_only_reader=True)
+    for found in _PLACEHOLDER.finditer(rule.name):
+        # Between backticks it is JavaScript's own way to put a value in a text.
+        if "`" not in rule.name:
+            field = _field_for(found[1].replace(".", "_"))
+            fix = f"read it from stdin: jq -r {field}" if field else "read the payload on stdin"
+            yield Finding(f"the placeholder {found[0]} does not exist: no host fills it in", fix)
+    for code in pieces:
+        names = _unset_in_shell(rule, code) if code.is_shell else _unset_in_program(rule, code)
+        is_only_reader = len(names) == 1 and not _READS_STDIN.search(code.text)
+        where = f" in {code.name}" if code.file else ""
+        for name in dict.fromkeys(names):
+            yield _missing(rule, name, where, is_only_reader or not code.is_shell)
+        if not code.file:
+            yield from _unquoted(rule, code)
+            yield from _in_single_quotes(code)
+
+
+def _exists(rule: ScriptRule, name: str) -> bool:
+    return name in rule.variables() or name in os.environ or bool(_PROVIDED.fullmatch(name))
+
+
+def _field_for(name: str) -> str | None:
+    """The `jq` path of what a variable of this name was expected to hold."""
+    name = name.upper().removeprefix("CLAUDE_").removeprefix("CODE_")
+    for pattern, field in _IN_THE_PAYLOAD.items():
+        if re.fullmatch(pattern, name):
+            return field
+    argument = _ONE_ARGUMENT.fullmatch(name)
+    return f".tool_input.{argument[1].lower()}" if argument else None
+
+
+def _unset_in_shell(rule: ScriptRule, code: Code) -> list[str]:
+    """The name in each expansion that is meant to come from the host, and does not."""
+    tree = code.tree
+    names = []
+    for expansion, _ in expansions(tree) if tree else ():
+        found = _WITHOUT_FALLBACK.fullmatch(expansion.text)
+        if not found or _exists(rule, name := found["name"]):
+            continue
+        if name.startswith("CLAUDE_"):
+            # With a default, any other name may be an option of the script's own.
+            is_the_hosts = not found["default"] or bool(_field_for(name))
+        else:
+            looks_like_it = _field_for(name) or _THE_PROJECT.fullmatch(name)
+            is_the_hosts = bool(looks_like_it) and not _SETS_UNSEEN_VARIABLES.search(code.text)
+        if is_the_hosts and not _is_assigned(name, code.text):
+            names.append(name)
+    everything = text_of(rule) if names else ""
+    return [name for name in names if not _is_assigned(name, everything)]
+
+
+def _is_assigned(name: str, text: str) -> bool:
+    setter = r"\b(?:read|for|mapfile|readarray|getopts|printf -v)\b[^;\n]*"
+    return bool(re.search(rf"\b{name}[:+]?=|{setter} {name}\b", text))
+
+
+def _unset_in_program(rule: ScriptRule, code: Code) -> list[str]:
+    """A program that also reads stdin has a name such as `TOOL_INPUT` only as a fallback."""
+    reads_stdin = re.search(r"stdin|readFileSync\(0", code.text, re.IGNORECASE)
+    return [
+        name
+        for name in _LOOKUP.findall(code.text)
+        if _field_for(name)
+        and (name.startswith("CLAUDE_") or (name.startswith("TOOL_") and not reads_stdin))
+        and not (_exists(rule, name) or _is_assigned(name, rule.name))
+    ]
+
+
+def _missing(rule: ScriptRule, name: str, where: str, is_only_reader: bool) -> Finding:
+    what = f"the variable ${name}{where} does not exist, so it is empty"
+    if "PLUGIN" in name:
+        return Finding(what, "use $CLAUDE_PROJECT_DIR outside a plugin")
+    if _THE_PROJECT.fullmatch(name):
+        return Finding(what, "use $CLAUDE_PROJECT_DIR")
+    field = _field_for(name)
+    if field is None:
+        return Finding(what, "read the payload on stdin")
+    if rule.spec.on == "file_path":
+        field = field.removeprefix(".tool_input")
+    if is_only_reader:
+        return Finding(what, f"read it from stdin: jq -r {field}")
+    fix = "stdin can be read only once, so start with payload=$(cat), and read it from that: "
+    return Finding(what, fix + f'printf %s "$payload" | jq -r {field}')
+
+
+def _in_single_quotes(code: Code) -> Iterator[Finding]:
+    for command in commands_in(code.text) if code.is_shell else ():
+        paths = (command[0], script_in(command)) if command and not command.started_by else ()
+        for word in command.words:
+            if word.text in paths and word.text.startswith("$CLAUDE_") and not word.has_expansion:
+                what = f"the variable in {word.text} is not expanded between single quotes"
+                yield Finding(what, f'write "{word.text}"')
+
+
+def _unquoted(rule: ScriptRule, code: Code) -> Iterator[Finding]:
+    tree, variables = code.tree, rule.variables()
+    for expansion, is_safe in expansions(tree) if tree else ():
+        name = expansion.variable or ""
+        has_space = name.startswith("CLAUDE_") and " " in variables.get(name, "")
+        if not is_safe and (name == "CLAUDE_PROJECT_DIR" or has_space):
+            what = f"{expansion.text} is unquoted, so a path with a space breaks it"
+            yield Finding(what, f'write "{expansion.text}"')
+
+
+def arguments_and_streams(rule: ScriptRule, pieces: list[Code]) -> Iterator[Finding]:
     """What keeps the event from reaching a rule's pieces of code, or its reason from leaving."""
     for code in pieces:
         if argument := _missing_argument(rule, code):

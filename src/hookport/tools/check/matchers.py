@@ -11,9 +11,7 @@ from hookport.policy.condition import Condition
 from hookport.policy.matcher import Matcher
 from hookport.policy.rule import Rule
 from hookport.protocol.table import EventSpec
-from hookport.tools.check import tool_names
-from hookport.tools.check.finding import Finding
-from hookport.tools.check.tool_names import TOOLS
+from hookport.tools.check import Finding
 
 # A tool and its argument, as in `Bash(git *)`, `Bash:git*`, `Bash git` or `Bash.*git`.
 _TOOL_AND_ARGUMENT = re.compile(
@@ -33,6 +31,38 @@ _REGEX_FOR_A_COMMAND = re.compile(r"^\^|\\[sb]|^(git|gh|npm|pnpm|yarn|docker) [a
 _WRONG_SEPARATOR = re.compile(r"""[][&/;+"']|\b(?i:or|and)\b""")
 _SEPARATORS = re.compile(rf"{_WRONG_SEPARATOR.pattern}|[\s,|]")
 _MOST_CONDITIONS = 8
+
+# These are the tools that the host declares, and retired ones, since naming one does no harm.
+# Agents gain tools, so a name that is missing here is not wrong for that reason alone.
+_LISTED = """
+    Agent Artifact ArtifactCheck ArtifactComments ArtifactData AskUserQuestion Bash BashOutput
+    CodeHost CronCreate CronDelete CronList DesignSync Edit EndConversation EnterPlanMode
+    EnterWorktree ExitPlanMode ExitWorktree FetchInboxMessage GetGoal GetTask GitStatusCheck Glob
+    Grep KillBash KillShell LS LSP ListAgents ListConnectors ListMcpResourcesTool ListPeers
+    ListPlugins ListSkills MarkChapter McpEvents McpTaskCheck McpTaskResumePolling
+    McpTaskShowQuestion Monitor MultiEdit NoReplyNeeded NotebookEdit NotebookRead OfferChromeSetup
+    OtherAgentsCheck PauseGoal Poll PowerShell Projects PublishPlugin PushNotification REPL Read
+    ReadMcpResourceDirTool ReadMcpResourceTool ReadNotifications ReadWidgetContext RemoteTrigger
+    ReportFindings SavePlugin ScheduleWakeup SearchMcpRegistry SearchPlugins SearchSkills SendFile
+    SendMessage SendToProject SendToProjectContext SendUserFile SendUserMessage SetGoal
+    ShareOnboardingGuide ShowOnboardingRolePicker Skill SlashCommand SuggestConnectors
+    SuggestPluginInstall SuggestSkills SwitchModel Task TaskCreate TaskGet TaskList TaskOutput
+    TaskStop TaskUpdate TeamCreate TeamDelete ThreadsReadMessages ThreadsSendMessage TodoRead
+    TodoWrite ToolSearch WaitForMcpServers WebFetch WebSearch Workflow WrapUp Write Yield
+    memory_list memory_read memory_write propose_skills read_app_message request_computer wait
+"""
+TOOLS = tuple(_LISTED.split())
+_BY_LOWER_CASE = {tool.lower(): tool for tool in TOOLS}
+
+# What people, and other agents, call the common tools.
+_OTHER_WORDS = {
+    "Bash": "shell sh terminal command exec execute run runcommand runshellcommand",
+    "Edit": "editfile fileedit replace strreplace applypatch update modify",
+    "Write": "writefile filewrite create createfile",
+    "Read": "readfile fileread view",
+    "WebFetch": "fetch",
+    "Agent": "subagent",
+}
 
 
 def findings(rule: Rule, condition_key: str) -> Iterator[Finding]:
@@ -67,7 +97,7 @@ def findings(rule: Rule, condition_key: str) -> Iterator[Finding]:
 def corrected_condition(text: str) -> str | None:
     """`Bash(git *)` for `bash(git *)` or `Bsah(git *)`, or None if the tool is not misspelt."""
     tool, bracket, rest = text.partition("(")
-    meant = None if tool in TOOLS else tool_names.tool_named(tool) or tool_names.misspelt(tool)
+    meant = None if tool in TOOLS else _tool_named(tool) or _misspelt(tool)
     return meant and meant + bracket + rest
 
 
@@ -157,7 +187,7 @@ class ToolMatcher:
         if all(name in TOOLS or name.startswith("mcp__") for name in names) and names != [part]:
             return f'write "{"|".join(names)}", with no spaces or commas'
         call = _TOOL_AND_ARGUMENT.fullmatch(part)
-        tool = call and tool_names.tool_named(call["tool"])
+        tool = call and _tool_named(call["tool"])
         is_impossible = _IN_NO_TOOL_NAME.search(_NOT_REQUIRED.sub("", part))
         if call and tool and (is_impossible or tool == "Bash" or ".*" not in part[: len(tool) + 2]):
             argument = call["rest"] or call["bracketed"]
@@ -182,18 +212,18 @@ class ToolMatcher:
                 return f'a plain name must match whole: write "{name.rstrip("_")}__.*"'
             return None
         if self._ignore_case:
-            meant = tool_names.with_letters_swapped(name)
-        elif meant := tool_names.tool_named(name):
+            meant = _with_letters_swapped(name)
+        elif meant := _tool_named(name):
             is_covered = meant in self._fires_for
             return None if is_covered else f'names are case-sensitive: write "{meant}"'
         else:
-            meant = tool_names.misspelt(name)
+            meant = _misspelt(name)
         if meant:
             return None if meant in self._fires_for else f'write "{meant}"'
         # Beside a name that works, an unknown one may be for another agent that reads the file.
         if self._fires_for or self._ignore_case or not is_whole or "mcp__" in self._text:
             return None
-        if meant := tool_names.described_by(name):
+        if meant := _described_by(name):
             return f'write "{meant}"'
         is_program = name.islower() or name == "Git"
         return self._with_condition(["Bash"], name.lower()) if is_program else None
@@ -284,3 +314,37 @@ def _as_wildcard(tool: str, text: str) -> str:
 def _listed(conditions: list[str], condition_key: str) -> str:
     written = [condition_key + json.dumps(one, ensure_ascii=False) for one in conditions]
     return written[0] if len(written) == 1 else f"one hook each for {' and '.join(written)}"
+
+
+def _tool_named(name: str) -> str | None:
+    """The tool that has this name in any case."""
+    return _BY_LOWER_CASE.get(name.lower())
+
+
+def _with_letters_swapped(name: str) -> str | None:
+    """The tool whose name has the same letters, as `Write` has those of `Wirte`."""
+    letters = sorted(name.lower())
+    return next((tool for tool in TOOLS if sorted(tool.lower()) == letters), None)
+
+
+def _misspelt(name: str) -> str | None:
+    """The tool whose name is one slip of the keyboard away from this one."""
+    if swapped := _with_letters_swapped(name):
+        return swapped
+    variants = _less_one_letter(name.lower())
+    long_enough = (tool for tool in TOOLS if len(tool) > 3)
+    return next((tool for tool in long_enough if variants & _less_one_letter(tool.lower())), None)
+
+
+def _described_by(name: str) -> str | None:
+    """The tool that a name such as `Shell`, `write_file` or `BashTool` stands for."""
+    word = name.lower().replace("_", "").replace("-", "").removesuffix("tool")
+    for tool, words in _OTHER_WORDS.items():
+        if word in words.split():
+            return tool
+    return _tool_named(word)
+
+
+def _less_one_letter(word: str) -> set[str]:
+    """Two words share one of these if a letter is added, dropped, changed or moved."""
+    return {word[:at] + word[at + 1 :] for at in range(len(word) + 1)}

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from hookport.config import ConfiguredPolicy, Problem
@@ -11,8 +12,11 @@ from hookport.errors import HookportError
 from hookport.install.entries import installed_by
 from hookport.install.plan import installations
 from hookport.policy.loading import LoadError
+from hookport.policy.rule import Rule
 from hookport.policy.script import ScriptRule
-from hookport.tools.check import answers, entries, installed, policies, rules
+from hookport.tools.check import Finding, answers, entries, inputs, matchers, paths, refusals
+from hookport.tools.check.code import code_of, syntax_errors
+from hookport.tools.check.entries import CONDITION_KEY
 from hookport.tools.fixtures import Fixture
 from hookport.tools.runs import Runner
 from hookport.tools.targets import Target
@@ -37,7 +41,7 @@ def check(
     project = Path.cwd()
     found: list[Problem] = []
     if not target.value:
-        found += installed.findings(host, project)
+        found += entries.installed(host, project)
         for reference in dict.fromkeys(one.reference for one in installations(host, project)):
             if reference:
                 note(f"for its wrapped scripts: hookport check --policy {reference}")
@@ -64,8 +68,10 @@ def _without_running(runner: Runner) -> Iterator[Problem]:
         to_check = [rule for rule in to_check if rule not in ours]
         for rule in to_check:
             if isinstance(rule, ScriptRule):
-                yield from (Problem.at(rule.place, *found) for found in policies.findings(rule))
-    yield from rules.findings(to_check)
+                yield from (
+                    Problem.at(rule.place, *found) for found in entries.handwritten_policy(rule)
+                )
+    yield from check_rules(to_check)
 
 
 def _on_fixtures(
@@ -94,3 +100,43 @@ def _on_fixtures(
                 seen.add((problem.place, problem.fix))
                 found.append(problem)
     return found
+
+
+def check_rules(rules: Sequence[Rule]) -> Iterator[Problem]:
+    """The faults of each rule, and those that come from how the rules go together."""
+    for rule in rules:
+        is_in_json = Problem.at(rule.place, "", "").path != ""
+        found = list(matchers.findings(rule, CONDITION_KEY if is_in_json else "when="))
+        if isinstance(rule, ScriptRule):
+            pieces = code_of(rule)
+            found += paths.cannot_start(rule)
+            found += paths.relative_paths(rule, pieces)
+            found += [finding for code in pieces for finding in syntax_errors(code)]
+            found += inputs.variables(rule, pieces)
+            found += inputs.arguments_and_streams(rule, pieces)
+            found += refusals.findings(rule, pieces)
+        yield from (Problem.at(rule.place, *finding) for finding in dict.fromkeys(found))
+    for rule, finding in (*_installed_twice(rules), *refusals.worktree_paths(rules)):
+        yield Problem.at(rule.place, *finding)
+
+
+def _installed_twice(rules: Sequence[Rule]) -> Iterator[tuple[Rule, Finding]]:
+    same_hook: dict[Hashable, list[Rule]] = defaultdict(list)
+    for rule in rules:
+        if not rule.identity:
+            continue
+        earlier = same_hook[rule.spec.name, rule.identity]
+        if twin := next((other for other in earlier if _overlap(other, rule)), None):
+            what = f"this hook is installed twice, also at {twin.place}"
+            yield rule, Finding(what, "remove one; only the last one's options count")
+        earlier.append(rule)
+
+
+def _overlap(one: Rule, other: Rule) -> bool:
+    """Whether some event is known to satisfy the matchers of both."""
+    first, second = one.compiled_matcher, other.compiled_matcher
+    if first is None or second is None or one.matcher == other.matcher:
+        return True
+    if any(map(first.accepts, second.names or ())):
+        return True
+    return any(map(second.accepts, first.names or ()))
