@@ -14,7 +14,7 @@ from hookport import config, guards, hosts, testing
 SOURCE = ROOT / "src/hookport"
 LAYERS = [
     *("errors", "limits", "libraries", "watching"),
-    *("session", "shell", "protocol", "hosts", "codecs", "policy"),
+    *("session", "shell", "protocol", "hosts", "codecs", "scripts", "policy"),
     *("config", "runtime", "install", "tools", "testing", "cli", "__main__"),
 ]
 LOWEST_USER = {

@@ -15,3 +15,15 @@ class ShellLineError(HookportError):
 
 class ShellLimitError(ShellLineError, LimitError):
     """A shell line is past a stated limit."""
+
+
+class HookFailedError(HookportError):
+    """Someone else's hook gave no answer.
+
+    Attributes:
+        detail: More about the cause. It may quote anything, so only the user should see it.
+    """
+
+    def __init__(self, cause: str, detail: str = "") -> None:
+        super().__init__(cause)
+        self.detail = detail

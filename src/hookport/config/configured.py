@@ -17,10 +17,9 @@ from hookport.config.layout import Source, layout_of, sources
 from hookport.config.problem import Problem
 from hookport.policy.call import Call
 from hookport.policy.failure import failure
-from hookport.policy.http import HttpRule
 from hookport.policy.policy import Policy
 from hookport.policy.rule import Rule
-from hookport.policy.script import ScriptRule
+from hookport.policy.script import HttpRule, ScriptRule
 from hookport.protocol.decision import Decision
 from hookport.protocol.events import Event
 from hookport.protocol.host import Dialect

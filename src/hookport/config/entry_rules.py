@@ -13,9 +13,8 @@ from hookport.config.hook_file import Entry, HookFile
 from hookport.config.models import CommandHandler, HttpHandler
 from hookport.policy.call import Call
 from hookport.policy.failure import failure
-from hookport.policy.http import HttpRule
 from hookport.policy.rule import Rule
-from hookport.policy.script import ScriptRule
+from hookport.policy.script import HttpRule, ScriptRule
 from hookport.protocol.decision import Decision
 from hookport.protocol.events import Event
 from hookport.protocol.host import Dialect

@@ -140,6 +140,7 @@ class Policy:
         rewake_message: str | None = None,
         observe: bool = False,
         prestart: bool = False,
+        watch: Watch = (),
     ) -> None:
         """Make an existing hook script a rule. It runs unchanged, as it does in the host.
 
@@ -161,6 +162,8 @@ class Policy:
             observe: Log what the script answers, and do not act on it. It still runs.
             prestart: Keep the script started and waiting for its next event, wherever the policy
                 stays loaded. Whatever it does before it reads stdin then happens early.
+            watch: More files on whose change a prestarted script starts afresh: paths or glob
+                patterns, from the project's root. A folder means all that is below it.
         """
         from hookport.policy.script import ScriptRule
 
@@ -181,6 +184,7 @@ class Policy:
             rewake=rewake,
             rewake_message=rewake_message,
             prestart=prestart,
+            watch=watch,
             dialect=self.dialect,
         )
         _refuse_dead_end(rule)

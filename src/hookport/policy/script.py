@@ -1,40 +1,66 @@
-"""An existing hook script as a rule: its options, and the process that they describe."""
+"""Existing hooks as rules: a script, and a web service.
+
+`hookport.scripts` runs them. This file holds their options, and says what their failures mean.
+What starts a process or a request is slow to import, so it waits for an event that needs it.
+"""
 
 from __future__ import annotations
 
 import os
 
-from hookport import hosts
-from hookport.errors import HookportError
+from hookport.codecs.payload import to_command_input
+from hookport.errors import HookFailedError, HookportError, LimitError
+from hookport.policy.call import LateAnswer
+from hookport.policy.failure import crash, failure
 from hookport.policy.rule import Rule
-from hookport.session.project import project_of
+from hookport.protocol.decision import Decision
+from hookport.protocol.fit import with_problem
+from hookport.scripts.launch import Launch, argv_of, plugin_variables, session_variables
+from hookport.session.project import start_folder
+from hookport.watching import watch_patterns
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
-    from typing import Any
+    from collections.abc import Callable, Collection, Mapping, Sequence
+    from typing import Any, TypeVar
 
     from hookport.policy.call import Call
-    from hookport.policy.process import Launch
-    from hookport.policy.spares import SpareKeeper
-    from hookport.protocol.decision import Decision
     from hookport.protocol.events import Event
     from hookport.protocol.table import EventSpec
+    from hookport.scripts.prestart import SpareKeeper
+    from hookport.scripts.run import ScriptRun
+    from hookport.watching import Watch
 
-SHELLS = {
-    "sh": ("/bin/sh", "-c"),
-    "bash": ("bash", "-c"),
-    "powershell": ("pwsh", "-NoProfile", "-NonInteractive", "-Command"),
-}
-PLACEHOLDERS = ("CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGIN_DATA")
-_LONGEST_SESSION_VARIABLE = 1000
+    T = TypeVar("T")
+
+_LONGEST_LABEL = 80
 
 
-class ScriptRule(Rule):
-    """Runs a command for each event, as a host runs a hook. `Policy.wrap` explains the options."""
+class _HookRule(Rule):
+    """What the two kinds share: the wording of a failure, and whether it refuses the event."""
 
     waits = True
     fails_as_in_host = True
+
+    def _label(self) -> str:
+        return f"{self.name} at {self.place}"
+
+    def _failure(self, error: HookFailedError | LimitError) -> Decision:
+        if isinstance(error, LimitError):
+            # The limit is hookport's, not the host's, and the hook might have refused.
+            return failure(self.blocks_if_cut_short, f"{self._label()} hit a limit: {error}")
+        return failure(self.blocks_on_failure, f"{self._label()} {error}", error.detail)
+
+    def _with_problems_told(self, decision: Decision) -> Decision:
+        """The decision with its problems made into one message, which names the hook."""
+        if not decision.problems:
+            return decision
+        problem = f"hookport: {self._label()} failed: {'; '.join(decision.problems)}"
+        return with_problem(decision.replace(problems=()), problem)
+
+
+class ScriptRule(_HookRule):
+    """Runs a command for each event, as a host runs a hook. `Policy.wrap` explains the options."""
 
     def __init__(
         self,
@@ -50,6 +76,7 @@ class ScriptRule(Rule):
         rewake: bool = False,
         rewake_message: str | None = None,
         prestart: bool = False,
+        watch: Watch = (),
         **options: Any,
     ) -> None:
         self.command = command if isinstance(command, str) else tuple(map(os.fsdecode, command))
@@ -72,6 +99,7 @@ class ScriptRule(Rule):
         self.rewake = rewake
         self.rewake_message = rewake_message
         self.prestart = prestart
+        self.watch = watch_patterns(watch)
         self._spares: SpareKeeper | None = None
         project = self.project if "CLAUDE_PROJECT_DIR" in name else None
         started = (self.command, self.shell, project, self.plugin_root, *self.env.items())
@@ -79,36 +107,90 @@ class ScriptRule(Rule):
 
     def variables(self, event: Event | None = None) -> dict[str, str]:
         """What the script's environment has beyond this process's own."""
-        project = self.project or project_of(event)
-        variables = {**self.env, "CLAUDE_PROJECT_DIR": project}
+        variables = {**self.env, "CLAUDE_PROJECT_DIR": self.project or start_folder(event)}
         if self.plugin_root:
-            root = _absolute(self.plugin_root, variables)
-            data = self.plugin_data or _usual_data_folder(root)
-            variables["CLAUDE_PLUGIN_ROOT"] = root
-            variables["CLAUDE_PLUGIN_DATA"] = _absolute(data, variables)
+            variables |= plugin_variables(self.plugin_root, self.plugin_data, variables)
         return variables
-
-    def argv(self, variables: Mapping[str, str]) -> list[str]:
-        """The program and its arguments, given the result of `variables`."""
-        if not isinstance(self.command, str):
-            return [substitute(word, variables) for word in self.command]
-        line = self.command
-        if self.shell == "powershell":  # There, ${NAME} is not an environment variable.
-            line = substitute(line, {name: f"${{env:{name}}}" for name in variables})
-        return [*SHELLS[self.shell], line]
 
     def answer(self, event: Event, call: Call) -> Decision | None:
         """Run the script to its end, or until it goes to the background."""
-        from hookport.policy.script_run import ScriptRun
+        spares = self._spare_keeper() if self.prestart and call.resident else None
+        try:
+            decision = self._run(event, call, spares)
+        except (HookFailedError, LimitError) as error:
+            decision = self._failure(error)
+        if spares and (problem := spares.take_problem()):
+            decision = Decision() if decision is None else decision
+            return with_problem(decision, f"hookport: {self._label()} {problem}")
+        return decision
 
-        run = ScriptRun(
-            self,
-            event,
-            call,
-            spares=self._spare_keeper() if self.prestart and call.resident else None,
-            rewake_message=self.rewake_message,
-        )
-        return run.answer(lambda: self._launch(event, call.starts_scripts_in_project))
+    def _run(self, event: Event, call: Call, spares: SpareKeeper | None) -> Decision | None:
+        from hookport.codecs.command import read
+        from hookport.scripts.run import ScriptRun, could_not_start
+
+        try:
+            launch = self._launch(event, call.starts_scripts_in_project)
+            stdin = to_command_input(event, event).encode()
+        except (OSError, ValueError) as error:
+            raise could_not_start(error) from None
+        run = ScriptRun(launch, stdin, self.timeout or self.spec.timeout, spares)
+        if self.background or _wait_for(run.asks_for_background, run.cancel, call):
+            from hookport.policy.threads import Task
+
+            call.background.append(Task(lambda: self._answer_late(event, run, call)))
+            return None
+        output = run.wait()
+        if call.on_run:
+            call.on_run(self, output)
+        reading = read(event, output, self.dialect)
+        if reading.limit:
+            raise reading.limit
+        decision = self._with_problems_told(reading.decision)
+        if reading.failed and self.blocks_on_failure and decision.verdict != "deny":
+            return decision.replace(verdict="deny", reason=decision.problems[0])
+        return decision
+
+    def _answer_late(self, event: Event, run: ScriptRun, call: Call) -> None:
+        from hookport.scripts.run import read_late
+
+        try:
+            output = run.wait()
+        except (HookFailedError, LimitError) as error:
+            told = self._failure(error).replace(verdict=None, reason=None)
+            call.on_late(LateAnswer(event, told, rewake=False))
+            return
+        if call.on_run:
+            call.on_run(self, output)
+        wakes = self.rewake and output.exit_code == 2
+        decision = self._with_problems_told(read_late(event, output, self.dialect, wakes))
+        context = list(decision.context)
+        if wakes and self.rewake_message:
+            context[0] = f"{self.rewake_message} {context[0]}"
+        elif call.memory and not wakes:
+            context = call.memory.not_yet_given(event, context)
+        decision = decision.replace(context=context)
+        if vars(decision):
+            call.on_late(LateAnswer(event, decision, wakes))
+
+    def _launch(self, event: Event, in_project: bool = False) -> Launch:
+        cwd = event.raw.get("cwd")
+        if not (isinstance(cwd, str) and os.path.isdir(cwd)):
+            cwd = self.project if self.project and os.path.isdir(self.project) else None
+        variables = session_variables(event) | self.variables(event if cwd else None)
+        if in_project and os.path.isdir(variables["CLAUDE_PROJECT_DIR"]):
+            cwd = variables["CLAUDE_PROJECT_DIR"]
+        if self.plugin_root:
+            try:
+                os.makedirs(variables["CLAUDE_PLUGIN_DATA"], exist_ok=True)
+            except (OSError, ValueError):
+                pass  # Most scripts never use the folder, and one that does will say so.
+        return Launch(argv_of(self.command, self.shell, variables), cwd, variables)
+
+    def _label(self) -> str:
+        name = " ".join(self.name.split())
+        if len(name) > _LONGEST_LABEL:
+            name = name[: _LONGEST_LABEL - 3] + "..."
+        return f"script `{name}` at {self.place}"
 
     def start_spare(self, event: Event, seconds: float = 0.3) -> None:
         """Start a spare for this event now, and give it `seconds` to reach its read of stdin."""
@@ -128,56 +210,66 @@ class ScriptRule(Rule):
         import weakref
 
         # This is imported before the test, or two events at once would each make a keeper.
-        from hookport.policy.spares import SpareKeeper
+        from hookport.scripts.prestart import SpareKeeper
 
         if self._spares is None:
-            self._spares = SpareKeeper()
+            self._spares = SpareKeeper(self.watch)
             # The spare ends when the rule is dropped, and when the program exits.
             weakref.finalize(self, self._spares.discard)
         return self._spares
 
-    def _launch(self, event: Event, in_project: bool = False) -> Launch:
-        from hookport.policy.process import Launch
 
-        cwd = event.raw.get("cwd")
-        if not (isinstance(cwd, str) and os.path.isdir(cwd)):
-            cwd = self.project if self.project and os.path.isdir(self.project) else None
-        variables = session_variables(event) | self.variables(event if cwd else None)
-        if in_project and os.path.isdir(variables["CLAUDE_PROJECT_DIR"]):
-            cwd = variables["CLAUDE_PROJECT_DIR"]
-        if self.plugin_root:
-            try:
-                os.makedirs(variables["CLAUDE_PLUGIN_DATA"], exist_ok=True)
-            except (OSError, ValueError):
-                pass  # Most scripts never use the folder, and one that does will say so.
-        return Launch(self.argv(variables), cwd, variables)
+class HttpRule(_HookRule):
+    """Posts each event to `url`.
+
+    A value of `headers` may use those variables of `env`, or of this process, that are among
+    `allowed_variables`.
+    """
+
+    def __init__(
+        self,
+        spec: EventSpec,
+        url: str,
+        place: str,
+        *,
+        headers: Mapping[str, str],
+        allowed_variables: Collection[str],
+        env: Mapping[str, str],
+        plugin_root: os.PathLike[str] | None = None,
+        **options: Any,
+    ) -> None:
+        # The URL is left out of the name, which a model may read, since it often holds a secret.
+        super().__init__(spec, "the http hook", place, **options)
+        self.url = url
+        self.identity = ("http", url, self.when, str(plugin_root))
+        self._headers = headers
+        self._allowed_variables = allowed_variables
+        self._env = env
+
+    def answer(self, event: Event, call: Call) -> Decision:
+        """A server's failure does what it does in the host. hookport's own may hide a refusal."""
+        from hookport.scripts.http import Request, header_value, read_reply
+
+        environment = {**os.environ, **self._env}
+        allowed = {name: environment.get(name, "") for name in self._allowed_variables}
+        headers = {name: header_value(text, allowed) for name, text in self._headers.items()}
+        try:
+            body = to_command_input(event, event).removesuffix("\n").encode()
+            request = Request(self.url, headers, body, self.timeout or self.spec.timeout)
+            reply = _wait_for(request.wait, request.cancel, call)
+            return self._with_problems_told(read_reply(event, reply, self.dialect))
+        except (HookFailedError, LimitError) as error:
+            return self._failure(error)
+        except Exception as error:
+            return crash(self.blocks_if_cut_short, self.name, error, self.place)
 
 
-def session_variables(event: Event) -> dict[str, str]:
-    """What the host tells a hook about the session, besides the payload."""
-    effort = event.raw.get("effort")
-    level = effort.get("level") if isinstance(effort, dict) else None
-    given = {"CLAUDE_CODE_SESSION_ID": event.raw.get("session_id"), "CLAUDE_EFFORT": level}
-    return {
-        name: value[:_LONGEST_SESSION_VARIABLE]
-        for name, value in given.items()
-        if isinstance(value, str) and value.isprintable()
-    }
-
-
-def substitute(text: str, variables: Mapping[str, str]) -> str:
-    """The text with each `${NAME}` filled in that a host fills in before it starts a hook."""
-    for name in PLACEHOLDERS:
-        if name in variables:
-            text = text.replace(f"${{{name}}}", variables[name])
-    return text
-
-
-def _absolute(path: str, variables: Mapping[str, str]) -> str:
-    return os.path.abspath(substitute(os.path.expanduser(path), variables))
-
-
-def _usual_data_folder(plugin_root: str) -> str:
-    """Where the host keeps the data of a plugin that is loaded from a folder."""
-    plugin_id = f"{os.path.basename(plugin_root)}@inline"
-    return hosts.get(hosts.DEFAULT).plugin_data_folder(plugin_id)
+def _wait_for(wait: Callable[[], T], cancel: Callable[[], None], call: Call) -> T:
+    """What `wait` returns. If the call is cancelled before then, `cancel` is called."""
+    call.on_cancel.append(cancel)
+    try:
+        if call.cancelled:
+            cancel()
+        return wait()
+    finally:
+        call.on_cancel.remove(cancel)

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from hookport.errors import HookportError
 from hookport.limits import MIB
-from hookport.policy.script import ScriptRule, substitute
+from hookport.policy.script import ScriptRule
+from hookport.scripts.launch import substitute
 from hookport.shell.commands.command import Command
 from hookport.shell.commands.reading import read_commands
 

@@ -117,7 +117,7 @@ def way_out(scope: str, host: str = hosts.DEFAULT) -> str:
 
 def enter_session(event: Event) -> None:
     """Give rules in this process the folder and variables that a command hook starts with."""
-    from hookport.policy.script import session_variables
+    from hookport.scripts.launch import session_variables
 
     for name, value in session_variables(event).items():
         if os.environ.get(name) != value:

@@ -85,7 +85,7 @@ def without_silent_exit(work: Callable[[], T]) -> T:
 
 def exit_now(code: int) -> NoReturn:
     """End the scripts and exit, whatever a rule's threads are doing."""
-    if process := sys.modules.get("hookport.policy.process"):
+    if process := sys.modules.get("hookport.scripts.process"):
         process.end_all()
     _exit(code)
 

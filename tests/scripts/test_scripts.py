@@ -11,7 +11,7 @@ import pytest
 from support import alive, bash, event, eventually, pid_in, says, write
 
 from hookport import CommandRun, Decision, Policy, PreToolUse, deny, from_command_output, limits
-from hookport.policy import process
+from hookport.scripts import process
 
 DENIES = says("PreToolUse", permissionDecision="deny", permissionDecisionReason="no")
 

@@ -8,11 +8,12 @@ import sys
 import time
 
 import pytest
-from support import alive, bash, eventually, git, says, write
+from support import alive, bash, eventually, write
 
-from hookport import Policy, PreToolUse
-from hookport.policy import pipes, spares
+from hookport import HookportError, Policy, PreToolUse
 from hookport.policy.call import Call
+from hookport.scripts import inputs, prestart
+from hookport.scripts.launch import Launch
 
 pytestmark = pytest.mark.slow
 
@@ -59,7 +60,7 @@ def notes(tmp_path, monkeypatch):
 
 @pytest.fixture
 def wrap(project, notes, monkeypatch):
-    monkeypatch.setattr(spares, "OLDEST_SECONDS", 1000)  # longer than a test may take
+    monkeypatch.setattr(prestart, "OLDEST_SECONDS", 1000)  # longer than a test may take
     scripts = []
 
     def wrap(source=GUARD, command="sh hooks/guard.sh", **options):
@@ -114,18 +115,18 @@ def move_on(monkeypatch, clock, seconds):
 def test_a_spare_that_slept_with_the_machine_is_too_old(wrap, monkeypatch):
     script = wrap(command=["sh", "hooks/guard.sh"])
     spare = script.spare()
-    move_on(monkeypatch, "time", spares.OLDEST_SECONDS)
+    move_on(monkeypatch, "time", prestart.OLDEST_SECONDS)
     decision = script.decide()
     assert (decision.verdict, decision.problems) == ("deny", ())
     assert decision.reason != str(spare)
 
 
 def test_an_old_spare_is_replaced_until_the_rule_is_idle(wrap, monkeypatch):
-    monkeypatch.setattr(spares, "OLDEST_SECONDS", 0.05)
+    monkeypatch.setattr(prestart, "OLDEST_SECONDS", 0.05)
     script = wrap()
     script.decide()
     eventually(lambda: len(script.noted("started")) > 3)
-    move_on(monkeypatch, "time", spares.IDLE_SECONDS)
+    move_on(monkeypatch, "time", prestart.IDLE_SECONDS)
     keeper = script.rule._spares
 
     def is_at_rest():
@@ -163,11 +164,11 @@ def test_an_edit_applies_to_the_very_next_event(wrap, project, command):
         (". hooks/common.sh", "hooks/common.sh"),
         (". hooks/lib/outer.sh", "hooks/lib/inner.sh"),
         ('for file in hooks/rules.d/*; do . "$file"; done', "hooks/rules.d/a"),
-        (". ./.settings", ".settings"),
+        (". hooks/.settings", "hooks/.settings"),
     ],
 )
 @pytest.mark.parametrize("existed", [True, False])
-def test_a_file_that_the_script_loads_is_followed_too(wrap, project, loads, file, existed):
+def test_a_file_beside_the_script_is_followed_too(wrap, project, loads, file, existed):
     write(project / "hooks/lib/outer.sh", ". hooks/lib/inner.sh")
     if existed:
         write(project / file, "word=old")
@@ -202,30 +203,32 @@ def test_an_unrelated_file_does_not_cost_the_spare(wrap, project):
     spare = script.spare()
     write(project / "src/parts/button.js", "edited")
     write(project / "other.txt", "")
-    write(project / "hooks/unrelated.sh", "")
     assert script.decide().reason == str(spare)
 
 
 def test_a_script_that_logs_its_start_keeps_its_spare(wrap):
-    script = wrap("date >> hook.log\n" + GUARD)
+    script = wrap("date >> hooks/hook.log\n" + GUARD)
     spare = script.spare()
     assert script.decide().reason == str(spare)
 
 
 def test_a_file_that_the_script_writes_itself_is_still_followed(wrap, project):
     source = (
-        "word=$(cat state.txt)\n" + START + READ + 'echo $$ > state.txt; echo "$word" >&2; exit 2'
+        "word=$(cat hooks/state.txt)\n"
+        + START
+        + READ
+        + 'echo $$ > hooks/state.txt; echo "$word" >&2; exit 2'
     )
-    write(project / "state.txt", "old")
+    write(project / "hooks/state.txt", "old")
     script = wrap(source)
     script.spare()
-    write(project / "state.txt", "from another hook")
+    write(project / "hooks/state.txt", "from another hook")
     assert script.decide().reason == "from another hook"
 
 
 def test_a_script_whose_spares_are_always_stale_says_why(wrap, monkeypatch):
-    monkeypatch.setattr("hookport.policy.spares._STALE_IN_A_ROW", 2)
-    script = wrap("date >> starts.txt\n" + GUARD)
+    monkeypatch.setattr(prestart, "_STALE_IN_A_ROW", 2)
+    script = wrap("date >> hooks/starts.txt\n" + GUARD)
     script.spare()
     script.spare()
     decision = script.decide()
@@ -233,16 +236,54 @@ def test_a_script_whose_spares_are_always_stale_says_why(wrap, monkeypatch):
     assert "starts.txt changes while it waits" in decision.user_message
 
 
-def test_a_change_of_branch_applies_to_the_very_next_event(wrap, project):
-    git("init", "-b", "feature", cwd=project)
-    script = wrap("name=$(git branch --show-current)\n" + START + READ + "echo $name >&2; exit 2")
-    script.spare()
-    git("checkout", "-b", "main", cwd=project)
-    assert script.decide().reason == "main"
+@pytest.mark.parametrize(
+    ("command", "watch"),
+    [
+        ("sh hooks/guard.sh", "lists/word"),
+        ("sh hooks/guard.sh", ["lists"]),
+        ("sh hooks/guard.sh", ["${CLAUDE_PROJECT_DIR}/l*/*"]),
+        ("sh hooks/guard.sh --words=lists/word", []),
+    ],
+)
+def test_a_file_elsewhere_is_followed_if_it_is_watched_or_named(wrap, project, command, watch):
+    source = "word=$(cat lists/word 2>&1)\n" + START + READ + 'echo "$word" >&2; exit 2'
+    script = wrap(source, command, watch=watch)
+    for word in ("created", "edited"):
+        script.rule.discard_spare()
+        script.spare()
+        write(project / "lists/word", word)
+        assert script.decide().reason == word
+
+
+def test_watch_takes_only_paths():
+    with pytest.raises(HookportError, match="watch must be"):
+        Policy().wrap(PreToolUse, "true", prestart=True, watch=[1])
+
+
+@pytest.mark.parametrize(
+    ("command", "file", "counts"),
+    [
+        ("sh top.sh", "words.txt", True),
+        ("sh top.sh", "src/app.py", False),
+        ("sh hooks/link.sh", "hooks/words.txt", True),
+        ("sh hooks/link.sh", "far/words.txt", True),
+        ("sh hooks/link.sh", "hooks/node_modules/a.js", False),
+        ("python3 -m far.check", "far/words.txt", True),
+        ("true far/rules.json", "far/words.txt", False),
+    ],
+)
+def test_what_is_beside_a_script(project, command, file, counts):
+    for name in (file, "top.sh", "far/real.sh", "far/check.py", "far/rules.json", "hooks/other"):
+        write(project / name, "")
+    (project / "hooks/link.sh").symlink_to("../far/real.sh")
+    launch = Launch(["/bin/sh", "-c", command], None, {"CLAUDE_PROJECT_DIR": str(project)})
+    files = inputs.ScriptInputs(launch, []).files
+    write(project / file, "edited")
+    assert files.changed() == (str(project / file) if counts else None)
 
 
 def test_a_script_that_never_waits_is_run_early_only_once(wrap, project):
-    script = wrap("echo >> runs.txt\n" + START, ["sh", "hooks/guard.sh"])
+    script = wrap("echo >> hooks/runs.txt\n" + START, ["sh", "hooks/guard.sh"])
     spare = script.spare()
     eventually(lambda: not alive(spare))
     for _ in range(2):
@@ -277,7 +318,7 @@ def test_a_spare_for_other_circumstances_is_not_used(wrap, project, monkeypatch,
 )
 def test_a_spare_that_did_not_wait_is_no_answer(wrap, notes, early, told):
     # Only the second process, which is the spare, misbehaves.
-    is_spare = '[ "$(cat "$NOTES/started.log" 2>/dev/null | wc -l)" -eq 1 ]'
+    is_spare = '[ "$(grep -sc "" "$NOTES/started.log")" = 1 ]'
     script = wrap(f"if {is_spare}; then\n{early}\nfi\n{GUARD}", ["sh", "hooks/guard.sh"])
     spare = script.spare()
     if "exited" in told:
@@ -295,42 +336,20 @@ def test_a_spare_that_did_not_wait_is_no_answer(wrap, notes, early, told):
 
 
 PIPE = "cat | sh hooks/guard.sh || true"
-FROM_A_THREAD = """
-import subprocess, sys, threading
-threading.Thread(target=subprocess.run, args=[["sh", "-c", sys.argv[1]]]).start()
-"""
 
 
-@pytest.mark.skipif(not pipes._CAN_LOOK, reason="needs /proc")
-@pytest.mark.parametrize("command", [PIPE, [sys.executable, "-Sc", FROM_A_THREAD, PIPE]])
-def test_a_spare_whose_command_behind_a_pipe_has_ended_is_no_answer(wrap, command):
-    denies = says("PreToolUse", permissionDecision="deny")
-    script = wrap(f"{START}while read -r line; do :; done; {denies}", command)
-    script.spare()
-    assert script.decide().problems == ()
-    assert script.rule.answers_from_spares == 1
-    check = eventually(lambda: script.noted("started")[2:])[0]
-    spare = os.getsid(check)
-    assert not pipes.has_broken_pipe(spare)
-    os.kill(check, signal.SIGPIPE)  # A shell would print a line about most other signals.
-    eventually(lambda: pipes.has_broken_pipe(spare))
-    decision = script.decide()
-    assert decision.verdict == "deny"
-    assert "lost the reader of a pipe" in decision.user_message
-
-
-@pytest.mark.parametrize("command", [PIPE, "sh hooks/outer.sh"])
-def test_a_pipe_that_cannot_be_watched_runs_cold_and_says_so(wrap, project, monkeypatch, command):
-    monkeypatch.setattr(pipes, "_CAN_LOOK", False)
-    write(project / "hooks/outer.sh", PIPE)
+@pytest.mark.parametrize("command", [PIPE, "sh hooks/piped.sh", "sh hooks/outer.sh"])
+def test_shell_code_with_a_pipe_runs_cold_and_says_so(wrap, project, command):
+    write(project / "hooks/outer.sh", ". hooks/piped.sh")
+    write(project / "hooks/piped.sh", PIPE)
     script = wrap(command=command)
     script.rule.start_spare(bash("ls", cwd=str(project)), seconds=0)
-    assert "it has a pipe" in script.decide().user_message
+    assert "may be a pipe" in script.decide().user_message
     assert script.rule.answers_from_spares == 0
 
 
-def test_a_bar_in_python_code_is_not_taken_for_a_pipe(wrap, project, monkeypatch):
-    monkeypatch.setattr(pipes, "_CAN_LOOK", False)
+def test_a_bar_in_python_code_or_in_another_hook_is_not_taken_for_a_pipe(wrap, project):
+    write(project / "hooks/another-hook.sh", PIPE)
     write(project / "hooks/sets.py", "import sys; set(sys.stdin) | {1}")
     script = wrap(command=[sys.executable, "hooks/sets.py"])
     script.rule.start_spare(bash("ls", cwd=str(project)), seconds=0)
@@ -351,10 +370,10 @@ def test_a_spare_that_was_killed_is_replaced(wrap):
 
 
 def test_a_script_with_too_many_files_runs_cold_and_says_so(wrap, project, monkeypatch):
-    monkeypatch.setattr("hookport.policy.script_inputs.MOST_FILES", 5)
+    monkeypatch.setattr(inputs, "MOST_FILES", 5)
     for number in range(6):
         write(project / f"hooks/data/{number}", "")
-    script = wrap("# data\n" + GUARD)
+    script = wrap()
     script.rule.start_spare(bash("ls", cwd=str(project)), seconds=0)
     decision = script.decide()
     assert decision.verdict == "deny"

@@ -1,4 +1,9 @@
-"""A spare: a script that is started ahead of its event, and waits at its read of stdin."""
+"""Scripts that are started ahead of their events.
+
+A spare is such a script, waiting at its read of stdin. Its answer counts only if it is as good as
+that of a script started now, or "cold": it must be young, have the same launch and unchanged files,
+and really have waited. In any doubt the script runs cold.
+"""
 
 from __future__ import annotations
 
@@ -13,21 +18,20 @@ import threading
 import time
 import weakref
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from hookport.errors import LimitError
-from hookport.policy.pipes import has_broken_pipe, has_pipe_out_of_sight
-from hookport.policy.process import Launch, Process
-from hookport.policy.script_inputs import ScriptInputs
-from hookport.policy.threads import Task
+from hookport.scripts.inputs import ScriptInputs
+from hookport.scripts.launch import Launch
+from hookport.scripts.process import Process, start
 
 # The next spare starts this long after an answer, so that it does not take the processor from
 # the event's other scripts, or from the host as it acts on the answer.
 REFILL_SECONDS = 0.1
 # Nothing shows all that a script read before its event, so this bounds how old that can be.
 OLDEST_SECONDS = 30.0
-# People and models often pause for longer, so an old spare is replaced, until the rule has had no
+# People and models often pause for longer, so an old spare is replaced, until the script has had no
 # event for this long. A session that is left open must not start scripts all night.
 IDLE_SECONDS = 600.0
 # The user is told when one file has made this many spares in a row stale.
@@ -85,7 +89,7 @@ class Spare(Process):
         self._lifeline = self._watchdog.stdin
         _spares.add(self)
         try:
-            child = launch.start(stdin, stdout, stderr)
+            child = start(launch, stdin, stdout, stderr)
             self._lifeline.write(b"%d\n" % child.pid)
             # The script's end of the socket shows afterwards whether it read anything.
             self._their_stdin = socket.socket(fileno=os.dup(stdin))
@@ -105,9 +109,7 @@ class Spare(Process):
         self._exchange(seconds=0)
         if self._child.poll() is not None:
             return "exited"
-        if self.stdout or self.stderr:
-            return "printed"
-        return "lost the reader of a pipe" if has_broken_pipe(self._child.pid) else None
+        return "printed" if self.stdout or self.stderr else None
 
     def send(self, stdin: bytes) -> None:
         """Give the spare its event."""
@@ -130,7 +132,7 @@ class Spare(Process):
         except (OSError, ValueError):
             pass  # The watchdog has gone already.
         self._lifeline.close()
-        Task(self._watchdog.wait)
+        threading.Thread(target=self._watchdog.wait, daemon=True).start()
 
     def kill(self) -> None:
         """End a spare that will get no event, before its input closes, and wait for that."""
@@ -143,10 +145,14 @@ class Spare(Process):
 
 
 class SpareKeeper:
-    """Keeps at most one spare for one rule. Safe from any thread."""
+    """Keeps at most one spare of one script. Safe from any thread.
 
-    def __init__(self) -> None:
+    `watch` has the paths and glob patterns that the script's author says it reads.
+    """
+
+    def __init__(self, watch: Sequence[str]) -> None:
         self.answers = 0
+        self._watch = watch
         # The garbage collector may call `discard` on a thread that holds the lock already.
         self._lock = threading.RLock()
         self._spare: Spare | None = None
@@ -188,13 +194,13 @@ class SpareKeeper:
 
     def _has_waited(self, spare: Spare) -> bool:
         """Whether the spare is still waiting. If it is not, the user will be told."""
-        misdeed = spare.did_not_wait()
-        if misdeed:
-            self._reject(spare, f"{misdeed} before its event came")
-        return misdeed is None
+        instead = spare.did_not_wait()
+        if instead:
+            self._reject(spare, f"{instead} before its event came")
+        return instead is None
 
     def _has_stale_files(self, spare: Spare) -> bool:
-        changed = spare.inputs.changed_file()
+        changed = spare.inputs.files.changed()
         self._stale_because.append(changed)
         if changed and self._stale_because.count(changed) == _STALE_IN_A_ROW:
             self._note(f"keeps starting cold, because {changed} changes while it waits")
@@ -263,13 +269,14 @@ class SpareKeeper:
         if self._is_past_a_limit:
             return  # Going through its files again would slow every event.
         try:
-            if self._unfit and not self._unfit.edited_script():
+            if self._unfit and not self._unfit.scripts.changed():
                 return
             self._unfit = None
-            inputs = ScriptInputs(launch)
-            if has_pipe_out_of_sight(inputs.shell_code()):
-                self._unfit = inputs
-                self._note("is not started ahead: it has a pipe, which this system cannot watch")
+            inputs = ScriptInputs(launch, self._watch)
+            # In `cat | timeout 5 ./check.sh || true`, the check can end while `cat` goes on
+            # waiting. The script then looks ready, but its event would reach nobody.
+            if inputs.may_have_a_pipe():
+                self._note("is not started ahead: its shell code has a `|`, which may be a pipe")
                 return
             self._spare = Spare(launch, inputs)
             self._set_timer(OLDEST_SECONDS, lambda: self._replace(launch))
@@ -278,7 +285,7 @@ class SpareKeeper:
             self._note(f"cannot be started ahead: {error}")
 
     def _replace(self, launch: Launch) -> None:
-        """End a spare that is too old, and start another unless the rule has gone idle."""
+        """End a spare that is too old, and start another unless the script has gone idle."""
         if spare := self._take_spare():
             with suppress(LimitError, OSError):
                 self._has_waited(spare)

@@ -17,7 +17,9 @@ from hookport.errors import LimitError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping, Sequence
+    from collections.abc import Callable, Sequence
+
+    from hookport.scripts.launch import Launch
 
 KILL_AFTER_SECONDS = 1.5
 _LINGER_SECONDS = 0.25  # for output that a child of the script still has to pass on
@@ -30,42 +32,29 @@ running: set[Process] = set()
 """The processes that have been given an event and are not closed yet."""
 
 
-class Launch:
-    """How to start a script: its arguments, its folder, and the variables that it gets extra."""
+def start(launch: Launch, stdin: int, stdout: int, stderr: int) -> subprocess.Popen[bytes]:
+    """Start a program on these descriptors, in a session of its own."""
+    # Inheriting the environment is much cheaper than copying it.
+    inherits = all(os.environ.get(name) == text for name, text in launch.variables.items())
 
-    def __init__(self, argv: Sequence[str], cwd: str | None, variables: Mapping[str, str]) -> None:
-        self.argv = argv
-        self.cwd = cwd
-        self.variables = variables
+    def start_program(argv: Sequence[str]) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
+            argv,
+            stdin=stdin,
+            stdout=stdout,
+            stderr=stderr,
+            cwd=launch.cwd,
+            env=None if inherits else launch.environment(),
+            start_new_session=True,
+        )
 
-    def environment(self) -> dict[bytes, bytes]:
-        """The whole environment of a script that is started now."""
-        extra = {os.fsencode(name): os.fsencode(text) for name, text in self.variables.items()}
-        return os.environb.copy() | extra
-
-    def start(self, stdin: int, stdout: int, stderr: int) -> subprocess.Popen[bytes]:
-        """Start the script on these descriptors."""
-        # Inheriting the environment is much cheaper than copying it.
-        inherits = all(os.environ.get(name) == text for name, text in self.variables.items())
-
-        def start_program(argv: Sequence[str]) -> subprocess.Popen[bytes]:
-            return subprocess.Popen(
-                argv,
-                stdin=stdin,
-                stdout=stdout,
-                stderr=stderr,
-                cwd=self.cwd,
-                env=None if inherits else self.environment(),
-                start_new_session=True,
-            )
-
-        try:
-            return start_program(self.argv)
-        except OSError as error:
-            if error.errno != errno.ENOEXEC:
-                raise
-            # A file with no `#!` line is a shell script, as it is to execvp.
-            return start_program(["/bin/sh", *self.argv])
+    try:
+        return start_program(launch.argv)
+    except OSError as error:
+        if error.errno != errno.ENOEXEC:
+            raise
+        # A file with no `#!` line is a shell script, as it is to execvp.
+        return start_program(["/bin/sh", *launch.argv])
 
 
 class Process:
@@ -97,7 +86,7 @@ class Process:
     def _start(
         self, launch: Launch, stdin: int, stdout: int, stderr: int
     ) -> subprocess.Popen[bytes]:
-        return launch.start(stdin, stdout, stderr)
+        return start(launch, stdin, stdout, stderr)
 
     @classmethod
     def run(cls, launch: Launch, stdin: bytes) -> Process:

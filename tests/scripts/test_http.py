@@ -3,12 +3,13 @@
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
 import pytest
 from support import bash, event, settings, write
 
 from hookport import Decision, config, deny
-from hookport.policy import http
+from hookport.scripts import http
 
 DENY = {"hookEventName": "PreToolUse", "permissionDecision": "deny"}
 REPLIES = {
@@ -30,7 +31,7 @@ class Service(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         self.server.requests.append((self.path, self.headers, body))
-        status, text = REPLIES[self.path.partition("?")[0]]
+        status, text = REPLIES[urlsplit(self.path).path]
         if self.path == "/slow":
             self.server.ended.wait(30)
             return
@@ -45,8 +46,20 @@ class Service(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def server(monkeypatch):
-    monkeypatch.setenv("no_proxy", "*")
+def server():
+    yield from serve()
+
+
+@pytest.fixture
+def proxy(monkeypatch):
+    for proxy in serve():
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("http_proxy", proxy.url)
+        yield proxy
+
+
+def serve():
     with ThreadingHTTPServer(("127.0.0.1", 0), Service) as server:
         server.requests, server.ended = [], threading.Event()
         server.url = f"http://127.0.0.1:{server.server_port}"
@@ -168,3 +181,56 @@ def test_session_start_takes_no_http_hook(project, server):
 def test_only_a_web_address_is_valid(project):
     told = decided(project, {"type": "http", "url": f"file://{project}/s.json"})
     assert "make it a URL that starts with http://" in told.user_message
+
+
+@pytest.mark.parametrize("name", ["127.0.0.1", "localhost"])
+def test_a_local_guard_is_called_directly_even_with_a_proxy(project, server, proxy, name):
+    guard = {"type": "http", "url": f"http://me:secret@{name}:{server.server_port}/deny"}
+    assert decided(project, guard) == deny("no")
+    assert (len(server.requests), proxy.requests) == (1, [])
+
+
+def test_any_other_goes_by_the_proxy_unless_it_is_exempt(project, server, proxy, monkeypatch):
+    monkeypatch.setattr(http, "is_loopback", lambda host: False)
+    assert decided(project, post(server, "/deny")) == deny("no")
+    assert "status 302" in decided(project, post(server, "/redirect")).user_message
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    assert decided(project, post(server, "/empty")) == Decision()
+    assert [path for path, *_ in proxy.requests] == [f"{server.url}/deny", f"{server.url}/redirect"]
+    assert [path for path, *_ in server.requests] == ["/empty"]
+
+
+@pytest.mark.parametrize("refused", ["localhost", "127.0.0.1"], ids=["name", "its address"])
+def test_a_server_that_is_off_limits_is_not_called(project, server, monkeypatch, refused):
+    # The test's own server plays the part, so that no fault here can reach a real such address.
+    monkeypatch.setattr(http, "is_off_limits", lambda host: host == refused)
+    guard = {"type": "http", "url": f"http://localhost:{server.server_port}/empty"}
+    told = decided(project, guard)
+    assert told.verdict is None
+    assert f"{refused} is a link-local" in told.user_message
+    assert decided(project, guard | {"onFailure": "block"}).verdict == "deny"
+    assert server.requests == []
+
+
+# These go only to the two functions that read a text, and never to code that connects.
+KINDS = {
+    "loopback": "127.0.0.1 127.9.9.9 127.1 ::1 ::ffff:127.0.0.1 localhost LOCALHOST. a.localhost",
+    "off limits": """
+        169.254.0.1 169.254.169.254 169.254.0.1. 2851995649 0xa9.0xfe.0.1 ::ffff:169.254.0.1
+        64:ff9b::a9fe:1 fe80::1 febf::1%eth0 0.0.0.0 0 :: 240.0.0.1 100.100.100.200 fd00:ec2::254
+        Metadata.Google.Internal.
+    """,
+    "ordinary": """
+        10.0.0.1 192.168.1.1 100.64.0.1 169.255.0.1 fd12::1 2001:db8::1 ::ffff:10.0.0.1
+        64:ff9b::a00:1 hooks.example localhost.example notlocalhost 127.0.0.1.example
+    """,
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_kinds_of_address(kind):
+    expected = (kind == "loopback", kind == "off limits")
+    found = {
+        host: (http.is_loopback(host), http.is_off_limits(host)) for host in KINDS[kind].split()
+    }
+    assert found == dict.fromkeys(found, expected)

@@ -1,0 +1,1 @@
+"""Running someone else's hook. Nothing here knows of rules or policies."""
