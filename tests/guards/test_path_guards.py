@@ -28,7 +28,7 @@ from hookport import HookportError, guards
         "ls ~/.ssh",
         "yq app/.env",
         "ln -s ~/.ssh keys",
-        "sed 'w .env' src/a.py",
+        "sed 'r .env' src/a.py",
         "docker run -v ~/.ssh:/keys image",
         "kubectl create secret generic x --from-file=key=.env",
         "rg -g '.{env,x}' KEY",
@@ -36,6 +36,7 @@ from hookport import HookportError, guards
     ask=[
         'cat "$FILE"',
         "cat .e*",
+        "sed 'w .env' src/a.py",
         "grep -r KEY .",
         "rm -r app",
         "tar czf home.tgz ~",

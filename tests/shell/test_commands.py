@@ -101,8 +101,6 @@ def named(name, line):
         "uv --quiet run git push --force",
         "poetry -C app run git push --force",
         "npm exec -- git push --force",
-        "sed '1e git push --force' a",
-        """awk '{ print | "git push --force" }'""",
         "echo ${x:-<(git push --force)}",
         "echo $((git push --force) | cat)",
         "echo \ud83d é; git push --force",
@@ -202,7 +200,17 @@ def test_name(line, name):
 
 
 @pytest.mark.parametrize(
-    "line", ["$CMD x", "/bin/r? x", "sh < <(curl x)", "curl x | sh", "bash <(curl x)"]
+    "line",
+    [
+        "sed '1e x'",
+        """awk '{ print | "x" }'""",
+        "parallel x ::: a",
+        "$CMD x",
+        "/bin/r? x",
+        "sh < <(curl x)",
+        "curl x | sh",
+        "bash <(curl x)",
+    ],
 )
 def test_the_text_may_not_tell_what_runs(line):
     assert [command for command in read(line) if command.unknown and command.name != "curl"]
@@ -304,7 +312,8 @@ def test_piped_from():
         ('d=a; cd "$d"; x', "/p/a"),
         ('d=a; read d; cd "$d"; x', None),
         ("cd a; cd -; x", "/p"),
-        ("pushd a; pushd b; popd; x", "/p/a"),
+        ("pushd a; x", "/p/a"),
+        ("pushd a; popd; x", None),
         ("builtin cd a; eval cd b; x", "/p/a/b"),
         ("sudo cd a; sh -c 'cd b'; x", "/p"),
         ("cd a; sh -c 'cd b; x'", "/p/a/b"),

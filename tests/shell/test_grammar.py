@@ -30,7 +30,7 @@ def read(line):
 
 
 def test_nothing_is_lost_after_any_sample_line():
-    lost = [line for line in LINES if read(f"{line}\nlast -")[-1] != ["last", "-"]]
+    lost = [line for line in LINES if ["last", "-"] not in read(f"{line}\nlast -")]
     assert lost == []
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from hookport.shell.commands.arguments import UNKNOWN_TEXT, either
 from hookport.shell.commands.state import ShellState, merged
-from hookport.shell.syntax import tree as syntax
 from hookport.shell.syntax.tree import (
     AndOr,
     Background,
@@ -12,6 +11,7 @@ from hookport.shell.syntax.tree import (
     Compound,
     Coprocess,
     For,
+    Function,
     Group,
     If,
     Loop,
@@ -54,22 +54,6 @@ class Context:
         return context
 
 
-class Function:
-    """A function that the line defines.
-
-    `commands` and `redirects` are its body as read where it is defined, with nothing known. They
-    are left out in the end if it `is_called`, and the body could be read anew at each call.
-    """
-
-    def __init__(
-        self, node: syntax.Function, commands: list[Command], redirects: list[Redirect]
-    ) -> None:
-        self.node = node
-        self.commands = commands
-        self.redirects = redirects
-        self.is_called = False
-
-
 class Flow:
     """Goes through lists, pipes, branches and loops. `commands.Reading` adds the simple commands.
 
@@ -81,9 +65,8 @@ class Flow:
         self.redirects: list[Redirect] = []
         self.budget = budget
         self._functions: dict[str, list[Function]] = {}  # A name may be defined more than once.
-        self._calls = 0
-        self._has_unread_call = False
-        self._run_later: set[str] = set()  # A `trap` may name a function before it is defined.
+        self._definitions: list[tuple[Function, ShellState, Context]] = []
+        self._calls: list[tuple[Command, Function]] = []  # Those at which the body was read.
         self._jumps: list[ShellState] = []  # The state at each `break`, `continue` and `return`.
         self._last: Command | None = None  # The command whose output a following pipe takes.
         self._last_stdin: Argument | None = None
@@ -132,8 +115,9 @@ class Flow:
                 return self._run_loop(node, state, context)
             case Subshell() | Background() | Coprocess():
                 self._run(node.body, state, context)
-            case syntax.Function():
-                self._define(node, state, context)
+            case Function():
+                self._functions.setdefault(node.name.text, []).append(node)
+                self._definitions.append((node, state, context))
             case _:
                 # Each of these bodies may or may not have its effect.
                 for body in node.bodies():
@@ -210,45 +194,30 @@ class Flow:
             state = state.forgetting(outdated)
             del self.commands[commands:], self.redirects[redirects:], self._jumps[jumps:]
 
-    def _define(self, node: syntax.Function, state: ShellState, context: Context) -> None:
-        """List a function's commands where it is defined. It may be called from any folder."""
-        commands, redirects = len(self.commands), len(self.redirects)
-        self._run(node.body, state.without_variables().in_folders(None), context)
-        function = Function(node, self.commands[commands:], self.redirects[redirects:])
-        self._functions.setdefault(node.name.text, []).append(function)
-
     def _call(self, command: Command, state: ShellState, context: Context) -> ShellState:
-        """Read a function's body with this call's arguments and folder."""
+        """Read a function's body in the folder of this call. Its arguments are unknown."""
         command.shares_its_pipe = True
         after = state
-        for function in self._functions[command.name][: _MOST_CALLS + 1]:
-            self._calls += 1
-            if self._calls > _MOST_CALLS or function in context.callers:
-                self._has_unread_call = True
-                after = state.without_variables().in_folders(None)
-                break
-            function.is_called = True
+        for function in self._functions[command.name]:
+            if len(self._calls) >= _MOST_CALLS or function in context.callers:
+                return state.without_variables().in_folders(None)
+            self._calls.append((command, function))
             jumps = len(self._jumps)
-            start = state.with_parameters(command.arguments[1:])
+            start = state.without_parameters()
             start = start.forgetting([each.partition("=")[0] for each in command.assignments])
-            inside = context.but(callers=(*context.callers, function))
-            end = self._run(function.node.body, start, inside)
+            end = self._run(function.body, start, context.but(callers=(*context.callers, function)))
             for each in [end, *self._jumps[jumps:]]:
                 after = after.forgetting(start.differences(each))
         self._last, self._last_stdin = command, None
         return after
 
-    def _drop_called_definitions(self) -> None:
-        """Leave out the first reading of each function whose body is listed at all its calls."""
-        if self._has_unread_call:
-            return
-        dropped: set[int] = set()
-        for definitions in self._functions.values():
-            for function in definitions:
-                if function.is_called and function.node.name.text not in self._run_later:
-                    dropped.update(map(id, [*function.commands, *function.redirects]))
-        self.commands = [each for each in self.commands if id(each) not in dropped]
-        self.redirects = [each for each in self.redirects if id(each) not in dropped]
+    def _run_if_unread(self, function: Function, state: ShellState, context: Context) -> None:
+        """Read a function with nothing known, unless it was read at every one of its calls."""
+        self.budget.step(len(self.commands))
+        calls = {id(each) for each in self.commands if each.name == function.name.text}
+        read_at = {id(command) for command, called in self._calls if called is function}
+        if not calls or calls - read_at:
+            self._run(function.body, state.without_variables().in_folders(None), context)
 
 
 def _is_cd(node: Node) -> bool:

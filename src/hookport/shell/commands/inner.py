@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
 _SU_LINE = ("-c", "--command", "--session-command")
+_PARALLEL_OPTIONS = "-a -I -j -n -N -P -S --delay --halt --joblog --jobs --timeout"
 _GIT_FILTERS = [f"--{kind}-filter" for kind in ("tree", "index", "env", "msg", "commit", "parent")]
 
 
@@ -54,9 +55,11 @@ def inner_lines(command: Command, stdin: Argument | None) -> list[InnerLine]:
         options = options_of(name, arguments, line_options)
         return [InnerLine([line]) for line in options.values(*line_options.split())]
     if name in SCRIPTED:
-        from hookport.shell.commands.embedded import effects_of
+        from hookport.shell.commands.text_programs import is_ordinary
 
-        return [InnerLine([line]) for effect, line in effects_of(command) if effect == "run"]
+        return [] if is_ordinary(command) else [InnerLine([UNKNOWN_TEXT])]
+    if name == "parallel":
+        return _lines_of_parallel(arguments)
     if name in ("fd", "fdfind"):
         return _lines_of_fd(arguments)
     if name == "eval":
@@ -64,7 +67,7 @@ def inner_lines(command: Command, stdin: Argument | None) -> list[InnerLine]:
     if name == "trap":
         operands = command.options.operands
         sets_action = len(operands) > 1 and operands[0].text != "-" and not command.flags
-        return [InnerLine(operands[:1], "elsewhere")] if sets_action else []
+        return [InnerLine(operands[:1], "same")] if sets_action else []
     if name == "alias":
         definitions = [each for each in arguments if "=" in each.text]
         values = [each.without(each.text.partition("=")[0] + "=") for each in definitions]
@@ -100,6 +103,14 @@ def _lines_of_script(
     if script in _STANDARD_INPUT and stdin:
         return [InnerLine([stdin], runs)]
     return [InnerLine([UNKNOWN_TEXT], runs)] if script == PIPE else []
+
+
+def _lines_of_parallel(arguments: list[Argument]) -> list[InnerLine]:
+    """The commands as they are written. What `parallel` makes of them is unknown."""
+    operands = leading_options("parallel", arguments, _PARALLEL_OPTIONS).operands
+    end = [*(each.text[:3] for each in operands), ":::"].index(":::")
+    written = [operands[:end]] if end else [[each] for each in operands[1:]]
+    return [InnerLine(pieces) for pieces in [*written, [UNKNOWN_TEXT]]]
 
 
 def _lines_of_fd(arguments: list[Argument]) -> list[InnerLine]:

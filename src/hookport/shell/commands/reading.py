@@ -69,13 +69,18 @@ class Reading(Flow):
         super().__init__(Budget(len(line)))
         self._line = line
         self._more_wrappers = wrappers
+        self._states: list[ShellState] = []  # The state after each simple command.
+        self._traps: list[tuple[InnerLine, Command, Context, int]] = []
         state = ShellState.start((Value(cwd),) if cwd else None)
         try:
             self._run(tree, state, Context())
+            while self._traps or self._definitions:
+                if self._traps:
+                    self._run_trap(*self._traps.pop(0))
+                else:
+                    self._run_if_unread(*self._definitions.pop(0))
         except RecursionError:
             raise ShellLimitError(f"the shell line is nested too deeply. {ADVICE}") from None
-        if self._functions:
-            self._drop_called_definitions()
 
     def peeled(self) -> list[Command]:
         """The commands without the wrappers."""
@@ -162,7 +167,8 @@ class Reading(Flow):
         # An assignment can use those before it, so its substitutions cannot rely on the old values.
         seen = state.forgetting(state.differences(after)) if len(node.assignments) > 1 else state
         if self._run_expansions(node.children(), seen, context) is not seen:
-            return after.without_variables()
+            after = after.without_variables()
+        self._states.append(after)
         return after
 
     def _run_program(
@@ -184,8 +190,6 @@ class Reading(Flow):
                 after = self._run_started(command, assignments, state, context)
             if command.name in self._functions:
                 return self._call(command, after, context)
-        if context.started_by:
-            self._run_later.add(command.name)
         if command.name in ("break", "continue", "return"):
             self._jumps.append(state)
         return self._state_after(command, after)
@@ -267,7 +271,7 @@ class Reading(Flow):
         # Most lines have no such command, and do not pay for these imports.
         from hookport.shell.commands.inner import inner_lines
         from hookport.shell.commands.outputs import found_by
-        from hookport.shell.commands.supplied import Supplied, actions_of_find, lines_of_parallel
+        from hookport.shell.commands.supplied import Supplied, actions_of_find
 
         stdin = context.stdin
         lines: list[InnerLine] = []
@@ -277,9 +281,10 @@ class Reading(Flow):
             for action in actions_of_find(command):
                 started = context.but(started_by=command, supplied=supplied, stdin=None)
                 self._run_program(supplied.given_to(action), [], inside, started)
-        elif command.name == "parallel":
-            lines, supplied = lines_of_parallel(command, stdin)
-            context = context.but(supplied=supplied)
+        elif command.name == "trap":
+            start = len(self._states)
+            self._traps += [(line, command, context, start) for line in inner_lines(command, stdin)]
+            self._states.append(state)
         else:
             lines = inner_lines(command, stdin)
         for line in lines:
@@ -300,23 +305,19 @@ class Reading(Flow):
             context = context.but(stdin=None)
         if line.runs != "same":
             folders = None if line.runs == "elsewhere" else state.folders
-            kept = self._set_once(state) if command.name == "trap" else {}
-            state = state.without_variables().in_folders(folders).setting(kept)
+            state = state.without_variables().in_folders(folders)
             if line.parameters:
-                state = state.with_parameters(line.parameters, first=0)
+                state = state.with_parameters(line.parameters)
         context = context.but(started_by=command, is_filled_in=context.is_filled_in or not is_known)
         tree = parse_for_any_shell(line.text, self.budget, self._offset_of(line))
         return self._run(tree, state, context)
 
-    def _set_once(self, state: ShellState) -> dict[str, Values]:
-        """The variables that will still have their values when a `trap` runs."""
-        import re
-
-        # A name with no `$` before it may be where the variable is set, as in `a=1` or `read a`.
-        self.budget.step(len(self._line))
-        names = re.findall(r"(?<![\w$/.])(?<!\$\{)[A-Za-z_]\w*", self._line)
-        own = state.variables.keys() - {"PWD", "OLDPWD"}
-        return {name: state.variables[name] for name in own if names.count(name) == 1}
+    def _run_trap(self, line: InnerLine, trap: Command, context: Context, start: int) -> None:
+        """A trap may run at any later time, so it knows only what nothing after it changes."""
+        first, *later = self._states[start:]
+        self.budget.step(len(later))
+        changed = {name for state in later for name in first.differences(state)}
+        self._run_line(line, trap, first.forgetting([*changed]), context)
 
     def _offset_of(self, line: InnerLine) -> int | None:
         """Where an inner line starts in the whole line, if it is written there as it is."""

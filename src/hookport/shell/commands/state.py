@@ -22,7 +22,6 @@ _MOST_PARAMETERS = 16
 _LONGEST_PATH = 4096
 # The shell's own records are kept as variables, under names that no line can use.
 _IF_CD_FAILED = "the folder if cd failed"
-_PUSHED = "pushed folder "
 _FOLDER = "the folder"
 
 
@@ -71,21 +70,21 @@ class ShellState:
         variables = {name: self.variables[name] for name in kept if name in self.variables}
         return ShellState(variables, self.has_exited)
 
-    def with_parameters(self, arguments: list[Argument], first: int = 1) -> ShellState:
-        """The state in which these are `$1`, `$2` and so on, or with `first=0` also `$0`."""
+    def with_parameters(self, arguments: list[Argument]) -> ShellState:
+        """The state of `sh -c line arguments`, in which these are `$0`, `$1` and so on."""
         parameters: dict[str, Values] = {}
-        state = self.forgetting(self._parameters())
-        for number, argument in enumerate(arguments[:_MOST_PARAMETERS], first):
+        for number, argument in enumerate(arguments[:_MOST_PARAMETERS]):
             parameters[str(number)] = argument.values
             if not argument.values or any(value.glob for value in argument.values):
                 break  # It may be several arguments, so the places of the rest are not known.
         else:
             if len(arguments) <= _MOST_PARAMETERS:
-                parameters["#"] = (Value(str(max(0, len(arguments) + first - 1))),)
-        return state.setting(parameters)
+                parameters["#"] = (Value(str(len(arguments) - 1)),)
+        return self.setting(parameters)
 
-    def _parameters(self) -> list[str]:
-        return [name for name in self.variables if name.isdigit() or name == "#"]
+    def without_parameters(self) -> ShellState:
+        """The state with `$1`, `$2` and so on unknown."""
+        return self.forgetting([name for name in self.variables if name.isdigit() or name == "#"])
 
     def assigning(self, word: Word, outputs: dict[str, Values]) -> ShellState:
         """The state after the assignment `name=value`. `outputs` has what each `$(...)` gives."""
@@ -114,7 +113,7 @@ class ShellState:
         if command.unknown and not command.arguments[0].is_known:
             return self.without_variables().in_folders(None)
         if name in _SET_POSITIONALS:
-            return self.forgetting(self._parameters())
+            return self.without_parameters()
         if name in ("read", "unset") and all(each.is_known for each in command.arguments):
             # A name may be part of a word, as in `-aname` and `name[0]`.
             words = " ".join(["REPLY", *(each.text for each in command.arguments[1:])])
@@ -133,17 +132,9 @@ class ShellState:
 
     def _after_moving(self, command: Command) -> ShellState:
         operands = command.options.operands
-        pushed = [name for name in self.variables if name.startswith(_PUSHED)]
-        if command.name == "popd":
-            if len(command.arguments) > 1 or not pushed:
-                return self.in_folders(None)
-            state = self.in_folders(self.variables[pushed[-1]])
-            state.variables.pop(pushed[-1], None)
-            return state
-        if command.name == "pushd":
-            is_plain = len(operands) == 1 and not command.flags and operands[0].text[:1] not in "+-"
-            state = self.setting({f"{_PUSHED}{len(pushed)}": self.folders})
-            return state.in_folders(moved(self.folders, operands[0]) if is_plain else None)
+        is_plain = len(operands) == 1 and not command.flags and operands[0].text[:1] not in "+-"
+        if command.name == "popd" or (command.name == "pushd" and not is_plain):
+            return self.in_folders(None)  # The stack of folders is not followed.
         if not operands:
             return self.in_folders(self.variables.get("HOME"))
         if operands[0].text == "-":

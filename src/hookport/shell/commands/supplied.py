@@ -1,10 +1,8 @@
-"""`find`, `xargs` and `parallel`, which run a command with arguments that they supply."""
+"""`find` and `xargs`, which run a command with arguments that they supply."""
 
 from __future__ import annotations
 
-from hookport.shell.commands.arguments import UNKNOWN_TEXT, Argument, either
-from hookport.shell.commands.inner import InnerLine
-from hookport.shell.commands.options import leading_options
+from hookport.shell.commands.arguments import Argument
 from hookport.shell.commands.outputs import FIND_ACTIONS, listed_by, substituted
 from hookport.shell.syntax.tree import Expansion
 
@@ -17,15 +15,9 @@ if TYPE_CHECKING:
     from hookport.shell.commands.state import ShellState
     from hookport.shell.commands.wrappers import Wrapped
 
-_PARALLEL_OPTIONS = (
-    "-a -C -d -E -I -j -L -n -N -P -S --arg-file --colsep --delay --delimiter --env --halt "
-    "--jobs --joblog --max-args --max-procs --results --retries --sshlogin --tagstring "
-    "--timeout --tmpdir --workdir"
-)
-
 
 class Supplied:
-    """The arguments that `find`, `xargs` or `parallel` supplies to a command.
+    """The arguments that `find` or `xargs` supplies to a command.
 
     They replace the `placeholder`, or without one they are added at the end.
     """
@@ -41,28 +33,10 @@ class Supplied:
         return [self._filled(argument, self.placeholder) for argument in arguments]
 
     def _filled(self, argument: Argument, placeholder: str) -> Argument:
-        # `parallel` also has forms such as `{.}` and `{1}`.
-        if placeholder not in argument.text and not argument.text.startswith(("{.", "{/", "{1")):
+        if placeholder not in argument.text:
             return argument
         values = self.values if argument.text == placeholder else None
         return Argument(argument.text, values, argument.word)
-
-
-def lines_of_parallel(command: Command, stdin: Argument | None) -> tuple[list[InnerLine], Supplied]:
-    """The lines that `parallel` runs, and the arguments that it gives them."""
-    options = leading_options(command.name, command.arguments[1:], _PARALLEL_OPTIONS)
-    texts = [operand.text for operand in options.operands]
-    separators = [index for index, text in enumerate(texts) if text.startswith(":::")]
-    end = separators[0] if separators else len(texts)
-    template, inputs = options.operands[:end], options.operands[end + 1 :]
-    if not template:
-        lines = [InnerLine([line]) for line in inputs or [stdin or UNKNOWN_TEXT]]
-        return lines, Supplied(None, "{}")
-    is_one_list = [texts[index] for index in separators] == [":::"]
-    values = either([each.values for each in inputs]) if is_one_list else None
-    placeholder = next((each.text for each in options.values("-I")), "{}")
-    is_placed = any(placeholder in piece.text or "{" in piece.text for piece in template)
-    return [InnerLine(template)], Supplied(values, placeholder if is_placed else None)
 
 
 def supplied_by_xargs(command: Command, wrapped: Wrapped) -> Supplied:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hookport.shell.commands.arguments import Argument
-from hookport.shell.commands.wrappers import SCRIPTED, SHELLS
+from hookport.shell.commands.wrappers import SHELLS
 from hookport.shell.programs.use import HERE, Use, each_used, is_file, is_like_a_path
 
 TYPE_CHECKING = False
@@ -33,14 +33,14 @@ def _stream_editor(command: Command) -> list[Use]:
     has_script = command.has(*script_options) or (command.name == "perl" and command.has("-E"))
     is_in_place = command.has("-i", "--in-place")
     files = operands if has_script else operands[1:]
-    return each_used(files, "write" if is_in_place else "read") + _named_in_script(command)
+    return each_used(files, "write" if is_in_place else "read") + _inserted(command)
 
 
 def _awk(command: Command) -> list[Use]:
     files = _after_the_script(command, "-e", "-f", "--file", "--source")
     files = [each for each in files if not (each.word and each.word.assigned_name)]
     is_in_place = any(value.text == "inplace" for value in command.options.values("-i"))
-    return each_used(files, "write" if is_in_place else "read") + _named_in_script(command)
+    return each_used(files, "write" if is_in_place else "read")
 
 
 def _query(command: Command) -> list[Use]:
@@ -74,12 +74,10 @@ def _search(command: Command) -> list[Use]:
     return [Use(each, "read", True, search.names, search.skips) for each in search.files or [HERE]]
 
 
-def _named_in_script(command: Command) -> list[Use]:
-    if command.name not in SCRIPTED:
-        return []
-    from hookport.shell.commands.embedded import effects_of
+def _inserted(command: Command) -> list[Use]:
+    from hookport.shell.commands.text_programs import inserted_files
 
-    return [Use(file, effect) for effect, file in effects_of(command) if effect != "run"]
+    return each_used(inserted_files(command), "read") if command.name != "perl" else []
 
 
 def _format(command: Command) -> list[Use]:
