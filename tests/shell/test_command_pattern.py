@@ -1,7 +1,9 @@
 """What `when="Bash(...)"` lets an `allow` cover. What it fires on is in the measured table."""
 
+import json
+
 import pytest
-from support import bash
+from support import ROOT, bash
 
 from hookport import Policy, allow, matches
 
@@ -42,3 +44,21 @@ def test_the_usual_commit_message_is_only_text():
 @pytest.mark.parametrize("line", ["ls " * 4000, "$(" * 3000, "sudo $X", "env -S 'ls'"], ids=len)
 def test_what_is_not_analysed_fires(line):
     assert matches(bash(line), when="Bash(rm *)")
+
+
+def test_variables_fire_as_they_were_seen_to_in_claude_code():
+    for text in (ROOT / "fixtures/shell/conditions.jsonl").read_text().splitlines():
+        row = json.loads(text)
+        fired = {when: matches(bash(row["command"]), when=when) for when in row["fired"]}
+        assert {**row, "fired": fired} == row
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("A=push; git $A", 'A=git; "$A" push', "A=log; read A; git $A", "A=pu; A+=sh; git $A"),
+        *("A=log git $A", "git $A; A=log", "A=log; . x; git $A", "(A=log); git $A"),
+    ],
+)
+def test_a_variable_that_the_line_sets_hides_no_command(line):
+    assert matches(bash(line), when="Bash(git push*)")

@@ -6,10 +6,13 @@ The rows of fixtures/measured/conditions.jsonl show where that part ends.
 
 from __future__ import annotations
 
-from hookport.shell.commands.arguments import has_braces, literal
+import re
+
+from hookport.shell.commands.arguments import has_braces, is_glob, literal
 from hookport.shell.commands.wrappers import Wrapped, unwrap
 from hookport.shell.syntax.grammar import DECLARATIONS, parse
 from hookport.shell.syntax.tree import (
+    AndOr,
     Arithmetic,
     Background,
     CommandList,
@@ -30,6 +33,12 @@ from hookport.shell.syntax.tree import (
 _ANALYSED_COMPOUNDS = (Subshell, Background, Not, If, While, Arithmetic)
 _ANALYSED_EXPANSIONS = ("variable", "command", "arithmetic")
 _MOST_WRAPPERS = 32
+# The host takes these to hold something harmless, though it does not know what.
+_SHELLS_OWN = (
+    "? $ ! # - BASH_VERSION BASHPID EUID HOSTNAME IFS LINENO LOGNAME OLDPWD PATH PPID PWD RANDOM "
+    "SECONDS SHELL SHLVL TMPDIR UID USER"
+)
+_MAY_SET_ANY_VARIABLE = (".", "eval", "source")
 
 
 class Outline:
@@ -45,7 +54,13 @@ class Outline:
         self.is_opaque = False
         self.has_unknown_argument = False
         self.has_effects = False
-        pending = [parse(line)]
+        tree = parse(line)
+        self._settings = _sure_settings(tree)
+        self._texts = {"HOME": "$HOME"}  # The variables whose text is known by now.
+        self._harmless = set(_SHELLS_OWN.split())
+        self._filled_in: dict[Node, str] = {}
+        self._assignments: set[Word] = set()
+        pending = [tree]
         while pending:
             node = pending.pop()
             if _quoted_here_document(node) is None:
@@ -54,10 +69,11 @@ class Outline:
 
     def _note(self, node: Node) -> None:
         if isinstance(node, Simple):
-            self.has_effects |= any(word.assigned_name for word in _assignments_of(node))
+            self.has_effects |= bool(_assignments_of(node))
+            self._assignments.update(_assignments_of(node))
             if node.words:
                 self.commands.append(node)
-                self.is_opaque |= node.words[0].has_expansion
+                self.is_opaque |= any(map(self._is_unknown, node.words[0].parts))
                 self.has_unknown_argument |= any(map(_is_one_substitution, node.words))
         elif isinstance(node, For):
             self.is_opaque |= node.keyword == "select"
@@ -72,14 +88,52 @@ class Outline:
         elif isinstance(node, Expansion):
             self.is_opaque |= node.kind not in _ANALYSED_EXPANSIONS
             self.has_effects |= node.kind == "arithmetic"
-            if node.kind == "variable" and node.variable != "HOME":
-                self.has_unknown_argument = True
-                self.is_opaque |= node.quoted
         elif isinstance(node, Word):
             self.is_opaque |= has_braces(node)
+            self._note_variables(node)
+            if node in self._settings:
+                self._note_setting(node)
         elif isinstance(node, Text):
             is_escaped_blank = node.quote == "\\" and node.text in (" ", "\t")
             self.is_opaque |= is_escaped_blank or node.quote == "$'"
+
+    def _is_unknown(self, part: Node) -> bool:
+        if not isinstance(part, Expansion):
+            return False
+        return part.variable == "HOME" or part.variable not in self._texts
+
+    def _note_variables(self, word: Word) -> None:
+        for part, following in zip(word.parts, [*word.parts[1:], Text("")], strict=True):
+            if not isinstance(part, Expansion) or part.kind != "variable":
+                continue
+            # In zsh, `$name:h` and `$name[1]` are parts of the value.
+            self.is_opaque |= bool(re.match(r":[a-zA-Z&]|\[", following.text))
+            is_harmless = part.variable in self._harmless
+            if (text := self._texts.get(part.variable or "")) is not None:
+                self._filled_in[part] = text
+                is_one_word = text.split() == [text] and not is_glob(text)
+                self.is_opaque |= not (part.quoted or is_one_word)
+            elif part.quoted:
+                self.is_opaque |= not (is_harmless and _has_quoted_text(word))
+            elif word in self._assignments:
+                self.is_opaque |= not is_harmless or word.text.partition("=")[2] != part.text
+            else:
+                self.has_unknown_argument = True
+                may_be_set = part.variable in (each.assigned_name for each in self._assignments)
+                self.is_opaque |= len(word.parts) > 1 or (may_be_set and not is_harmless)
+
+    def _note_setting(self, word: Word) -> None:
+        name, _, text = word.text.partition("=")
+        if word.has_expansion or "~" in text:
+            self._harmless.add(name)
+        else:
+            self._texts[name] = text
+
+    def _text_of(self, word: Word) -> str:
+        return "".join(
+            self._filled_in.get(part, _quoted_here_document(part) or part.text)
+            for part in word.parts
+        )
 
     def spellings(self) -> list[str] | None:
         """Each command as text: with its assignments, without them, and behind each wrapper.
@@ -89,7 +143,7 @@ class Outline:
         spellings = []
         for command in self.commands:
             spellings.append(" ".join(word.text for word in command.assignments + command.words))
-            arguments = [literal(_text_of(word)) for word in command.words]
+            arguments = [literal(self._text_of(word)) for word in command.words]
             for _ in range(_MOST_WRAPPERS):
                 spellings.append(" ".join(argument.text for argument in arguments))
                 name = arguments[0].text.rpartition("/")[2]
@@ -115,7 +169,33 @@ def _takes_a_line(name: str, wrapped: Wrapped) -> bool:
 
 def _assignments_of(command: Simple) -> list[Word]:
     is_declaration = bool(command.words) and command.words[0].bare in DECLARATIONS
-    return command.assignments + (command.words if is_declaration else [])
+    declared = [word for word in command.words if is_declaration and word.assigned_name]
+    return command.assignments + declared
+
+
+def _sure_settings(tree: Node) -> set[Word]:
+    """The assignments that surely run, and whose variables nothing else in the line may set."""
+    sure: list[Word] = []
+    for item in tree.children():
+        first = item.commands[0] if isinstance(item, AndOr) else item
+        if isinstance(first, Simple) and not first.words:
+            sure += first.assignments
+        elif isinstance(first, Simple) and first.words[0].bare == "export":
+            sure += [word for word in first.words if word.assigned_name]
+    names: list[str | None] = []
+    for node in tree.walk() if sure else ():
+        if isinstance(node, Simple) and node.words and node.words[0].text in _MAY_SET_ANY_VARIABLE:
+            return set()
+        if isinstance(node, For):
+            names.append(node.variable)
+        elif isinstance(node, Word):
+            names.append(node.assigned_name or node.text)  # As in `read name`.
+    whole = [word for word in sure if word.text.startswith(f"{word.assigned_name}=")]
+    return {word for word in whole if names.count(word.assigned_name) == 1}
+
+
+def _has_quoted_text(word: Word) -> bool:
+    return any(isinstance(part, Text) and part.quote == '"' and part.text for part in word.parts)
 
 
 def _is_one_substitution(word: Word) -> bool:
@@ -128,10 +208,6 @@ def _is_one_substitution(word: Word) -> bool:
         and _quoted_here_document(part) is None
         for part in word.parts
     )
-
-
-def _text_of(word: Word) -> str:
-    return "".join(_quoted_here_document(part) or part.text for part in word.parts)
 
 
 def _quoted_here_document(node: Node) -> str | None:
