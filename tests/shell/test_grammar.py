@@ -15,7 +15,7 @@ from hookport import HookportError, LimitError, matches
 from hookport.limits import SHELL_LINE_CHARACTERS
 from hookport.shell.commands.reading import read_commands
 from hookport.shell.paths.calls import paths_of
-from hookport.shell.syntax import scanner
+from hookport.shell.syntax import words
 from hookport.shell.syntax.grammar import parse
 from hookport.shell.syntax.survey import bash_only_name, expansions
 
@@ -149,13 +149,13 @@ def test_a_line_past_a_limit_is_refused(line):
 
 
 def test_a_line_that_takes_too_long_is_refused(monkeypatch):
-    monkeypatch.setattr(scanner, "SHELL_PARSE_SECONDS", -1)
+    monkeypatch.setattr(words, "SHELL_PARSE_SECONDS", -1)
     with pytest.raises(LimitError, match="takes over"):
         read("ls; " * 100)
 
 
 def test_a_long_line_gets_more_time(monkeypatch):
-    monkeypatch.setattr(scanner, "SHELL_PARSE_SECONDS", -1)
+    monkeypatch.setattr(words, "SHELL_PARSE_SECONDS", -1)
     with pytest.raises(LimitError, match="over -5 s"):
         read("ls; " * (SHELL_LINE_CHARACTERS // 4))
 

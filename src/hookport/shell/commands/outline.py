@@ -162,7 +162,7 @@ class Outline:
 
 
 def _takes_a_line(name: str, wrapped: Wrapped) -> bool:
-    from hookport.shell.commands.inner import line_of_wrapper
+    from hookport.shell.commands.nested import line_of_wrapper
 
     return line_of_wrapper(name, wrapped, None) is not None
 

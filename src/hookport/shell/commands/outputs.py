@@ -1,29 +1,37 @@
-"""What some common commands print, for `$(...)`, `| xargs` and `| while read`."""
+"""What some common commands print, and what `find`, `xargs` and `read` pass on from it."""
 
 from __future__ import annotations
 
 import os
 
+from hookport.limits import SHELL_LINE_CHARACTERS
 from hookport.session.checkouts import git_root
 from hookport.shell.commands.arguments import (
+    UNKNOWN_TEXT,
+    Argument,
     Value,
     arguments_of,
     concatenate,
     either,
+    expand_glob,
     is_glob,
     literal,
 )
 from hookport.shell.commands.command import Command
 from hookport.shell.paths.touched import IGNORED
-from hookport.shell.syntax.tree import Pipeline, Simple
+from hookport.shell.syntax.tree import Expansion, Pipeline, Simple
+from hookport.shell.syntax.words import decode_escapes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Container
 
     from hookport.shell.commands.arguments import Argument, Values
+    from hookport.shell.commands.command import Command, Redirect
     from hookport.shell.commands.state import ShellState
+    from hookport.shell.commands.wrappers import Wrapped
     from hookport.shell.syntax.tree import Expansion
+
 
 FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
 _ACTS = ("-delete", "-print", "-print0", *FIND_ACTIONS)
@@ -35,6 +43,8 @@ _CURRENT_BRANCH = (
 )
 # With no other flags than these, each passes on some of the lines that it is fed, unchanged.
 _FILTERS = {"grep": "-E -F -i -v -z", "head": "-n", "sort": "-n -r -u -z", "tail": "-n", "uniq": ""}
+# The files that the most common of ripgrep's `--type` names stand for.
+_TYPES = {"py": "*.py *.pyi", "go": "*.go", "rust": "*.rs", "ts": "*.ts *.tsx *.cts *.mts"}
 
 
 def substituted(expansion: Expansion, state: ShellState, functions: Container[str]) -> Values:
@@ -133,8 +143,6 @@ def listed_by(last: Command | None) -> Values:
         are_files = all("*." in os.path.basename(each.text) for each in operands)
         return either([each.values for each in operands]) if are_files else None
     if last.name in ("grep", "rg") and last.has("-l", "--files-with-matches", "--files"):
-        from hookport.shell.commands.searches import Search
-
         search = Search(last)
         return _below(search.files, search.names, search.skips)
     return None
@@ -198,3 +206,152 @@ def _names_looked_for(arguments: list[Argument]) -> list[str]:
             name = name or "*"  # A name after the action does not narrow it.
         previous = [previous[-1], argument.text]
     return [*names, name or "*"]
+
+
+class Search:
+    """The `files` that a search is given, and whether it `is_recursive`.
+
+    `names` and `skips` narrow it, as those of a `TouchedPath` do.
+    """
+
+    def __init__(self, command: Command) -> None:
+        options = command.options
+        has_pattern = command.has("-e", "-f", "--regexp", "--file", "--files")
+        self.files = options.operands if has_pattern else options.operands[1:]
+        globs = options.values("--include", "-g", "--glob", "--iglob")
+        texts = [each.text if each.is_known else "*" for each in globs]
+        self.names = [text for text in texts if not text.startswith("!")]
+        self.skips = [each.text for each in options.values("--exclude", "--exclude-dir")]
+        self.skips += [text[1:] for text in texts if text.startswith("!")]
+        if command.name in ("rg", "ag"):
+            self.is_recursive = bool(self.files) or command.piped_from is None
+            self._narrow_as_ripgrep(command)
+        else:
+            modes = [each.text for each in options.values("-d", "--directories")]
+            flags = ("-r", "-R", "--recursive", "--dereference-recursive")
+            self.is_recursive = command.has(*flags) or "recurse" in modes
+
+    def _narrow_as_ripgrep(self, command: Command) -> None:
+        if self.names:
+            # A glob overrides .gitignore, and may hold a choice such as `*.{js,ts}`.
+            self.names = [name for glob in self.names for name in expand_glob(glob)]
+            return
+        if not command.has("-u", "--no-ignore", "--no-ignore-vcs", "--unrestricted"):
+            self.skips.append(IGNORED)
+        if not command.has("-u", "-.", "--hidden", "--unrestricted"):
+            self.skips.append(".*")
+        types = [_TYPES.get(each.text, "*") for each in command.options.values("-t", "--type")]
+        self.names = [] if command.has("--type-add") else " ".join(types).split()
+
+
+class Supplied:
+    """The arguments that `find` or `xargs` supplies to a command.
+
+    They replace the `placeholder`, or without one they are added at the end.
+    """
+
+    def __init__(self, values: Values, placeholder: str | None) -> None:
+        self.values = values
+        self.placeholder = placeholder
+
+    def given_to(self, arguments: list[Argument]) -> list[Argument]:
+        """The arguments of the command once these have been supplied."""
+        if self.placeholder is None:
+            return [*arguments, Argument("{}", self.values)]
+        return [self._filled(argument, self.placeholder) for argument in arguments]
+
+    def _filled(self, argument: Argument, placeholder: str) -> Argument:
+        if placeholder not in argument.text:
+            return argument
+        values = self.values if argument.text == placeholder else None
+        return Argument(argument.text, values, argument.word)
+
+
+def supplied_by_xargs(command: Command, wrapped: Wrapped) -> Supplied:
+    """The arguments that `xargs` adds. They are known only if it reads a list of files."""
+    options = wrapped.options
+    named = options.values("-I", "-i", "-J", "--replace")
+    placeholder = "{}" if options.has("-i", "--replace") else None
+    values = None if options.has("-a", "--arg-file") else _piped_files(command)
+    return Supplied(values, named[0].text if named else placeholder)
+
+
+def supplied_by_read(
+    command: Command, state: ShellState, functions: Container[str]
+) -> dict[str, Values]:
+    """The variable that `read name` sets from a list of files."""
+    names = [operand for operand in command.operands if operand]  # As in `read -d '' name`.
+    if len(names) != 1 or not names[0].isidentifier() or set(command.flags) - {"-r", "-d"}:
+        return {}
+    inputs = [each for each in command.redirects if each.operator.startswith("<")]
+    if len(inputs) == 1 and not command.piped_from and (process := _process_read_by(inputs[0])):
+        return {names[0]: substituted(process, state, functions)}
+    return {names[0]: _piped_files(command)}
+
+
+def _process_read_by(redirect: Redirect) -> Expansion | None:
+    """The `<(...)` of `< <(...)`."""
+    if redirect.operator != "<" or redirect.descriptor or not redirect.target.startswith("<("):
+        return None
+    word = redirect.arguments[0].word
+    parts = word.parts if word else []
+    return parts[0] if len(parts) == 1 and isinstance(parts[0], Expansion) else None
+
+
+def _piped_files(command: Command) -> Values:
+    if any(redirect.operator.startswith("<") for redirect in command.redirects):
+        return None
+    return listed_by(command.piped_from)
+
+
+def actions_of_find(command: Command) -> list[list[Argument]]:
+    """The commands that `find` runs with `-exec` and its like."""
+    actions: list[list[Argument]] = []
+    is_inside = False
+    previous = ""
+    for argument in command.arguments:
+        if is_inside and (argument.text == ";" or (previous, argument.text) == ("{}", "+")):
+            is_inside = False
+        elif is_inside:
+            actions[-1].append(argument)
+        elif argument.text in FIND_ACTIONS:
+            is_inside = True
+            actions.append([])
+        previous = argument.text
+    return [action for action in actions if action]
+
+
+def printed_by(command: Command, stdin: Argument | None) -> Argument:
+    """The text that a command prints, where the line itself holds that text."""
+    arguments = command.arguments[1:]
+    if command.name == "tee" or command == ["cat"] or command == ["cat", "-"]:
+        return stdin or UNKNOWN_TEXT
+    if command.name == "echo":
+        return _echoed(arguments)
+    if command.name == "printf" and arguments:
+        return _formatted(arguments[1:] if command[1] == "--" and arguments[1:] else arguments)
+    return UNKNOWN_TEXT
+
+
+def _echoed(arguments: list[Argument]) -> Argument:
+    while arguments and arguments[0].text in ("-n", "-e", "-E", "-ne", "-en"):
+        arguments = arguments[1:]
+    text = " ".join(argument.text for argument in arguments)
+    if "\\" in text:
+        return Argument(decode_escapes(text), None)  # Shells differ in whether they decode it.
+    if len(arguments) == 1:
+        return arguments[0]
+    return literal(text) if all(each.is_known for each in arguments) else Argument(text, None)
+
+
+def _formatted(arguments: list[Argument]) -> Argument:
+    first, *rest = decode_escapes(arguments[0].text).split("%s")
+    values = [argument.text for argument in arguments[1:]]
+    if "%" in first + "".join(rest) or len(values) * len(arguments[0].text) > SHELL_LINE_CHARACTERS:
+        return UNKNOWN_TEXT
+    text = ""
+    # The format is used again for as long as values are left.
+    for start in range(0, max(len(values), 1), len(rest) or len(values) or 1):
+        used = values[start : start + len(rest)] + [""] * len(rest)
+        text += first + "".join(value + after for value, after in zip(used, rest, strict=False))
+    return literal(text) if all(each.is_known for each in arguments) else Argument(text, None)

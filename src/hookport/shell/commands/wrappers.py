@@ -260,7 +260,7 @@ def _program_of_package(name: str, arguments: list[Argument]) -> Wrapped | None:
 
 
 def may_run_others(command: Command) -> bool:
-    """Whether it is a program that `inner.py` or `supplied.py` can find other commands in."""
+    """Whether it may have other commands written inside it, as `sh` and `find` do."""
     if command.name == "git":
         return any(each.text in _GIT_RUNS_OTHERS for each in command.arguments)
     return command.name in _RUN_OTHERS

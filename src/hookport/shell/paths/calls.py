@@ -76,7 +76,7 @@ def _globs(given: object) -> list[str]:
         return []
     if "{" not in given:
         return given.replace(",", " ").split()
-    from hookport.shell.commands.braces import expand_glob
+    from hookport.shell.commands.arguments import expand_glob
 
     return [name for glob in given.split() for name in expand_glob(glob)]
 

@@ -7,9 +7,8 @@ import os
 from hookport.errors import HookportError
 from hookport.shell.commands.arguments import Value, escape_glob, is_glob, literal
 from hookport.shell.commands.reading import Reading, folder_of
+from hookport.shell.paths.programs import Use, uses_of
 from hookport.shell.paths.touched import ACCESSES, TouchedPath, resolve
-from hookport.shell.programs import uses_of
-from hookport.shell.programs.use import Use
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
 
     from hookport.shell.commands.arguments import Values
     from hookport.shell.commands.command import Command
-    from hookport.shell.syntax.scanner import Budget
+    from hookport.shell.syntax.words import Budget
 
 _NOT_FILES = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/tty")
 _MOST_MATCHES = 2000

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from hookport.errors import ShellLimitError, ShellLineError
 from hookport.limits import SHELL_LINE_CHARACTERS
-from hookport.shell.syntax.scanner import ADVICE, WORD_ENDS, Budget, unreadable
 from hookport.shell.syntax.tree import (
     AndOr,
     Arithmetic,
@@ -37,7 +36,7 @@ from hookport.shell.syntax.tree import (
     Word,
     is_name,
 )
-from hookport.shell.syntax.words import WordReader
+from hookport.shell.syntax.words import ADVICE, WORD_ENDS, Budget, WordReader, unreadable
 
 DECLARATIONS = ("declare", "export", "local", "readonly", "typeset")
 _OPENERS = ("{", "[[", "if", "while", "until", "for", "select", "case", "function", "coproc")

@@ -1,0 +1,524 @@
+"""Which arguments of common programs are files, and what the programs do to them."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from hookport.shell.commands.arguments import Argument, Value, literal
+from hookport.shell.commands.wrappers import SHELLS, unwrap
+from hookport.shell.paths.touched import IGNORED
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+
+    from hookport.shell.commands.command import Command
+
+
+HERE = literal(".")
+_READERS = (
+    "base32 base64 bat cat cksum cmp column comm cut diff expand file fold head hexdump less "
+    "md5sum more nl od paste rev sha1sum sha256sum sha512sum shasum sort strings tac tail wc xxd "
+    "zcat"
+)
+_WRITERS = "code ed emacs ex mkdir mkfifo nano nvim sponge tee touch truncate vi vim"
+_DELETERS = "rimraf rm rmdir shred trash trash-put unlink"
+# These take text or names, and open no file that an argument names.
+_NO_FILES = (
+    ": [ [[ alias basename cd command declare dirname du echo eval exit export expr false kill "
+    "local parallel popd printf pushd pwd read readlink readonly realpath return seq set sleep "
+    "stat test tr trap true type typeset unset which"
+)
+_ACCESS_TO_OPERANDS = {
+    **dict.fromkeys(_READERS.split(), "read"),
+    **dict.fromkeys(_WRITERS.split(), "write"),
+    **dict.fromkeys(_DELETERS.split(), "delete"),
+    **dict.fromkeys(_NO_FILES.split(), ""),
+}
+_GIT_NO_FILES = ("branch", "fetch", "pull", "push", "rev-parse", "status")
+# For these, `deploy/web` or `team/image` is more often a name than a path.
+_TAKE_NAMES_WITH_SLASHES = ("docker", "gh", "helm", "kubectl", "podman")
+_OPTIONS_THAT_READ = {
+    "awk": "-f --file",
+    "base64": "-i",
+    "curl": "-K -T --config --upload-file",
+    "gh": "-F --body-file",
+    "git": "-F --file",
+    "grep": "-f --file",
+    "jq": "-f --from-file",
+    "patch": "-i --input",
+    "rg": "-f --file",
+    "sed": "-f --file",
+    "tar": "-T --files-from",
+    "wget": "-i --input-file --post-file",
+    "xargs": "-a --arg-file",
+}
+_OPTIONS_THAT_WRITE = {
+    "base64": "-o",
+    "curl": "-c -D -o --cookie-jar --dump-header --output",
+    "git": "--output",
+    "openssl": "-keyout -out",
+    "sort": "-o --output",
+    "strace": "-o --output",
+    "time": "-o --output",
+    "tree": "-o",
+    "wget": "-o -O -P --directory-prefix --output-document",
+}
+_LOG_WITHOUT_CONTENTS = (
+    *("-n", "--all", "--diff-filter", "--follow", "--format", "--full-history", "--name-only"),
+    *("--name-status", "--oneline", "--pretty", "--stat"),
+)
+# A comment is matched too, so that an apostrophe in it starts no string.
+_STRING = r"""(?s)(\'\'\'|\"\"\"|['"`])((?:\\.|(?!\1)[^\\])*+)\1?|(?<!\S)(?:#|//)[^\n]*"""
+_WRITING = r"""['"][wa][bt+]?['"]\s*[,)]|write_text|write_bytes|writeFile|appendFile"""
+
+
+class Use:
+    """One argument that names a file. `touched.TouchedPath` explains the other attributes.
+
+    `copied` are the files that are put there, and keep their names if it is a folder.
+    `moves` says that it is deleted by being moved. If it `is_listing`, a folder is read, but a file
+    is not opened.
+    """
+
+    def __init__(
+        self,
+        argument: Argument,
+        access: str,
+        recursive: bool = False,
+        names: Sequence[str] = (),
+        skips: Sequence[str] = (),
+    ) -> None:
+        self.argument = argument
+        self.access = access
+        self.recursive = recursive
+        self.names = names
+        self.skips = skips
+        self.copied: list[Argument] = []
+        self.moves = False
+        self.is_listing = False
+
+
+def each_used(arguments: list[Argument], access: str, recursive: bool = False) -> list[Use]:
+    """The same use of each of the arguments."""
+    return [Use(argument, access, recursive) for argument in arguments]
+
+
+def is_recursive(command: Command) -> bool:
+    """Whether the command has `-r`, `-R` or `--recursive`."""
+    return command.has("-r", "-R", "--recursive")
+
+
+def is_file(text: str, cwd: str | None) -> bool:
+    """Whether the text names a regular file that is there now."""
+    return cwd is not None and os.path.isfile(os.path.join(cwd, text))
+
+
+def is_like_a_path(argument: Argument, cwd: str | None) -> bool:
+    """Whether an argument is a file, or has a slash or a leading dot as a path does."""
+    texts = [value.text for value in argument.values or ()] or [argument.text]
+    for text in texts:
+        if is_file(text, cwd):
+            return True
+        is_plain = "://" not in text and len(text.split()) == 1
+        if is_plain and ("/" in text or text.startswith(".")):
+            return True
+    return False
+
+
+def uses_of(command: Command) -> list[Use]:
+    """The files that a command's arguments name."""
+    name, options = command.name, command.options
+    if command.is_wrapper and (wrapped := unwrap(name, command.arguments[1:])):
+        options, uses = wrapped.options, []
+    elif name in _ACCESS_TO_OPERANDS:
+        access = _ACCESS_TO_OPERANDS[name]
+        recursive = name in ("rimraf", "trash", "trash-put") or (
+            name in ("rm", "diff") and is_recursive(command)
+        )
+        uses = each_used(options.operands, access, recursive) if access else []
+    elif name in ("ls", "tree"):
+        uses = [] if name == "ls" and command.has("-d") else _listed(options.operands)
+    else:
+        uses = _uses_by_own_rule(command)
+    if command.runs("gh", "api"):  # Here `-F` sets a field, from a file only after an `@`.
+        fields = [each for each in options.values("-F") if "=@" in each.text]
+        files = [each.without(each.text.partition("@")[0] + "@") for each in fields]
+        return uses + each_used(files, "read")
+    uses += each_used(options.values(*_OPTIONS_THAT_READ.get(name, "").split()), "read")
+    uses += each_used(options.values(*_OPTIONS_THAT_WRITE.get(name, "").split()), "write")
+    return [use for use in uses if use.argument.text != "-"]
+
+
+def _listed(arguments: list[Argument]) -> list[Use]:
+    uses = each_used(arguments, "read")
+    for use in uses:
+        use.is_listing = True
+    return uses
+
+
+def _uses_by_own_rule(command: Command) -> list[Use]:
+    if command.name == "git":
+        if command.options.operands[:1] and command.options.operands[0].text in _GIT_NO_FILES:
+            return []
+        return _git(command)
+    if command.name in _OWN_RULES:
+        return _OWN_RULES[command.name](command)
+    if command.runs("python") or command.name in ("node", "ruby"):
+        return _guess(command) + _named_in_code(command)
+    return _guess(command)
+
+
+def _guess(command: Command) -> list[Use]:
+    """Any other program is taken to read the arguments that are files, or look like paths."""
+    values = [value for _, value in command.options.flags if value]
+    if command.name in ("gh", "pytest") or command.runs("python"):
+        values = []  # These are prose, code or names.
+    arguments = [*command.options.operands, *values]
+    arguments += [piece for each in arguments for piece in _pieces(each)]
+    paths = [each for each in arguments if is_like_a_path(each, command.cwd)]
+    if command.name in _TAKE_NAMES_WITH_SLASHES:
+        paths = [each for each in paths if _is_surely_a_path(each, command.cwd)]
+    return each_used(paths, "read")
+
+
+def _pieces(argument: Argument) -> list[Argument]:
+    """The parts of an argument such as `~/data:/data` or `key=file`."""
+    texts = [value.text for value in argument.values or () if not value.is_example]
+    plain = [text for text in texts if "://" not in text and len(text.split()) == 1]
+    pieces = [text.replace("=", ":").replace(",", ":").split(":") for text in plain]
+    return [literal(piece) for each in pieces if len(each) > 1 for piece in each]
+
+
+def _is_surely_a_path(argument: Argument, cwd: str | None) -> bool:
+    texts = [value.text for value in argument.values or ()] or [argument.text]
+    if any(text.startswith((".", "/", "~")) for text in texts):
+        return True
+    if argument.values and any(value.glob or value.found_names for value in argument.values):
+        return True
+    # Of `folder/$NAME`, the text tells only the folder.
+    known = [text.partition("$")[0] for text in texts]
+    return any(text and os.path.exists(os.path.join(cwd or "/", text)) for text in known)
+
+
+def _git(command: Command) -> list[Use]:
+    """The files that a git command is given."""
+    subcommand, *operands = command.options.operands or [literal("")]
+    match subcommand.text:
+        case "add":
+            if command.has("-f", "--force"):
+                return each_used(operands or [HERE], "read", True)
+            return [Use(each, "read", True, skips=[IGNORED]) for each in operands]
+        case "config":
+            is_read = command.has("-l", "--list", "--get", "--get-all", "--get-regexp")
+            return each_used(command.options.values("-f"), "read" if is_read else "write")
+        case "stash" if command.has("-a", "--all"):  # It takes ignored files away too.
+            named = [each for each in operands if _is_file_for_git(each, command)]
+            return [Use(each, "delete", True, ["*"]) for each in named or [HERE]]
+        case "archive" | "commit" | "hash-object" | "stash" | "update-index":
+            return each_used([each for each in operands if _is_file_for_git(each, command)], "read")
+        case "rm" if not command.has("--cached"):
+            return each_used(operands, "delete", True)
+        case "mv":
+            return each_used(operands[:-1], "delete", True) + each_used(operands[-1:], "write")
+        case "clean" if not command.has("-n", "--dry-run"):
+            skips = [] if command.has("-x", "-X") else [IGNORED]
+            return [Use(each, "delete", True, ["*"], skips) for each in operands or [HERE]]
+        case "worktree" if operands and operands[0].text == "remove":
+            return each_used(operands[1:], "delete", True)
+        case "restore" if command.has("--worktree", "-W") or not command.has("--staged", "-S"):
+            return [Use(each, "write", True, skips=[IGNORED]) for each in operands]
+        case "am" | "apply" if not command.has("--check", "--stat"):
+            return [*each_used(operands, "read"), Use(HERE, "write", True)]
+        case "checkout":
+            files = [each for each in operands if _is_file_for_git(each, command)]
+            if command.options.are_ended:  # What comes before the `--` is a revision.
+                texts = [argument.text for argument in command.arguments]
+                files = command.arguments[texts.index("--") + 1 :]
+            return [Use(each, "write", True, skips=[IGNORED]) for each in files]
+        case "grep":
+            files = operands if command.has("-e", "-f") else operands[1:]
+            return [Use(each, "read", True, skips=[IGNORED]) for each in files or [HERE]]
+        case "log" if _shows_no_contents(command, operands):
+            return []
+        case "blame" | "cat-file" | "diff" | "log" | "show":
+            # `HEAD:.env` is that file in a commit.
+            files = [each for each in operands if _is_file_for_git(each, command)]
+            paths = [each.text.partition(":")[2] for each in operands]
+            if subcommand.text == "log":  # `-L 1,5:.env` shows those lines of that file.
+                paths += [each.text.rpartition(":")[2] for each in command.options.values("-L")]
+            files += [Argument(path, None) if "$" in path else literal(path) for path in paths]
+            return each_used(files, "read")
+    return []
+
+
+def _shows_no_contents(log: Command, operands: list[Argument]) -> bool:
+    if any(operand.may_start_with("-") for operand in operands):
+        return False  # `$OPTIONS` may be `-p`.
+    return all(flag in _LOG_WITHOUT_CONTENTS or flag[1:].isdigit() for flag in log.flags)
+
+
+def _is_file_for_git(argument: Argument, command: Command) -> bool:
+    """Whether it is a path and not a revision such as `origin/main`."""
+    path = os.path.join(command.cwd or "/", argument.text)
+    return argument.text.startswith(".") or os.path.lexists(path)
+
+
+def _named_in_code(command: Command) -> list[Use]:
+    """Each string that names an existing file. If the code writes at all, it may write to each.
+
+    This is a guess, which finds the usual `open(".env")` and no name that is computed.
+    """
+    texts = [each.text for each in command.options.values("-c", "-e", "-p", "--eval", "--print")]
+    if command.operands[:1] in ([], ["-"]):
+        texts += [redirect.text for redirect in command.redirects if redirect.text]
+    code = "\n".join(texts)
+    strings = dict.fromkeys(text for _quote, text in re.findall(_STRING, code))
+    names = [os.path.expanduser(each) if each[:2] == "~/" else each for each in strings]
+    files = [literal(name) for name in names if is_file(name, command.cwd)]
+    written = files if re.search(_WRITING, code) else []
+    return each_used(files, "read") + each_used(written, "write")
+
+
+def _copy(command: Command) -> list[Use]:
+    """`cp`, `mv` and their like: sources, then a target."""
+    name, operands = command.name, command.options.operands
+    targets = command.options.values("-t", "--target-directory")
+    if name == "install" and command.has("-d"):
+        return each_used(operands, "write")
+    if name == "ln" and len(operands) == 1:
+        targets = [HERE]
+    sources, targets = (operands, targets) if targets else (operands[:-1], operands[-1:])
+    if not sources:
+        return [Use(each, access) for each in targets for access in ("read", "write")]
+    recursive = name in ("mv", "ln") or is_recursive(command) or command.has("-a", "--archive")
+    removes = name == "mv" or command.has("--remove-source-files")
+    uses = each_used(sources, "delete" if removes else "read", recursive)
+    for use in uses:
+        use.moves = removes
+        use.skips = [each.text for each in command.options.values("--exclude")]
+    for target in targets:
+        written = Use(target, "write", recursive and name != "ln")
+        written.copied = sources
+        uses.append(written)
+        if any(flag.startswith("--del") for flag in command.flags):
+            uses.append(Use(target, "delete", True, names=["*"]))
+    if name in ("rsync", "scp"):
+        return [use for use in uses if ":" not in use.argument.text.partition("/")[0]]
+    return uses
+
+
+def _change_attributes(command: Command) -> list[Use]:
+    # A mode such as `-x` looks like an option, and then no operand is the mode.
+    has_mode_flag = command.name == "chmod" and command.has("-r", "-w", "-x")
+    operands = command.options.operands
+    files = operands if has_mode_flag or command.has("--reference") else operands[1:]
+    return each_used(files, "write", command.has("-R", "--recursive"))
+
+
+def _compress(command: Command) -> list[Use]:
+    keeps = command.has("-c", "-k", "-l", "-t", "--stdout", "--keep")
+    return each_used(command.options.operands, "read" if keeps else "write", is_recursive(command))
+
+
+def _input_and_output(command: Command) -> list[Use]:
+    operands = command.options.operands
+    return each_used(operands[:1], "read") + each_used(operands[1:], "write")
+
+
+def _dd(command: Command) -> list[Use]:
+    return [
+        Use(argument.without(prefix), access)
+        for argument in command.options.operands
+        for prefix, access in (("if=", "read"), ("of=", "write"))
+        if argument.text.startswith(prefix)
+    ]
+
+
+def _curl(command: Command) -> list[Use]:
+    data = ("-d", "-F", "--data", "--data-binary", "--data-urlencode", "--form", "--json", "-H")
+    uses = []
+    for value in command.options.values(*data):
+        before, sign, _ = value.text.partition("<" if "=<" in value.text else "@")
+        if sign and (not before or before.endswith("=")):
+            uses.append(Use(value.without(before + sign), "read"))
+    urls = [each for each in command.options.operands if each.text.startswith("file://")]
+    if command.has("-O", "--remote-name"):
+        uses += _downloads(command)
+    return uses + each_used([url.without("file://") for url in urls], "read")
+
+
+def _wget(command: Command) -> list[Use]:
+    has_target = command.has("-O", "-P", "--output-document", "--directory-prefix", "--spider")
+    return [] if has_target else _downloads(command)
+
+
+def _downloads(command: Command) -> list[Use]:
+    """The files that are named after the last part of each address."""
+    names = [each.text.rpartition("/")[2] for each in command.options.operands]
+    return [Use(Argument(name, None) if "$" in name else literal(name), "write") for name in names]
+
+
+def _tar(command: Command) -> list[Use]:
+    operands, archives = command.options.operands, command.options.values("-f", "--file")
+    letters = "".join(flag[1] for flag in command.flags if len(flag) == 2)
+    if operands and operands[0] is command.arguments[1]:  # As in `tar czf`, with no dash.
+        letters, operands = letters + operands[0].text, operands[1:]
+        if "f" in letters and not archives:
+            archives, operands = operands[:1], operands[1:]
+    folders = command.options.values("-C", "--directory")
+    members = [_under(folder, member) for folder in folders for member in operands] or operands
+    if "x" in letters or command.has("--extract"):
+        return each_used(archives, "read") + each_used(members or folders or [HERE], "write", True)
+    if "t" in letters or command.has("--list"):
+        return each_used(archives, "read")
+    access = "delete" if command.has("--remove-files") else "read"
+    skips = [each.text for each in command.options.values("--exclude")]
+    return each_used(archives, "write") + [Use(each, access, True, skips=skips) for each in members]
+
+
+def _under(folder: Argument, member: Argument) -> Argument:
+    path = os.path.join(folder.text, member.text)
+    return Argument(path, (Value(path),) if folder.is_known and member.is_known else None)
+
+
+def _zip(command: Command) -> list[Use]:
+    texts = [argument.text for argument in command.arguments]
+    excluded = command.arguments[texts.index("-x") + 1 :] if "-x" in texts else []
+    if any(each.text.startswith("-") for each in excluded):
+        excluded = []  # An option ends the list, and files may follow it.
+    operands = [each for each in command.options.operands if each not in excluded]
+    # Without a wildcard, zip leaves out one path, and not each file of that name.
+    skips = [each.text for each in excluded if each.text.startswith("*")]
+    packed = [Use(each, "read", is_recursive(command), skips=skips) for each in operands[1:]]
+    return each_used(operands[:1], "write") + packed
+
+
+def _unzip(command: Command) -> list[Use]:
+    archive = each_used(command.options.operands[:1], "read")
+    if command.has("-l", "-p", "-t", "-v"):
+        return archive
+    return archive + each_used(command.options.values("-d") or [HERE], "write", True)
+
+
+def _patch(command: Command) -> list[Use]:
+    """With no file named, a patch may change any file below the current folder."""
+    operands = command.options.operands
+    changed = each_used(operands[:1] or [HERE], "write", recursive=not operands)
+    return changed + each_used(operands[1:], "read")
+
+
+def _find(command: Command) -> list[Use]:
+    from hookport.shell.commands.outputs import found_by
+
+    outputs = [
+        following
+        for argument, following in zip(command.arguments, command.arguments[1:], strict=False)
+        if argument.text in ("-fprint", "-fprint0", "-fprintf", "-fls")
+    ]
+    uses = each_used(outputs, "write")
+    texts = [argument.text for argument in command.arguments]
+    if texts[2:] == ["-delete"] and texts[1] != ".":
+        return [Use(command.arguments[1], "delete", True)]
+    if command.has("-delete"):
+        uses.append(Use(Argument(texts[1], found_by(command)), "delete"))
+    return uses
+
+
+def _script(command: Command) -> list[Use]:
+    if command.has("-c", "-s") and command.name in SHELLS:
+        return []
+    operands = command.options.operands
+    rest = [each for each in operands[1:] if is_like_a_path(each, command.cwd)]
+    return each_used(operands[:1] + rest, "read")
+
+
+def _after_the_script(command: Command, *script_options: str) -> list[Argument]:
+    """The operands, less the first if that is the program's script or pattern."""
+    operands = command.options.operands
+    return operands if command.has(*script_options) else operands[1:]
+
+
+def _stream_editor(command: Command) -> list[Use]:
+    script_options = ("-e", "-f", "--expression", "--file")
+    operands = [each for each in command.options.operands if each.text]  # As in `sed -i ''`.
+    has_script = command.has(*script_options) or (command.name == "perl" and command.has("-E"))
+    is_in_place = command.has("-i", "--in-place")
+    files = operands if has_script else operands[1:]
+    return each_used(files, "write" if is_in_place else "read") + _inserted(command)
+
+
+def _awk(command: Command) -> list[Use]:
+    files = _after_the_script(command, "-e", "-f", "--file", "--source")
+    files = [each for each in files if not (each.word and each.word.assigned_name)]
+    is_in_place = any(value.text == "inplace" for value in command.options.values("-i"))
+    return each_used(files, "write" if is_in_place else "read")
+
+
+def _query(command: Command) -> list[Use]:
+    """`jq` and `yq`. Their `--arg` and its like take two values: a name, then text or a file."""
+    arguments = command.arguments
+    taken, files = set(), []
+    for index, argument in enumerate(arguments):
+        if argument.text in ("--arg", "--argjson", "--rawfile", "--slurpfile"):
+            taken.update(arguments[index + 1 : index + 3])
+        if argument.text in ("--rawfile", "--slurpfile"):
+            files += arguments[index + 2 : index + 3]
+    operands = [each for each in command.options.operands if each not in taken]
+    if command.name == "yq" and operands and operands[0].text in ("e", "ea", "eval", "eval-all"):
+        del operands[0]
+    # Given only a file, yq prints it.
+    is_only_a_file = len(operands) == 1 and is_file(operands[0].text, command.cwd)
+    prints_a_file = command.name == "yq" and is_only_a_file and not command.piped_from
+    inputs = operands if prints_a_file or command.has("-f", "--from-file") else operands[1:]
+    is_in_place = command.name == "yq" and command.has("-i", "--inplace")
+    return each_used(files, "read") + each_used(inputs, "write" if is_in_place else "read")
+
+
+def _search(command: Command) -> list[Use]:
+    from hookport.shell.commands.outputs import Search
+
+    search = Search(command)
+    if command.name == "rg" and command.has("--files"):  # It lists names, and opens no file.
+        return each_used(search.files, "read")
+    if not search.is_recursive:
+        return each_used(search.files, "read")
+    return [Use(each, "read", True, search.names, search.skips) for each in search.files or [HERE]]
+
+
+def _inserted(command: Command) -> list[Use]:
+    from hookport.shell.commands.nested import inserted_files
+
+    return each_used(inserted_files(command), "read") if command.name != "perl" else []
+
+
+def _format(command: Command) -> list[Use]:
+    """Formatters and linters, which change the files that they are given if they are told to."""
+    only_looks = command.has("--check", "--diff")
+    formats = command.name in ("black", "isort", "rustfmt") or command.runs("ruff", "format")
+    changes = not only_looks and (formats or command.has("-w", "--write", "--fix"))
+    files = [each for each in command.options.operands if is_like_a_path(each, command.cwd)]
+    return each_used(files, "write" if changes else "read")
+
+
+_OWN_RULES: dict[str, Callable[[Command], list[Use]]] = {
+    **dict.fromkeys([*SHELLS, "source", "."], _script),
+    **dict.fromkeys(["sed", "gsed", "perl"], _stream_editor),
+    **dict.fromkeys(["awk", "gawk"], _awk),
+    **dict.fromkeys(["jq", "yq"], _query),
+    **dict.fromkeys(["grep", "egrep", "fgrep", "rg", "ag"], _search),
+    **dict.fromkeys(["black", "eslint", "gofmt", "isort", "prettier", "ruff", "rustfmt"], _format),
+    **dict.fromkeys(["cp", "mv", "ln", "install", "rsync", "scp"], _copy),
+    **dict.fromkeys(["chmod", "chown", "chgrp"], _change_attributes),
+    **dict.fromkeys(["gzip", "gunzip", "bzip2", "xz"], _compress),
+    "curl": _curl,
+    "dd": _dd,
+    "find": _find,
+    "patch": _patch,
+    "tar": _tar,
+    "uniq": _input_and_output,
+    "unzip": _unzip,
+    "wget": _wget,
+    "zip": _zip,
+}
