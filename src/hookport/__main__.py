@@ -13,13 +13,15 @@ _RUN_FLAGS = {
     "--lane": "delivery",
     "--installed": "installed",
 }
+_DISPATCH_FLAGS = ("--host", "--event", "--seconds", "--scope")
 
 
 def main() -> None:
     """Run the command line.
 
     A host starts `run POLICY --flag value ...` for every event, and argparse would add a quarter
-    to its time. So that one form is passed straight on, and argparse reads everything else.
+    to its time. So that form is passed straight on, as is `dispatch --flag value ...` for the
+    configured hooks. argparse reads everything else.
     """
     argv = sys.argv[1:]
     flags, values = argv[2::2], argv[3::2]
@@ -27,6 +29,10 @@ def main() -> None:
     has_pairs = len(flags) == len(values) and all(flag in _RUN_FLAGS for flag in flags)
     if is_run and has_pairs:
         _run(argv[1], {_RUN_FLAGS[flag]: value for flag, value in zip(flags, values, strict=True)})
+    flags, values = argv[1::2], argv[2::2]
+    has_pairs = len(flags) == len(values) and all(flag in _DISPATCH_FLAGS for flag in flags)
+    if argv[:1] == ["dispatch"] and has_pairs:
+        _dispatch({flag[2:]: value for flag, value in zip(flags, values, strict=True)})
     from hookport.cli.app import main as run_command
 
     sys.exit(run_command(argv))
@@ -40,6 +46,15 @@ def _run(policy: str, options: dict[str, str]) -> None:
     gc.freeze()
     gc.enable()
     run_file(policy, **options)
+
+
+def _dispatch(options: dict[str, str]) -> None:
+    gc.disable()
+    from hookport.tools.dispatch import dispatch_configured
+
+    gc.freeze()
+    gc.enable()
+    dispatch_configured(**options)
 
 
 if __name__ == "__main__":

@@ -59,9 +59,8 @@ def toy(monkeypatch):
         project_folder=".toy",
         file_names={"user": "hooks.json", "project": "hooks.json"},
         format=FileFormat(comments=True, byte_order_mark=False, timeout_units_per_second=1000),
-        runs_hooks_of="claude",
     )
-    real, host = hosts.get, SimpleNamespace(layout=layout)
+    real, host = hosts.get, SimpleNamespace(layout=layout, ways_in=("command",))
     monkeypatch.setattr(hosts, "get", lambda name: host if name == "toy" else real(name))
     return layout
 

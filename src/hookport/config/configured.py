@@ -5,16 +5,13 @@ from __future__ import annotations
 import os
 import re
 import threading
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
-from pathlib import Path
-from typing import Any
 
 from hookport import hosts
 from hookport.config.hook_file import CommandHandler, Entry, FileReader, HookFile, HttpHandler
-from hookport.config.layout import Source, layout_of, sources
+from hookport.config.json_file import StrPath
+from hookport.config.layout import Source, layout_of, sources, whose_hooks
 from hookport.config.problem import Problem
+from hookport.config.record import Record
 from hookport.policy.call import Call
 from hookport.policy.failure import failure
 from hookport.policy.policy import Policy
@@ -25,8 +22,12 @@ from hookport.protocol.events import Event
 from hookport.protocol.host import Dialect
 from hookport.protocol.table import TABLE
 
-StrPath = str | os.PathLike[str]
-Listing = tuple[list[Source], list[Path]]  # the files, and the plugin folders
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import Any
+
+Listing = tuple[list[Source], list[str]]  # the files, and the plugin folders
 
 
 class ConfiguredPolicy(Policy):
@@ -42,7 +43,7 @@ class ConfiguredPolicy(Policy):
     """
 
     def __init__(
-        self, host: str, project: Path | None, listing: Callable[[], Listing], enable: bool = False
+        self, host: str, project: str | None, listing: Callable[[], Listing], enable: bool = False
     ) -> None:
         super().__init__(host=host)
         self.project = project
@@ -103,14 +104,14 @@ class ConfiguredPolicy(Policy):
                 self.version += 1
                 self._rebuild(*listed)
 
-    def _rebuild(self, listed: list[Source], plugin_folders: list[Path]) -> None:
+    def _rebuild(self, listed: list[Source], plugin_folders: list[str]) -> None:
         reader = self._reader
         reader.start_pass()
         files = [file for source in listed if (file := reader.hook_file(source, self.dialect))]
         self._files = sorted(files, key=lambda file: file.source.scope == "managed")
         in_force = self._in_force(files, plugin_folders)
 
-        maker = RuleMaker(self.dialect, str(self.project) if self.project else None, self._files)
+        maker = RuleMaker(self.dialect, self.project, self._files)
         entries = {entry: maker.rule_for(entry) for file in in_force for entry in file.entries}
         rules = [rule for rule in entries.values() if rule]
         for error in reader.never_read():
@@ -124,7 +125,7 @@ class ConfiguredPolicy(Policy):
         self._unreported = [problem for problem in problems if problem not in reported]
         self._problems = problems
 
-    def _in_force(self, files: list[HookFile], plugin_folders: list[Path]) -> list[HookFile]:
+    def _in_force(self, files: list[HookFile], plugin_folders: list[str]) -> list[HookFile]:
         """The files whose hooks run, the plugins' included."""
         layout, reader = self._layout, self._reader
         documents = {file.source: file.document for file in self._files}
@@ -154,12 +155,8 @@ def _refusals(problem: Problem) -> list[Rule]:
     return [NotRun(spec, name, problem.file, on_failure="block") for spec in gating]
 
 
-def _absolute(path: StrPath | None) -> Path | None:
-    return None if path is None else Path(os.path.abspath(path))
-
-
-def _whose_hooks(host: str) -> str:
-    return layout_of(host).runs_hooks_of or host
+def _absolute(path: StrPath | None) -> str | None:
+    return None if path is None else os.path.abspath(path)
 
 
 def load(host: str = hosts.DEFAULT, project: StrPath | None = None) -> ConfiguredPolicy:
@@ -171,7 +168,7 @@ def load(host: str = hosts.DEFAULT, project: StrPath | None = None) -> Configure
         project: The folder where the session starts. A project's hooks are its author's code,
             so they are loaded only when it is named.
     """
-    host, root = _whose_hooks(host), _absolute(project)
+    host, root = whose_hooks(host), _absolute(project)
 
     def listing() -> Listing:
         return sources(host, root), layout_of(host).plugin_folders(root)
@@ -189,8 +186,8 @@ def load_settings(
         host: As for `load`. It gives the file's format, and the way its hooks are run.
         project: The project's folder. By default each event gives it.
     """
-    host = _whose_hooks(host)
-    source = Source(Path(os.path.abspath(file)), "file", layout_of(host).format)
+    host = whose_hooks(host)
+    source = Source(os.path.abspath(file), "file", layout_of(host).format)
     return ConfiguredPolicy(host, _absolute(project), lambda: ([source], []))
 
 
@@ -204,8 +201,8 @@ def load_plugin(
         host: As for `load`. It gives the way the hooks are run.
         project: The project's folder. By default each event gives it.
     """
-    root = Path(os.path.abspath(folder))
-    return ConfiguredPolicy(_whose_hooks(host), _absolute(project), lambda: ([], [root]))
+    root = os.path.abspath(folder)
+    return ConfiguredPolicy(whose_hooks(host), _absolute(project), lambda: ([], [root]))
 
 
 _PLUGIN_OPTION = re.compile(r"\$\{user_config\.([^}]*)\}")
@@ -223,8 +220,7 @@ class NotRun(Rule):
         return failure(self.blocks_on_failure, cause, self.why)
 
 
-@dataclass(frozen=True)
-class RuleMaker:
+class RuleMaker(Record):
     """Makes the rules of one configuration."""
 
     dialect: Dialect
@@ -268,7 +264,7 @@ class RuleMaker:
 
     def _script(self, entry: Entry, handler: CommandHandler) -> Rule:
         source, words = entry.source, handler.words
-        if source.plugin_root and (used := _PLUGIN_OPTION.findall(" ".join(words))):
+        if source.plugin_folder and (used := _PLUGIN_OPTION.findall(" ".join(words))):
             if handler.args is None:
                 return self._not_run(entry, "${user_config.*} works only in a hook with `args`")
             if unset := [name for name in used if name not in source.plugin_options]:
@@ -283,7 +279,7 @@ class RuleMaker:
             handler.command if handler.args is None else words,
             entry.place,
             shell=handler.shell,
-            plugin_root=source.plugin_root,
+            plugin_root=source.plugin_folder,
             plugin_data=plugin_data,
             env=self._env(entry),
             background=handler.background,
@@ -324,4 +320,6 @@ class RuleMaker:
 
 def _url_matches(pattern: str, url: str) -> bool:
     """Only `*` is special in the pattern."""
+    from fnmatch import fnmatchcase
+
     return fnmatchcase(url, re.sub(r"[?\[]", r"[\g<0>]", pattern))

@@ -1,15 +1,11 @@
-"""Changes to a user's files: planned whole, then applied atomically."""
+"""Changes to a user's files: planned whole, keeping all else, and applied atomically."""
 
 from __future__ import annotations
 
-import fcntl
 import json
 import os
 import re
-import shutil
-import tempfile
 import threading
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -19,9 +15,12 @@ from typing import Any
 
 from hookport.config.json_file import blank_comments, comments_in, parse
 from hookport.config.problem import ConfigError, Problem
-from hookport.errors import HookportError
+from hookport.errors import HookportError, LimitError
+from hookport.session.files import Lock, write_atomically
 
-__all__ = ["Edits", "add_handler", "handlers_in", "locked", "remove_handlers", "write_atomically"]
+WAIT_SECONDS = 120.0
+
+_held: set[tuple[int, str]] = set()  # the thread and the folder, for each lock of this process
 
 
 class Edits:
@@ -140,25 +139,6 @@ class Edits:
             return None
 
 
-def write_atomically(path: Path, content: bytes, mode: int | None = None) -> None:
-    """Replace a file in one step, keeping its permissions and any link to it."""
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".hookport-") as folder:
-        draft = Path(folder, "draft")
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        if path.exists():
-            shutil.copymode(path, draft)
-            with suppress(PermissionError):
-                os.chown(draft, path.stat().st_uid, path.stat().st_gid)
-        elif mode is not None:
-            draft.chmod(mode)
-        draft.replace(path)
-
-
 def handlers_in(events: object) -> Iterator[Any]:
     """Every handler in an object of events, whatever else is wrong with it."""
     for groups in events.values() if isinstance(events, dict) else ():
@@ -201,11 +181,6 @@ def add_handler(events: object, name: str, matcher: str | None, handler: Any, fi
     groups.append({**group, "hooks": [handler]})
 
 
-WAIT_SECONDS = 120.0
-
-_held: set[tuple[int, str]] = set()  # the thread and the folder, for each lock of this process
-
-
 @contextmanager
 def locked(project: Path | None = None) -> Iterator[None]:
     """Keep other hookport commands from editing while this one reads, plans and writes.
@@ -224,34 +199,19 @@ def locked(project: Path | None = None) -> Iterator[None]:
 def _folder_locked(folder: str) -> Iterator[None]:
     key = (threading.get_ident(), folder)
     with ExitStack() as cleanup:
-        if key not in _held:
+        if key not in _held and os.path.isdir(folder):
             try:
-                descriptor = os.open(folder, os.O_RDONLY)
-                cleanup.callback(os.close, descriptor)
-                _wait_for_lock(descriptor, folder)
+                cleanup.enter_context(Lock(folder, WAIT_SECONDS))
+            except LimitError as error:
+                advice = "nothing was written, so try again when the other command has ended"
+                raise HookportError(f"{error}; {advice}") from None
             except OSError:
-                # The folder is absent, or on a network mount without locks. `Edits.apply` still
-                # refuses to write over a file that changed since it was read.
+                # Some network mounts have no locks. `Edits.apply` still refuses to write over a
+                # file that changed since it was read.
                 pass
-            else:
-                # Closing alone would leave the lock to a process that a policy forked.
-                cleanup.callback(fcntl.flock, descriptor, fcntl.LOCK_UN)
-                _held.add(key)
-                cleanup.callback(_held.remove, key)
+            _held.add(key)
+            cleanup.callback(_held.remove, key)
         yield
-
-
-def _wait_for_lock(descriptor: int, folder: str) -> None:
-    deadline = time.monotonic() + WAIT_SECONDS
-    while time.monotonic() < deadline:
-        try:
-            return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            time.sleep(0.02)
-    raise HookportError(
-        f"another command has kept {folder} locked for {WAIT_SECONDS:g} s; "
-        "nothing was written, so try again when it has ended"
-    )
 
 
 _NOT_SPACE = re.compile(r"[^ \t\r\n]|\Z")
@@ -279,6 +239,7 @@ _Step = tuple[_Member | None, str | None, Any]
 def rewrite(text: str, value: Any) -> str:
     """`text`, which is valid JSON apart from comments, changed to hold `value`.
 
+    Every byte of what did not change is kept. Comments stay, even those in a part that is removed.
     New parts follow its indentation and line endings. Raises HookportError if the change would
     lose the earlier value of a repeated key.
     """

@@ -1,41 +1,50 @@
-"""The entries of one hook file. A mistake costs only the entry that has it."""
+"""A hook file: where it is, what a valid entry is, the entries that it has, and its changes.
+
+A mistake costs only the entry that has it.
+"""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Container, Mapping
-from dataclasses import dataclass, field, replace
-from difflib import get_close_matches
-from math import ceil
-from pathlib import Path
-from typing import Annotated, Any, Generic, Literal, TypeVar
-from urllib.parse import urlsplit
+import sys
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
-from pydantic.alias_generators import to_camel
-
-from hookport.config.json_file import ModelT, RepeatedKeys, json_path, parse, validate
+from hookport.config.json_file import Keys, Model, RepeatedKeys, StrPath, field, json_path, parse
 from hookport.config.problem import ConfigError, Overlooked, Problem
+from hookport.config.record import Record
 from hookport.errors import HookportError
 from hookport.policy.rule import Rule, known_spec
-from hookport.policy.watching import WatchedFile
-from hookport.protocol.host import Dialect
 from hookport.protocol.table import TABLE, EventSpec
+from hookport.watching import WatchedFile
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Container, Mapping
+    from pathlib import Path
+    from typing import Any, TypeVar
+
+    from hookport.protocol.host import Dialect
+
+    T = TypeVar("T")
+    ModelT = TypeVar("ModelT", bound=Model)
+
+_EVENTS_IN_LOWER_CASE = {name.lower(): name for name in TABLE}
+_HANDLER_KEYS = ("onFailure", "if", "timeout", "async")
+_SETTINGS_WITH_A_COMMAND = ("statusLine", "fileSuggestion", "mcpServers")
+_COMMENT_MARKS = ("$", "_", "/")  # Keys that start so are notes, such as "$comment" and "//".
 
 
-@dataclass(frozen=True, kw_only=True)
-class FileFormat:
+class FileFormat(Record):
     """How a host's hook files differ from plain JSON with a `hooks` object in seconds."""
 
     # The host's name for each event that it does not call what hookport calls it.
-    event_names: Mapping[str, str] = field(default_factory=dict, hash=False)
+    event_names: Mapping[str, str] = {}
     timeout_units_per_second: int = 1
     comments: bool = False  # `//` and `/* */` are allowed
     byte_order_mark: bool = True  # the host reads a file that starts with one
     largest_file: int | None = None  # in bytes
     bare: bool = False  # events may be top-level keys, with no `hooks` around them
     snake_case_events: bool = False  # `pre_tool_use` means PreToolUse
-    has_settings: bool = False  # the keys of `models.Settings`, such as `env`, apply
+    has_settings: bool = False  # the keys of `Settings`, such as `env`, apply
 
     def event_name(self, name: str) -> str:
         """The key under which this host looks for an event's hooks."""
@@ -43,25 +52,36 @@ class FileFormat:
 
     def timeout(self, seconds: float) -> int:
         """A handler's `timeout`, in whole units of this host, rounded up."""
+        from math import ceil
+
         return ceil(seconds * self.timeout_units_per_second)
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(Record):
     """One file that may hold hooks."""
 
-    path: Path
+    file: StrPath
     scope: str  # "local", "project", "user", "managed", or "file" for one named by itself
-    format: FileFormat = field(default_factory=FileFormat)
+    format: FileFormat = FileFormat()
     retired: str = ""  # if hooks here do not run, what the user should do with them
-    project: Path | None = None  # the project that its scripts see, if not the policy's
-    plugin_root: Path | None = None  # a plugin has the scope of the file that enables it
+    project: StrPath | None = None  # the project that its scripts see, if not the policy's
+    plugin_folder: str | None = None  # a plugin has the scope of the file that enables it
     plugin_id: str | None = None
-    plugin_options: Mapping[str, str] = field(default_factory=dict, hash=False)
+    plugin_options: Mapping[str, str] = {}
 
-    def replace(self, **changes: Any) -> Source:
-        """A copy with some fields changed."""
-        return replace(self, **changes)
+    @property
+    def path(self) -> Path:
+        """The file, for commands that edit or compare it."""
+        from pathlib import Path
+
+        return Path(self.file)
+
+    @property
+    def plugin_root(self) -> Path | None:
+        """The plugin's folder, likewise."""
+        from pathlib import Path
+
+        return Path(self.plugin_folder) if self.plugin_folder else None
 
     @property
     def bare(self) -> bool:
@@ -69,24 +89,31 @@ class Source:
         return self.format.bare
 
 
-class Model(BaseModel):
-    """A piece of JSON with camelCase keys, whose values are never converted."""
+def _one_of(*choices: str) -> tuple[str, Callable[[Any], bool]]:
+    return " or ".join(map(repr, choices)), lambda value: value in choices
 
-    model_config = ConfigDict(strict=True, frozen=True, alias_generator=to_camel, defer_build=True)
 
-    @classmethod
-    def json_keys(cls) -> list[str]:
-        """The keys that it knows, as a file spells them."""
-        return [field.alias or name for name, field in cls.model_fields.items()]
+def _is_duration(seconds: float) -> bool:
+    return 0 < seconds <= sys.float_info.max
+
+
+def _is_web_address(url: str) -> bool:
+    from urllib.parse import urlsplit
+
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return False
+    return parts.scheme in ("http", "https") and bool(parts.hostname)
 
 
 class Handler(Model):
     """What every type of hook has."""
 
     type: str
-    when: str | None = Field(None, alias="if")
-    timeout: float | None = Field(None, gt=0)
-    on_failure: Literal["continue", "block"] | None = None
+    when: str | None = field(None, spelled="if")
+    timeout: float | None = field(None, must_be=("greater than 0", _is_duration))
+    on_failure: str | None = field(None, must_be=_one_of("continue", "block"))
 
 
 class CommandHandler(Handler):
@@ -94,8 +121,8 @@ class CommandHandler(Handler):
 
     command: str
     args: list[str] | None = None
-    shell: Literal["bash", "powershell"] | None = None
-    background: bool = Field(False, alias="async")
+    shell: str | None = field(None, must_be=_one_of("bash", "powershell"))
+    background: bool = field(False, spelled="async")
     async_rewake: bool = False
     rewake_message: str | None = None
 
@@ -105,19 +132,12 @@ class CommandHandler(Handler):
         return [self.command, *(self.args or ())]
 
 
-def _web_address(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise ValueError("a URL that starts with http:// or https://")
-    return url
-
-
 class HttpHandler(Handler):
     """A hook that posts the event to a URL."""
 
-    url: Annotated[str, AfterValidator(_web_address)]
-    headers: dict[str, str] = {}
-    allowed_env_vars: list[str] = []
+    url: str = field(must_be=("a URL that starts with http:// or https://", _is_web_address))
+    headers: dict[str, str] = field({})
+    allowed_env_vars: list[str] = field([])
 
 
 # Each type of handler, with its model and the text keys that it needs.
@@ -137,29 +157,21 @@ class Group(Model):
     hooks: list[Any]
 
 
-def _as_text(value: object) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
-
-
 class Settings(Model):
     """The keys of a settings file that bear on hooks, besides `hooks` itself."""
 
-    env: dict[str, Annotated[str | int | float | bool, AfterValidator(_as_text)]] = {}
+    env: dict[str, str | int | float | bool] = field({})
     disable_all_hooks: bool | None = None
-    enabled_plugins: dict[str, Any] = {}
+    enabled_plugins: dict[str, Any] = field({})
     allowed_http_hook_urls: list[str] | None = None
     http_hook_allowed_env_vars: list[str] | None = None
 
 
-Keys = tuple[str | int, ...]
-
-_EVENTS_IN_LOWER_CASE = {name.lower(): name for name in TABLE}
-_HANDLER_KEYS = ("onFailure", "if", "timeout", "async")
-_COMMENT_MARKS = ("$", "_", "/")  # Keys that start so are notes, such as "$comment" and "//".
+def _as_text(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-@dataclass(frozen=True, eq=False)
-class Entry:
+class Entry(Record):
     """One handler in a file."""
 
     source: Source
@@ -177,7 +189,7 @@ class Entry:
     @property
     def place(self) -> str:
         """Its file and JSON path."""
-        return f"{self.source.path}: {self.path}"
+        return f"{self.source.file}: {self.path}"
 
     @property
     def content(self) -> str:
@@ -189,28 +201,31 @@ class Entry:
         """Whether it asks to block when it fails. This works on an invalid entry too."""
         return _asks_to_block(self.raw)
 
-    def replace(self, **changes: Any) -> Entry:
-        """A copy with some fields changed."""
-        return replace(self, **changes)
-
     def problem(self, what: str, fix: str) -> Problem:
         """A problem with this entry."""
-        return Problem(str(self.source.path), self.path, what, fix)
+        return Problem(str(self.source.file), self.path, what, fix)
 
 
-@dataclass
 class HookFile:
     """What one file holds. It is empty until `read` is given the file's document."""
 
-    source: Source
-    dialect: Dialect
-    document: dict[str, Any] = field(default_factory=dict)
-    settings: Settings = field(default_factory=Settings)
-    entries: list[Entry] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
-    # The text of each part that could not be read, and of those that came as a hook went.
-    _broken: set[str] = field(default_factory=set)
-    _broken_with_loss: set[str] = field(default_factory=set)
+    def __init__(self, source: Source, dialect: Dialect) -> None:
+        self.source = source
+        self.dialect = dialect
+        self.document: dict[str, Any] = {}
+        self.settings = Settings({})
+        self.entries: list[Entry] = []
+        self.problems: list[Problem] = []
+        # The text of each part that could not be read, and of those that came as a hook went.
+        self._broken: set[str] = set()
+        self._broken_with_loss: set[str] = set()
+
+    def without_events(self, specs: Container[EventSpec]) -> HookFile:
+        """A copy that has no entries for these events."""
+        other = HookFile(self.source, self.dialect)
+        other.document, other.settings, other.problems = self.document, self.settings, self.problems
+        other.entries = [entry for entry in self.entries if entry.spec not in specs]
+        return other
 
     def read(self, document: dict[str, Any]) -> HookFile:
         """Take in the whole file. Raises ConfigError if, as a whole, it makes no sense."""
@@ -238,7 +253,7 @@ class HookFile:
         """Take in an object of events, which stands at `keys` in the file."""
         if not isinstance(events, dict):
             fix = 'write {"PreToolUse": [{"matcher": "Bash", "hooks": [...]}]}'
-            file = str(self.source.path)
+            file = str(self.source.file)
             raise ConfigError(Problem(file, json_path(keys), "not an object of events", fix))
         self._note_repeated_keys(events, keys)
         for name, groups in events.items():
@@ -261,12 +276,13 @@ class HookFile:
         def is_valid(key: str, value: object) -> bool:
             return self._validate(Settings, {key: value}, ()) is not None
 
-        known = {field.alias for field in Settings.model_fields.values()}
+        known = Settings.json_keys()
         given = {key: value for key, value in document.items() if key in known}
         if isinstance(env := given.get("env"), dict):
-            given["env"] = {name: env[name] for name in env if is_valid("env", {name: env[name]})}
+            names = [name for name in env if is_valid("env", {name: env[name]})]
+            given["env"] = {name: _as_text(env[name]) for name in names}
         valid = {key: value for key, value in given.items() if is_valid(key, value)}
-        self.settings = Settings.model_validate(valid)
+        self.settings = Settings(valid)
 
     def _read_event(self, name: str, groups: object, keys: Keys) -> None:
         if self.source.format.snake_case_events and name.islower():
@@ -355,7 +371,7 @@ class HookFile:
 
     def _validate(self, model: type[ModelT], value: object, keys: Keys) -> ModelT | None:
         try:
-            return validate(model, value, str(self.source.path), json_path(keys))
+            return model(value, str(self.source.file), keys)
         except ConfigError as error:
             self.problems.append(error.problem)
             if keys:  # An invalid setting is no reason to hold on to a deleted hook.
@@ -371,7 +387,7 @@ class HookFile:
                 self._note((*keys, key), what, "merge them", Overlooked)
 
     def _note(self, keys: Keys, what: str, fix: str, kind: type[Problem] = Problem) -> None:
-        self.problems.append(kind(str(self.source.path), json_path(keys), what, fix))
+        self.problems.append(kind(str(self.source.file), json_path(keys), what, fix))
 
     def _skip(self, keys: Keys, raw: object, what: str, fix: str) -> None:
         self._note(keys, what, fix)
@@ -393,8 +409,10 @@ def _asks_to_block(raw: object) -> bool:
 def _is_meant_as_event(key: str, value: object) -> bool:
     if key in TABLE:
         return True
-    if '"command": ' not in json.dumps(value):
+    if '"command": ' not in json.dumps(value) or key in _SETTINGS_WITH_A_COMMAND:
         return False
+    from difflib import get_close_matches
+
     return bool(get_close_matches(key.lower().replace("_", ""), _EVENTS_IN_LOWER_CASE, cutoff=0.85))
 
 
@@ -402,17 +420,14 @@ def _looks_like_groups(value: object) -> bool:
     return isinstance(value, list) and any(isinstance(g, dict) and "hooks" in g for g in value)
 
 
-T = TypeVar("T")
-
-
-class FollowedFile(Generic[T]):
+class _FollowedFile:
     """`value` is what `read` made of the last good content, or None if there is no file.
 
     `read` is given the file's content and the value before, and may raise ConfigError.
     """
 
-    def __init__(self, path: Path, read: Callable[[bytes | OSError, T | None], T]) -> None:
-        self.value: T | None = None
+    def __init__(self, path: StrPath, read: Callable[[bytes | OSError, Any], Any]) -> None:
+        self.value: Any = None
         self.error: ConfigError | None = None
         self._file = WatchedFile(str(path))
         self._read = read
@@ -441,8 +456,8 @@ class FileReader:
 
     def __init__(self) -> None:
         self.problems: list[Problem] = []  # what this pass found wrong outside any hooks file
-        self._files: dict[object, FollowedFile[Any]] = {}
-        self._earlier: dict[object, FollowedFile[Any]] = {}
+        self._files: dict[object, _FollowedFile] = {}
+        self._earlier: dict[object, _FollowedFile] = {}
 
     def refresh(self) -> bool:
         """Look at every file again, and say whether any changed."""
@@ -458,19 +473,19 @@ class FileReader:
         """The hooks in a file, or None if it is absent or has never parsed."""
 
         def read(content: bytes | OSError, earlier: HookFile | None) -> HookFile:
-            document = parse(str(source.path), content, source.format.comments)
+            document = parse(str(source.file), content, source.format.comments)
             file = HookFile(source, dialect).read(document)
             if earlier:
                 file.keep_last_good(earlier)
             return file
 
-        return self._follow(source, source.path, read)
+        return self._follow(source, source.file, read)
 
-    def validated(self, path: Path, model: type[ModelT]) -> ModelT | None:
+    def validated(self, path: str, model: type[ModelT]) -> ModelT | None:
         """Any other JSON file as a model, or None if it is absent or has never been valid."""
 
         def read(content: bytes | OSError, _: ModelT | None) -> ModelT:
-            return validate(model, parse(str(path), content), str(path), "$")
+            return model(parse(path, content), path)
 
         return self._follow(path, path, read)
 
@@ -483,8 +498,9 @@ class FileReader:
         return [file.error for file in self._files.values() if file.error and file.value is None]
 
     def _follow(
-        self, key: object, path: Path, read: Callable[[bytes | OSError, T | None], T]
+        self, key: object, path: StrPath, read: Callable[[bytes | OSError, T | None], T]
     ) -> T | None:
-        file = self._files.get(key) or self._earlier.get(key) or FollowedFile(path, read)
+        file = self._files.get(key) or self._earlier.get(key) or _FollowedFile(path, read)
         self._files[key] = file
-        return file.value
+        value: T | None = file.value
+        return value

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import json
+import os
 from abc import ABC, abstractmethod
 from codecs import BOM_UTF8, BOM_UTF16_LE
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
 
 from hookport import hosts
 from hookport.config.hook_file import FileFormat, Source
-from hookport.config.json_file import parse, read
+from hookport.config.json_file import StrPath, parse, read
 from hookport.config.problem import ConfigError, Problem
+from hookport.config.record import Record
 from hookport.errors import HookportError
-from hookport.policy.watching import WatchedFile
+from hookport.watching import WatchedFile
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping, Sequence
+    from pathlib import Path
+    from typing import Any
+
     from hookport.config.edits import Edits
     from hookport.config.hook_file import FileReader, HookFile
 
@@ -28,11 +30,10 @@ __all__ = ["SCOPES", "Documents", "FileFormat", "Layout", "Source", "Switch"]
 SCOPES = ("local", "project", "user")
 
 
-Documents: TypeAlias = Mapping[Source, dict[str, Any]]
+Documents = dict[Source, dict[str, "Any"]]
 
 
-@dataclass(frozen=True)
-class Switch:
+class Switch(Record):
     """A setting that turns off the hooks of some scopes."""
 
     problem: Problem  # where it is set, and what to do about it
@@ -41,11 +42,10 @@ class Switch:
 
     def silences(self, source: Source) -> bool:
         """Whether it keeps the hooks in this file from running."""
-        return source.scope in self.scopes and not (self.spares_plugins and source.plugin_root)
+        return source.scope in self.scopes and not (self.spares_plugins and source.plugin_folder)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Layout(ABC):
+class Layout(Record, ABC):
     """Where one host keeps its hooks, and what keeps it from running them.
 
     A host makes a subclass that has `user_folder`, and overrides whatever else applies to it.
@@ -54,9 +54,6 @@ class Layout(ABC):
     project_folder: str  # the host's folder in a project
     file_names: Mapping[str, str]  # the hooks file in that folder, for each scope the host has
     format: FileFormat
-    # The host whose configured hooks `config.load` gives here. None means the hooks in this
-    # host's own files. A host that runs its own files itself names the default host instead.
-    runs_hooks_of: str | None
     imports_hooks: bool = False  # `hookport import` may copy hooks into its files
     max_hook_seconds: float | None = None  # the host ends a hook then, whatever its timeout
     unknowable: tuple[str, ...] = ()  # sentences on what stops hooks and shows in no file
@@ -86,15 +83,17 @@ class Layout(ABC):
         own_project = None if scope == "user" else project
         return Source(self.hooks_file(scope, project), scope, self.format, project=own_project)
 
-    def sources(self, project: Path | None) -> list[Source]:
+    def sources(self, project: StrPath | None) -> list[Source]:
         """The JSON files that a session started in `project` reads, in the order they run.
 
         With no project, only those that belong to no project.
         """
-        scopes = [scope for scope in reversed(self.scopes) if project or scope == "user"]
-        return [self.source(scope, project or Path()) for scope in scopes]
+        from pathlib import Path
 
-    def switches(self, documents: Documents, project: Path | None) -> list[Switch]:
+        scopes = [scope for scope in reversed(self.scopes) if project or scope == "user"]
+        return [self.source(scope, Path(project or "")) for scope in scopes]
+
+    def switches(self, documents: Documents, project: StrPath | None) -> list[Switch]:
         """The settings that turn hooks off now. `documents` has each source that parses."""
         return []
 
@@ -106,7 +105,7 @@ class Layout(ABC):
         """Plan whatever else the host needs before it leaves a hooks file in place."""
         return
 
-    def plugin_folders(self, project: Path | None) -> list[Path]:
+    def plugin_folders(self, project: StrPath | None) -> list[str]:
         """The plugins that load for being in a folder. It is asked before every decision."""
         return []
 
@@ -114,13 +113,13 @@ class Layout(ABC):
         self,
         reader: FileReader,
         documents: Documents,
-        folders: Sequence[Path],
-        project: Path | None,
+        folders: Sequence[str],
+        project: StrPath | None,
     ) -> list[HookFile]:
         """The hook files of every plugin that is on, those in `folders` included."""
         return []
 
-    def read_plugin(self, reader: FileReader, folder: Path) -> list[HookFile]:
+    def read_plugin(self, reader: FileReader, folder: str) -> list[HookFile]:
         """The hook files of the plugin in a folder."""
         raise HookportError("this host has no plugins")
 
@@ -131,14 +130,23 @@ def layout_of(host: str) -> Layout:
     return layout
 
 
-def sources(host: str, project: Path | None) -> list[Source]:
+def whose_hooks(host: str) -> str:
+    """The host whose configured hooks hookport runs in this one.
+
+    A host that has command hooks runs those in its own files itself, and lacks the default host's.
+    """
+    return hosts.DEFAULT if "command" in hosts.get(host).ways_in else host
+
+
+def sources(host: str, project: StrPath | None) -> list[Source]:
     """The host's files in the order they run, each once.
 
     A project's files come only when it is named, since its hooks are its author's code.
     """
-    unique: dict[Path, Source] = {}
+    unique: dict[str, Source] = {}
     for source in layout_of(host).sources(project):
-        unique.setdefault(source.path, source)  # In the home folder, two scopes share a file.
+        # In the home folder, two scopes share a file.
+        unique.setdefault(os.path.normpath(source.file), source)
     return list(unique.values())
 
 
@@ -146,8 +154,10 @@ def switched_off(host: str, project: Path, scope: str) -> list[Problem]:
     """The settings that turn off a scope's hooks in a session started in `project`."""
     documents = {}
     for source in sources(host, project):
-        with suppress(ConfigError):  # The host takes no setting from such a file.
-            documents[source] = read(source.path, source.format.comments)
+        try:
+            documents[source] = read(source.file, source.format.comments)
+        except ConfigError:
+            continue  # The host takes no setting from such a file.
     switches = layout_of(host).switches(documents, project)
     return [switch.problem for switch in switches if scope in switch.scopes]
 

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, replace
-from typing import Any
-
+from hookport.config.record import Record
 from hookport.errors import HookportError
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(Record):
     """Something wrong, where it is, and how to put it right.
 
     Args:
@@ -34,14 +31,6 @@ class Problem:
     def place(self) -> str:
         """The file and the path in it, as one text."""
         return f"{self.file}: {self.path}" if self.path else self.file
-
-    def replace(self, **changes: Any) -> Problem:
-        """A copy with some fields changed."""
-        return replace(self, **changes)
-
-    def as_dict(self) -> dict[str, Any]:
-        """The fields, by name."""
-        return asdict(self)
 
     def __str__(self) -> str:
         return f"{self.place}: {self.what}; {self.fix}"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-from typing import Any
 
 from hookport import hosts
 from hookport.codecs.command import CommandRun
@@ -14,6 +13,10 @@ from hookport.codecs.payload import is_tool_call, unflatten
 from hookport.protocol.decision import Decision
 from hookport.protocol.fit import with_problem
 from hookport.runtime.command_hook import CommandHook
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
 class _EitherInput(CommandExchange):

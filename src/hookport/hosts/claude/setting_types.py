@@ -7,11 +7,16 @@ not here, Claude Code either ignores a wrong value or checks more deeply than th
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+
+from hookport.config.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from typing import Any
 
 
-class Kind(NamedTuple):
+class Kind(Record):
     """What a setting may hold."""
 
     description: str

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any
-
 from hookport.config.hook_file import HookFile
 from hookport.config.json_file import invalid_value, json_path
 from hookport.config.layout import SCOPES, Documents, Source, Switch
 from hookport.config.problem import ConfigError, Overlooked, Problem
 from hookport.hosts.claude.setting_types import wrong_values
 from hookport.protocol.host import DEFAULT_DIALECT
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
 
 # A mistake in a hook for one of these costs the whole file. For other events it costs the entry.
 _GUARD_EVENTS = ("PreToolUse", "PermissionRequest")
@@ -21,16 +22,16 @@ _ASK_THE_ADMINISTRATOR = "ask the administrator to change it, or to install the 
 
 def rejections(source: Source, document: dict[str, Any]) -> list[Problem]:
     """The mistakes for which Claude Code drops a whole settings file."""
-    if source.scope == "managed" or source.plugin_root:
+    if source.scope == "managed" or source.plugin_folder:
         return []
-    file = str(source.path)
+    file = str(source.file)
     found = [
         invalid_value(file, json_path(keys), value, wanted)
         for keys, value, wanted in wrong_values(document)
     ]
     found += _invalid_guards(source, document)
     consequence = "so Claude Code drops every hook in this file"
-    return [replace(problem, what=f"{problem.what}, {consequence}") for problem in found]
+    return [problem.replace(what=f"{problem.what}, {consequence}") for problem in found]
 
 
 def _invalid_guards(source: Source, document: dict[str, Any]) -> Iterator[Problem]:
@@ -53,7 +54,7 @@ def _invalid_guards(source: Source, document: dict[str, Any]) -> Iterator[Proble
                 nulls.append((*entry.keys[:3], "matcher"))
             nulls += [(*entry.keys, key) for key in _NEVER_NULL if entry.raw.get(key, "") is None]
     for keys in dict.fromkeys(nulls):
-        yield Problem(str(source.path), json_path(keys), "null is not valid here", "remove the key")
+        yield Problem(str(source.file), json_path(keys), "null is not valid here", "remove the key")
 
 
 def switches(documents: Documents) -> Iterator[Switch]:
@@ -98,4 +99,4 @@ def _last_setting(documents: Documents, key: str) -> tuple[Source | None, Any]:
 
 
 def _problem(source: Source, key: str, effect: str, fix: str) -> Problem:
-    return Problem(str(source.path), f"$.{key}", f"{key} is set, so {effect}", fix)
+    return Problem(str(source.file), f"$.{key}", f"{key} is set, so {effect}", fix)

@@ -7,7 +7,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from hookport import hosts
+from hookport.config.json_file import StrPath
 from hookport.config.layout import Documents, FileFormat, Layout, Source, Switch
 from hookport.config.problem import ConfigError, Problem
 from hookport.hosts.codex.trust import trusts_folder
@@ -33,10 +33,10 @@ class CodexLayout(Layout):
         named = os.environ.get("CODEX_HOME")
         return Path(named).resolve() if named else Path.home() / ".codex"
 
-    def switches(self, documents: Documents, project: Path | None) -> list[Switch]:
+    def switches(self, documents: Documents, project: StrPath | None) -> list[Switch]:
         """The nearest `config.toml` that sets `features.hooks` decides for every hook."""
         try:
-            configs = self._configs(project)
+            configs = self._configs(Path(project) if project else None)
         except ConfigError as error:
             return [Switch(error.problem)]
         for name in ("hooks", "codex_hooks"):  # The old name counts if no file has the new one.
@@ -74,6 +74,5 @@ LAYOUT = CodexLayout(
     project_folder=".codex",
     file_names={"user": "hooks.json", "project": "hooks.json", "local": "hooks.json"},
     format=FileFormat(byte_order_mark=False),
-    runs_hooks_of=hosts.DEFAULT,
     unknowable=("Codex's flags, profiles and managed configuration can turn hooks off.",),
 )

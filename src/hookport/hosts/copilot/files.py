@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from hookport import hosts
+from hookport.config.json_file import StrPath
 from hookport.config.layout import Documents, FileFormat, Layout, Source, Switch
 from hookport.config.problem import Problem
 from hookport.session.checkouts import git_root
@@ -29,14 +29,14 @@ class CopilotLayout(Layout):
     def user_folder(self) -> Path:
         return Path(os.environ.get("COPILOT_HOME") or Path.home() / ".copilot")
 
-    def sources(self, project: Path | None) -> list[Source]:
-        root = project and project_at(project)
+    def sources(self, project: StrPath | None) -> list[Source]:
+        root = project_at(Path(project)) if project else None
         settings = [Source(self.user_folder() / "settings.json", "user", FileFormat(comments=True))]
         if root:
             settings += [Source(root / name, "project", project=root) for name in _PROJECT_SETTINGS]
         return super().sources(root) + settings
 
-    def switches(self, documents: Documents, project: Path | None) -> list[Switch]:
+    def switches(self, documents: Documents, project: StrPath | None) -> list[Switch]:
         switches = []
         for source, document in documents.items():
             if document.get("disableAllHooks") is True:
@@ -55,6 +55,5 @@ LAYOUT = CopilotLayout(
         "local": "hooks/hookport.local.json",
     },
     format=FileFormat(byte_order_mark=False),
-    runs_hooks_of=hosts.DEFAULT,
     unknowable=("An administrator's policy for Copilot CLI can turn hooks off.",),
 )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from hookport import hosts
+from hookport.config.json_file import StrPath
 from hookport.config.layout import Documents, FileFormat, Layout, Switch
 from hookport.config.problem import Problem
 from hookport.hosts.gemini.codec import EVENTS, native_event
@@ -20,7 +20,7 @@ class GeminiLayout(Layout):
     def user_folder(self) -> Path:
         return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini"
 
-    def switches(self, documents: Documents, project: Path | None) -> list[Switch]:
+    def switches(self, documents: Documents, project: StrPath | None) -> list[Switch]:
         """The last file to set `enabled` decides, while the lists of disabled hooks add up."""
         turned_off, disabled = [], []
         for source, document in documents.items():
@@ -47,7 +47,6 @@ LAYOUT = GeminiLayout(
         comments=True,
         byte_order_mark=False,
     ),
-    runs_hooks_of=hosts.DEFAULT,
     unknowable=(
         "Gemini CLI's system settings can turn hooks off.",
         "With --skip-trust in a folder that is not trusted, Gemini CLI runs without its hooks.",

@@ -45,7 +45,6 @@ LAYOUT = OmpLayout(
         "local": "settings.local.json",
     },
     format=FileFormat(snake_case_events=True),
-    runs_hooks_of=None,
     imports_hooks=True,
     max_hook_seconds=27,  # OMP gives an extension 30 s, and the bridge answers before then
     unknowable=("OMP loads no extension when it is started with --no-extensions.",),

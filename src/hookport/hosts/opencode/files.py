@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from hookport.config.json_file import StrPath
 from hookport.config.layout import FileFormat, Layout, Source
 
 
@@ -15,9 +16,9 @@ class OpenCodeLayout(Layout):
     def user_folder(self) -> Path:
         return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "opencode"
 
-    def sources(self, project: Path | None) -> list[Source]:
+    def sources(self, project: StrPath | None) -> list[Source]:
         found = super().sources(project)
-        for root in self._folders_above(project) if project else ():
+        for root in self._folders_above(Path(project)) if project else ():
             found += [self.source("project", root), self.source("local", root)]
         # A fork of OpenCode once kept hooks in settings.json.
         advice = "move them with `hookport import --host opencode`, then delete them"
@@ -42,7 +43,6 @@ LAYOUT = OpenCodeLayout(
     project_folder=".opencode",
     file_names={"user": "hooks.json", "project": "hooks.json", "local": "hooks.local.json"},
     format=FileFormat(bare=True),
-    runs_hooks_of=None,
     imports_hooks=True,
     unknowable=("OpenCode loads no plugin when it is started with --pure.",),
 )

@@ -1,5 +1,0 @@
-"""Moved to `hook_file`."""
-
-from hookport.config.hook_file import Source
-
-__all__ = ["Source"]

@@ -1,5 +1,0 @@
-"""Moved to `edits`."""
-
-from hookport.config.edits import rewrite
-
-__all__ = ["rewrite"]
