@@ -21,14 +21,19 @@ def declare(commands: Commands) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    """Print each finding. The exit code is 1 if there is any."""
+    """Print each finding, and then the notes. The exit code is 1 if there is any finding."""
     target, output = one_target(arguments), Output(arguments.json)
     fixtures = output.progress(fixtures_of(arguments)) if arguments.fixtures else None
-    findings = check(target, arguments.host, fixtures, arguments.jobs, output.note)
+    findings, notes = check(target, arguments.host, fixtures, arguments.jobs, output.note)
     for finding in findings:
         print_finding(finding, output)
+    for note in notes:
+        output.line(f"note: {one_line(shown(note), 800)}")
     output.line(counted(len(findings), "finding") if findings else "no findings", "bold")
-    output.json(findings=[finding.as_dict() for finding in findings])
+    output.json(
+        findings=[finding.as_dict() for finding in findings],
+        notes=[note.as_dict() for note in notes],
+    )
     return 1 if findings else 0
 
 

@@ -26,7 +26,7 @@ from hookport.errors import HookportError
 from hookport.install.entries import installed_by
 from hookport.install.plan import installations
 from hookport.protocol.host import Host
-from hookport.tools.check.entries import UNSUPPORTED_EVENTS
+from hookport.tools.check.entries import UNSUPPORTED_EVENTS, hooks_further_up
 from hookport.tools.script_copies import ScriptCopier, words_of
 from hookport.tools.text import one_line
 
@@ -96,7 +96,8 @@ def plan_import(
     found = _candidates(hosts.get(host), project)
     if only is not None and not all(1 <= number <= len(found.entries) for number in only):
         raise HookportError(f"--only takes numbers from 1 to {len(found.entries)}")
-    planner = _Planner(host, project, Import(left=found.left))
+    notes = [str(note) for note in hooks_further_up(hosts.DEFAULT, project)]
+    planner = _Planner(host, project, Import(left=found.left, notes=notes))
     for number, entry in enumerate(found.entries, 1):
         planner.offer(number, entry, choose if only is None or number in only else _skip)
     return planner.finish(found.entries)

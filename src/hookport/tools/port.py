@@ -30,8 +30,8 @@ from hookport.policy.matcher import matches_everything
 from hookport.policy.rule import Rule, known_spec
 from hookport.policy.script import ScriptRule
 from hookport.policy.script_files import text_of
-from hookport.tools.check.entries import entry_group
-from hookport.tools.check.report import check_rules
+from hookport.tools.check.entries import entry_group, hooks_further_up
+from hookport.tools.check.report import Report, check_rules
 from hookport.tools.targets import Target
 from hookport.tools.text import counted, one_line
 
@@ -125,6 +125,8 @@ def select_hooks(
     _select_entries(selection, policy, None if target.value else scopes, is_shared)
     _account_for_keys(selection, policy)
     selection.notes += _plugin_notes(selection)
+    if not target.value and is_shared:
+        selection.notes += map(str, hooks_further_up(host, project))
     return selection
 
 
@@ -256,7 +258,8 @@ def write_policy(selection: Selection, out: Path, force: bool = False) -> Port:
         port.notes.append("the policy names a plugin's folder on this machine, so it is private")
         if out.is_relative_to(selection.project):
             port.edits.ignore(out)
-    port.faults = list(check_rules(list(selection.rules)))
+    port.faults, notes = Report.of(check_rules(list(selection.rules)))
+    port.notes += [note.what for note in notes]
     if port.faults:
         port.notes.append("the policy has the same faults: fix them above, then port with --force")
     files = {source.path.resolve() for source in selection.sources}

@@ -15,7 +15,7 @@ def findings(project, monkeypatch):
         file = write(project / ".claude/settings.json", document)
         monkeypatch.chdir(project)
         events = read_fixtures(*fixtures) if fixtures else None
-        return check(Target("settings", str(file)), host, events)
+        return check(Target("settings", str(file)), host, events).findings
 
     return found
 

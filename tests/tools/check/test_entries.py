@@ -66,7 +66,7 @@ def test_a_correct_entry_draws_no_finding(findings, document):
 
 def test_making_a_worktree_cannot_be_observed(project):
     policy_file(project / "p.py", "policy.on(WorktreeCreate, observe=True)(print)")
-    (finding,) = check(Target("policy", "p.py"), "claude")
+    (finding,) = check(Target("policy", "p.py"), "claude").findings
     assert "cannot only observe" in finding.what
 
 
@@ -79,7 +79,7 @@ def test_a_plugins_hook_file_is_checked_as_a_plugin(project):
     write(project / "p/scripts/g.sh", "true")
     right, relative = hook('sh "${CLAUDE_PLUGIN_ROOT}/scripts/g.sh"'), hook("sh scripts/g.sh")
     write(project / "p/hooks/hooks.json", before(right, relative))
-    found = check(Target.of("settings", "p/hooks/hooks.json"), "claude")
+    found = check(Target.of("settings", "p/hooks/hooks.json"), "claude").findings
     assert [(finding.path, finding.fix) for finding in found] == [
         ("$.hooks.PreToolUse[0].hooks[1]", 'write "$CLAUDE_PLUGIN_ROOT/scripts/g.sh"')
     ]

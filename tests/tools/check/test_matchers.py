@@ -147,5 +147,5 @@ def test_a_host_that_ignores_case_has_names_of_its_own(findings, the_finding):
 
 def test_the_advice_for_a_policy_is_python(project):
     policy_file(project / "p.py", "policy.on(PreToolUse, matcher='Bash:git*')(print)")
-    fixes = [finding.fix for finding in check(Target("policy", "p.py"), "claude")]
+    fixes = [finding.fix for finding in check(Target("policy", "p.py"), "claude").findings]
     assert fixes == ['match "Bash", with when="Bash(git*)"']

@@ -15,7 +15,6 @@ FILES = {
     "h/ok.sh": f"#!/bin/sh\n# $CLAUDE_NOT_REAL [[ \n{REFUSE}",
     "h/my guard.sh": REFUSE,
     "h/g.py": "import sys; print('no', file=sys.stderr); sys.exit(2)",
-    "ghost.sh": "#!/usr/bin/env no-such-shell",
     "crlf.sh": "#!/bin/sh\r\nexit 0",
     "crlf.py": "#!/usr/bin/env python3\r\npass",
     "reads.sh": 'echo "$CLAUDE_CHANGED_FILE"',
@@ -63,8 +62,10 @@ FAULTS = {
     "sh guard": "guard does not exist",
     "./closed.sh || exit 2": "closed.sh does not exist",
     f"{HERE}/plain.sh": "not executable",
-    "no-such-program x": "not on PATH",
-    f"{HERE}/ghost.sh": "no-such-shell",
+    "guard.sh x": "not on PATH",
+    "/home/someone/app/h/ok.sh": 'write "$CLAUDE_PROJECT_DIR/h/ok.sh"',
+    "python3 ~/work/app/h/g.py || true": 'write "$CLAUDE_PROJECT_DIR/h/g.py"',
+    "/home/someone/app/h/gone.sh": "correct the path",
     f"{HERE}/crlf.sh": "CRLF",
     f"bash {HERE}/crlf.sh": "CRLF",
     f"{HERE}/crlf.py": "CRLF",
@@ -269,6 +270,40 @@ def test_the_advice_for_a_variable_gives_its_value(project, findings, values):
 )
 def test_a_correct_command_draws_no_finding(findings, line):
     assert findings(before(line, timeout=1800) | {"env": {"CLAUDE_MINE": "1"}}) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "code", "fix"),
+    [
+        ("PostToolUse", "f.sh", "jq -r .tool_result", "read tool_response"),
+        ("PostToolUse", "f.sh", "jq '.tool_output.stdout // empty'", "read tool_response"),
+        ("PostToolUse", "f.py", 'event.get("tool_output")', "read tool_response"),
+        ("PostToolUse", "f.py", "tool_response = event['tool_result']", "read tool_response"),
+        ("PostToolUse", "f.js", "const { tool_result } = event", "read tool_response"),
+        ("PostToolUseFailure", "f.sh", "jq .tool_response", "read error"),
+        ("PreToolUse", "f.js", "event.toolInput.command", "read tool_input"),
+        ("PreToolUse", "f.py", 'event.get("tool_args")', "read tool_input"),
+        ("UserPromptSubmit", "f.sh", "jq -r .user_prompt", "read prompt"),
+        ("Stop", "f.sh", "jq -r .stopHookActive", "read stop_hook_active"),
+        ("PreToolUse", "f.sh", "jq .tool_response", "read tool_response on an event that has it"),
+        ("PostToolUse", "f.sh", "jq '.tool_response // .tool_result'", None),
+        ("PostToolUse", "f.py", 'event.get("tool_response") or event.get("tool_output")', None),
+        ("PostToolUse", "f.py", 'log["tool_output"] = self.tool_result  # Ours.', None),
+        ("PostToolUse", "f.sh", "# Once jq .tool_result", None),
+        ("Stop", "f.py", 'line["type"] == "tool_result" or kind in ["tool_result"]', None),
+        ("Stop", "f.sh", "jq -r '.hook_event_name, .tool_name'", None),
+    ],
+)
+def test_a_field_that_the_event_lacks(project, findings, name, file, code, fix):
+    write(project / file, code)
+    program = {"sh": "sh", "py": "python3", "js": "node"}[file[2:]]
+    found = findings(settings(name, hook(f"{program} {HERE}/{file}")))
+    assert [finding.fix.partition(",")[0] for finding in found] == ([fix] if fix else [])
+
+
+def test_a_script_for_several_events_may_read_the_fields_of_each(findings):
+    group = [{"hooks": [hook("jq .tool_response")]}]
+    assert findings({"hooks": {"PreToolUse": group, "PostToolUse": group}}) == []
 
 
 def test_a_relative_path_is_right_before_the_agent_can_change_folder(findings):

@@ -10,9 +10,16 @@ Each module looks at one step of a hook's run, and `report` puts them together:
 
 from typing import NamedTuple
 
+from hookport.config.problem import Note, Problem
+
 
 class Finding(NamedTuple):
     """One fault of a hook. The caller knows the hook's place, and adds it."""
 
     what: str
     fix: str
+    is_note: bool = False  # The hook may be right as it is, so this does not fail the check.
+
+    def at(self, place: str) -> Problem:
+        """This finding, for the hook in that place."""
+        return (Note if self.is_note else Problem).at(place, self.what, self.fix)

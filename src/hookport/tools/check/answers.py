@@ -14,10 +14,12 @@ from hookport.config.configured import NotRun
 from hookport.hosts import losses
 from hookport.policy.call import Call
 from hookport.policy.rule import Rule
+from hookport.policy.script import ScriptRule
 from hookport.protocol.decision import NOTHING, Decision
 from hookport.protocol.events import Event
-from hookport.protocol.table import WIRE_KEYS, event_from
+from hookport.protocol.table import WIRE_KEYS, EventSpec, event_from
 from hookport.tools.check import Finding
+from hookport.tools.check.paths import program_faults
 
 _REQUIRED_INPUT = re.compile(r"command|file_path|content|old_string|new_string|pattern|url|prompt")
 # The keys that count only inside `hookSpecificOutput`.
@@ -28,6 +30,11 @@ _BY_SNAKE_CASE = {"continue_": "continue"} | {
     if not key.islower()
 }
 EXIT_2_FIX = "exit 2 to block, or 0 to go on"
+_TELL_THE_MODEL_FIX = "print the text on stderr and exit 2"
+# How a shell or `env` says that there is no such program.
+_NOT_FOUND = re.compile(
+    r": ([^:\n]+): (?:(?:command )?not found|No such file or directory)$", re.MULTILINE
+)
 BLOCK_FIX = '"decision": "deny" is not valid; write "decision": "block"'
 EVENT_NAME_FIX = 'add "hookEventName": "{event}" to hookSpecificOutput'
 # The fix for a problem that the reader of an answer reports, by some words of that problem.
@@ -61,7 +68,8 @@ def findings(rules: Sequence[Rule], event: Event, host: str) -> Iterator[tuple[R
     answers = {rule: _answer_of(rule, event) for rule in rules if not isinstance(rule, NotRun)}
     has_path = any(_is_path(answer.decision.worktree_path) for answer in answers.values())
     for rule, answer in answers.items():
-        found = [
+        # Whatever else went wrong follows from a missing program.
+        found = _missing_program(rule, answer) or [
             *_failures(rule, answer),
             *_ignored_keys(rule, answer.run),
             *_without_effect(rule, event, answer.decision, host),
@@ -70,6 +78,8 @@ def findings(rules: Sequence[Rule], event: Event, host: str) -> Iterator[tuple[R
         ]
         if not found and (finding := without_reason(answer)):
             found.append(finding)
+        if not found:
+            found += _unheard(rule, answer)
         # One hook's path serves for all, so another may be there only to take note.
         if not found and rule.spec.plain == "worktree_path" and not has_path:
             found += _without_path(rule, answer.decision)
@@ -89,18 +99,85 @@ def _answer_of(rule: Rule, event: Event) -> Answer:
     return Answer(decision, runs[0] if runs else None)
 
 
+def _missing_program(rule: Rule, answer: Answer) -> list[Finding]:
+    run = answer.run
+    missing = _NOT_FOUND.search(run.stderr) if run and run.exit_code == 127 else None
+    if missing is None or not isinstance(rule, ScriptRule):
+        return []
+    return list(program_faults(rule, missing[1].strip("'\u2018\u2019")))
+
+
 def _failures(rule: Rule, answer: Answer) -> Iterator[Finding]:
     decision, run = answer
     could_block = "deny" in rule.spec.effects and not rule.background
-    chose_exit_1 = run is not None and run.exit_code == 1 and "Traceback" not in run.stderr
-    if run and chose_exit_1 and could_block and decision.verdict != "deny":
-        what = f"exit 1 does not block: {trim(run.stderr)[:200]}"
-        yield Finding(what, EXIT_2_FIX)
+    if run and could_block and decision.verdict != "deny" and _chose_to_fail(rule, run):
+        text = (trim(run.stderr) or trim(run.stdout))[:200]
+        if _follows_a_tool(rule):
+            what = f"exit {run.exit_code} does not block, so the model never hears this: {text}"
+            yield Finding(what, _TELL_THE_MODEL_FIX)
+        else:
+            yield Finding(f"exit 1 does not block: {text}", EXIT_2_FIX)
         return
     for problem in decision.problems:
         what = problem.replace(f" at {rule.place}", "").removeprefix("hookport: ")
         fix = next((fix for words, fix in _FIXES.items() if words in problem), "correct the hook")
         yield Finding(what, fix.replace("{event}", rule.spec.name))
+
+
+def _follows_a_tool(rule: Rule) -> bool:
+    return rule.spec.name.startswith("PostTool")
+
+
+def _chose_to_fail(rule: Rule, run: CommandRun) -> bool:
+    """After a tool, the exit code is often a linter's own. From 126 on it is the shell's."""
+    codes = range(1, 126) if _follows_a_tool(rule) else (1,)
+    return run.exit_code in codes and "Traceback" not in run.stderr
+
+
+def _unheard(rule: Rule, answer: Answer) -> Iterator[Finding]:
+    """A script that ended well and printed something, of which the host takes no notice."""
+    decision, run = answer
+    if run is None or run.exit_code != 0 or decision.replace(suppress_output=False) != NOTHING:
+        return
+    spec, printed = rule.spec, json_object(run.stdout)
+    is_echo = "hook_event_name" in printed  # Some scripts echo their stdin.
+    if not is_echo and (keys := _unread_keys(printed)):
+        what = f"the model never hears this: {', '.join(keys)} in an answer means nothing"
+        yield Finding(what, _how_to_be_heard(spec))
+        return
+    # Beside a JSON answer, other text is a log. So it is where nobody waits for the script.
+    if rule.background or (trim(run.stdout).startswith("{") and printed and not is_echo):
+        return
+    text = trim(run.stderr) if is_echo else trim(run.stdout) or trim(run.stderr)
+    if text not in ("", "{}") and "context" in spec.effects and not (spec.plain or spec.stopping):
+        what = f"the model never hears this, as it is printed with exit 0: {text[:200]}"
+        # Before a tool, such text is more often a guard's log than a message.
+        yield Finding(what, _how_to_be_heard(spec), is_note=spec.gates)
+
+
+def _unread_keys(printed: dict[str, Any]) -> list[str]:
+    """The keys of an answer that had no effect, apart from those that may rightly have none."""
+    own = printed.get("hookSpecificOutput")
+    nested = own.keys() - {*_NESTED_KEYS, "hookEventName"} if isinstance(own, dict) else set()
+    at_top = printed.keys() - {*TOP_LEVEL, "async", "asyncTimeout"}
+    if printed.get("reason") and "decision" not in printed:
+        at_top.add("reason")
+    return [json.dumps(key, ensure_ascii=False) for key in sorted(at_top | nested)]
+
+
+def _how_to_be_heard(spec: EventSpec) -> str:
+    ways = []
+    if spec.style == "behavior":
+        ways.append(_as_answer(spec, decision={"behavior": "deny", "message": "..."}))
+    elif "deny" in spec.effects:
+        ways.append(_TELL_THE_MODEL_FIX + (" to refuse" if spec.gates else ""))
+    if "context" in spec.effects and not spec.stopping:
+        ways.append(_as_answer(spec, additionalContext="..."))
+    return ", or ".join(ways) or f"use an event that can reach the model, as {spec.name} cannot"
+
+
+def _as_answer(spec: EventSpec, **fields: object) -> str:
+    return f"print {json.dumps({'hookSpecificOutput': {'hookEventName': spec.name, **fields}})}"
 
 
 def without_reason(answer: Answer) -> Finding | None:

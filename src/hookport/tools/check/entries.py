@@ -16,14 +16,20 @@ from hookport.config import ConfiguredPolicy, Problem
 from hookport.config.hook_file import CommandHandler, Entry
 from hookport.config.json_file import read
 from hookport.config.layout import switched_off
+from hookport.config.problem import Note
+from hookport.install.entries import installed_by
 from hookport.install.status import statuses
+from hookport.limits import MIB
 from hookport.policy.matcher import matches_everything
 from hookport.policy.script import ScriptRule
 from hookport.policy.script_files import commands_in, commands_of, text_of
 from hookport.protocol.host import Host
+from hookport.protocol.table import TABLE
+from hookport.session.project import root_of
 from hookport.tools.check import Finding
 from hookport.tools.check.code import Code, code_of
 from hookport.tools.check.matchers import ToolMatcher, corrected_condition
+from hookport.tools.targets import Target
 
 CONDITION_KEY = '"if": '
 # A command handler's keys, by their spelling in lower case and without underscores.
@@ -34,6 +40,11 @@ _WITHOUT_CONVERSATION = """
     MessageDisplay Notification PostCompact PostModelSwitch PreCompact PreModelSwitch SessionEnd
     SessionStart Setup StopFailure SubagentStart WorktreeCreate WorktreeRemove
 """
+_UNREAD_IN_AGENTS_FOLDER = (
+    *("hooks.json", "hooks.local.json", "config.json"),
+    *("hooks/hooks.json", "hooks/settings.json", "hooks/config.json"),
+)
+_UNREAD_IN_PLUGIN = ("hooks.json", ".claude-plugin/hooks.json", ".claude-plugin/hooks/hooks.json")
 UNSUPPORTED_EVENTS = {
     "prompt": _WITHOUT_CONVERSATION.split(),
     "agent": [*_WITHOUT_CONVERSATION.split(), "PermissionRequest"],
@@ -55,7 +66,46 @@ def findings(policy: ConfiguredPolicy) -> Iterator[Problem]:
         yield _with_better_advice(problem, entry, policy) if entry else problem
     for entry in entries:
         found = [*_ignored_keys(entry), *_unfit_for_event(entry, policy.host)]
-        yield from (entry.problem(*finding) for finding in found)
+        found += _path_of_this_checkout(entry)
+        yield from (finding.at(entry.place) for finding in found)
+
+
+def unread_files(policy: ConfiguredPolicy, target: Target, project: Path) -> Iterator[Problem]:
+    """Files with hooks in them, in places where people expect the host to look."""
+    layout, named = policy.host.layout, Path(os.path.abspath(target.value))
+    folders = [layout.folder(scope, project) for scope in layout.scopes]
+    # A plugin's author checks it in its own repository, where it is not turned on.
+    plugins = [root for root in (project, *folders) if (root / ".claude-plugin").is_dir()]
+    plugins += [named] if target.kind == "plugin" else layout.plugin_folders(project)
+
+    right_files: dict[Path, Path] = {}
+    for folder in folders:
+        for name in _UNREAD_IN_AGENTS_FOLDER:
+            right_files[folder / name] = folder / layout.file_names["project"]
+    for root in plugins:
+        for name in _UNREAD_IN_PLUGIN:
+            right_files[root / name] = root / "hooks/hooks.json"
+
+    # A plugin's manifest may name any file. A file that only the user has named is still unread.
+    policies = [config.load_plugin(root) for root in plugins]
+    policies += [] if target.kind == "settings" else [policy]
+    are_read = {entry.source.path for one in policies for entry in one.entries()}
+    are_read.update(source.path for source in layout.sources(project))
+    for file, right_file in right_files.items():
+        is_wanted = not target.value or file.is_relative_to(named)
+        if is_wanted and file not in are_read and _mentions_an_event(file):
+            what = f"{policy.host.title} never reads this file, so its hooks do not run"
+            place = str(right_file).removeprefix(f"{project}/")
+            yield Problem(str(file), "", what, f'move them under "hooks" in {place}')
+
+
+def _mentions_an_event(file: Path) -> bool:
+    """The file need not be valid, since nothing has ever complained about it."""
+    if not (os.path.isfile(file) and os.access(file, os.R_OK)):
+        return False
+    with file.open("rb") as stream:
+        text = stream.read(MIB).decode(errors="replace").replace("\0", "").replace("_", "").lower()
+    return any(f'"{name.lower()}"' in text for name in TABLE)
 
 
 def _with_better_advice(problem: Problem, entry: Entry, policy: ConfiguredPolicy) -> Problem:
@@ -92,6 +142,26 @@ def _ignored_keys(entry: Entry) -> Iterator[Finding]:
         close = get_close_matches(key.lower().replace("_", ""), _COMMAND_KEYS, n=1, cutoff=0.85)
         if close and _COMMAND_KEYS[close[0]] not in entry.raw:
             yield Finding(f"the key {key} is ignored", f'write "{_COMMAND_KEYS[close[0]]}"')
+
+
+def _path_of_this_checkout(entry: Entry) -> Iterator[Finding]:
+    source, variable = entry.source, "CLAUDE_PROJECT_DIR"
+    root = source.project if source.scope == "project" else None
+    if source.plugin_root:
+        root, variable = source.plugin_root, "CLAUDE_PLUGIN_ROOT"
+    words = entry.handler.words if isinstance(entry.handler, CommandHandler) else []
+    if root and not installed_by(entry.raw) and f"{root}/" in " ".join(words):
+        what = f"the file is shared, and {root} is a path of this machine"
+        yield Finding(what, f'write "${{{variable}}}" for it', is_note=True)
+
+
+def hooks_further_up(host: str, folder: Path) -> Iterator[Note]:
+    """A command acts on a session that starts in its folder, which may not be what was meant."""
+    layout, root = hosts.get(host).layout, Path(root_of(folder))
+    file = layout.hooks_file("project", root)
+    if root != folder and not layout.folder("project", folder).is_dir() and file.is_file():
+        what = "this is a subfolder, so the hooks in the project's root may be left out"
+        yield Note(str(file), "", what, f"run this in {root}")
 
 
 def _unfit_for_event(entry: Entry, host: Host) -> Iterator[Finding]:

@@ -7,10 +7,11 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from hookport.policy.script import ScriptRule
 from hookport.policy.script_files import commands_in, commands_of, script_in, text_of
+from hookport.protocol.table import TABLE, EventSpec
 from hookport.shell.syntax.survey import expansions
 from hookport.shell.syntax.tree import Expansion, Function, Node
 from hookport.tools.check import Finding
@@ -37,6 +38,9 @@ _IN_THE_PAYLOAD = {
 }
 _ONE_ARGUMENT = re.compile(r"TOOL_INPUT_(\w+)")
 _THE_PROJECT = re.compile(r"(CLAUDE_)?(PROJECT|WORKSPACE)_(DIR|ROOT|PATH)")
+_THE_PLUGIN = re.compile(r"(CLAUDE_)?PLUGIN_(DIR|ROOT|PATH|DATA)")
+# The variables that hold a folder, whose path may have a space in it on any machine.
+_FOLDERS = ("CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGIN_DATA")
 _LOOKUP = re.compile(r"""(?:environ\.get\(|environ\[|getenv\(|process\.env[.[])["']?(\w+)""")
 # `$NAME`, `${NAME}`, and `${NAME:-}`, which only keeps `set -u` quiet.
 _WITHOUT_FALLBACK = re.compile(r"\$\{?(?P<name>[A-Za-z_]\w*)(?P<default>:?-)?\}?")
@@ -52,6 +56,83 @@ _SETS_ARGUMENTS = re.compile(r"\bset +(--|[^-+\s])")
 _DOES_WITHOUT = re.compile(r"\$#|\b(cat|jq|read|stdin)\b")
 _OPENS_STDIN = re.compile(r"""\b(open|readFileSync|readFile)\(["']/dev/stdin""")
 
+# What people call a field of the payload, by its real name. A name in camelCase is a slip too.
+_OTHER_NAMES = {
+    "tool_input": "tool_args tool_arguments tool_params tool_parameters",
+    "tool_response": "tool_result tool_output",
+    "error": "tool_error tool_response tool_result tool_output",
+    "prompt": "user_prompt user_message user_input",
+    "last_assistant_message": "assistant_message assistant_response",
+    "cwd": "working_directory",
+}
+# Fields of tool events, whose names no other JSON is likely to have.
+_TOOL_FIELDS = ("tool_name", "tool_input", "tool_response")
+# `.get("name")` or `["name"]`, but not the target of an assignment.
+_KEY_READ = re.compile(r"""(?:\.get\(\s*|[\w)\]]\[)\\?["'](\w+)\\?["'](?!\]\s*=[^=])""")
+# `.name` in jq or JavaScript, but not a method, a file's suffix or the target of an assignment.
+_MEMBER_READ = re.compile(r"\.(\w+)\b(?![(/-]|\s*=[^=])")
+_DESTRUCTURING = re.compile(r"\{([\w\s,]+)\}\s*=[^=]")
+
+
+def missing_fields(
+    rule: ScriptRule, pieces: list[Code], events: Mapping[str, set[EventSpec]]
+) -> Iterator[Finding]:
+    """Each field that the code reads and the event lacks, unless the right one is read too.
+
+    Args:
+        rule: The rule to look at.
+        pieces: Its code.
+        events: For the text of each piece of code, all the events that it is run for.
+    """
+    read = {name for code in pieces for name in _fields_read(code)}
+    text = "\n".join(code.without_comments for code in pieces)
+    # A line of the transcript has fields of its own, in camelCase.
+    reads_transcript = "transcript_path" in read
+    said = set()  # A line holds the code that it gives to `python -c`, so a name may come twice.
+    for code in pieces:
+        specs = sorted(events[code.text], key=lambda spec: (spec is not rule.spec, spec.name))
+        for name in _fields_read(code):
+            is_there = any(hasattr(spec.event, name) for spec in specs)
+            if is_there or name in said or (reads_transcript and not name.islower()):
+                continue
+            said.add(name)
+            meant = [(spec, field) for spec in specs if (field := _field_meant(name, spec))]
+            if any(field in read or re.search(f"[\"']{field}[\"']", text) for _, field in meant):
+                continue
+            if meant:
+                spec, field = meant[0]
+                yield _lacks(code, name, spec, f"read {field}")
+            elif (field := _tool_field_meant(name)) and "hook_event_name" not in read:
+                fix = f"read {field} on an event that has it, such as PostToolUse"
+                yield _lacks(code, name, rule.spec, fix)
+
+
+def _lacks(code: Code, name: str, spec: EventSpec, fix: str) -> Finding:
+    return Finding(f"{code.name} reads {name}, a field that {spec.name} does not have", fix)
+
+
+def _fields_read(code: Code) -> list[str]:
+    text = code.without_comments
+    names = _KEY_READ.findall(text)
+    if code.language != "python":  # There, a dot is followed by an attribute, and never by a key.
+        names += _MEMBER_READ.findall(text)
+        names += re.findall(r"\w+", " ".join(_DESTRUCTURING.findall(text)))
+    return list(dict.fromkeys(names))
+
+
+def _field_meant(name: str, spec: EventSpec) -> str | None:
+    """The event's field that goes by this name elsewhere."""
+    name = re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower() if name[0].islower() else name
+    fields = [field for field, others in _OTHER_NAMES.items() if name in others.split()]
+    if name.startswith(("tool_", "stop_hook_", "transcript_")):
+        fields.insert(0, name)
+    return next((field for field in fields if hasattr(spec.event, field)), None)
+
+
+def _tool_field_meant(name: str) -> str | None:
+    meant = name if name in _TOOL_FIELDS else _field_meant(name, TABLE["PostToolUse"])
+    return meant if meant in _TOOL_FIELDS else None
+
 
 def variables(rule: ScriptRule, pieces: list[Code]) -> Iterator[Finding]:
     """What is wrong with the variables in the pieces of code that a rule runs."""
@@ -62,6 +143,9 @@ def variables(rule: ScriptRule, pieces: list[Code]) -> Iterator[Finding]:
                 what = f"with `args` there is no shell to expand ${name}"
                 yield Finding(what, f"write ${{{name}}}, which the host fills in")
             else:
+                yield _missing(rule, name, "", is_only_reader=True)
+        for name in re.findall(r"\$\{(\w+)\}", rule.name):
+            if name not in rule.variables() and _names_a_folder(name):
                 yield _missing(rule, name, "", is_only_reader=True)
     for found in _PLACEHOLDER.finditer(rule.name):
         # Between backticks it is JavaScript's own way to put a value in a text.
@@ -78,6 +162,10 @@ def variables(rule: ScriptRule, pieces: list[Code]) -> Iterator[Finding]:
         if not code.file:
             yield from _unquoted(rule, code)
             yield from _in_single_quotes(code)
+
+
+def _names_a_folder(name: str) -> bool:
+    return bool(_THE_PROJECT.fullmatch(name) or _THE_PLUGIN.fullmatch(name))
 
 
 def _exists(rule: ScriptRule, name: str) -> bool:
@@ -97,16 +185,21 @@ def _field_for(name: str) -> str | None:
 def _unset_in_shell(rule: ScriptRule, code: Code) -> list[str]:
     """The name in each expansion that is meant to come from the host, and does not."""
     tree = code.tree
+    used = [expansion for expansion, _ in expansions(tree)] if tree else []
+    # In `${CLAUDE_PLUGIN_ROOT:-$PLUGIN_ROOT}`, the second name is there for another agent.
+    starts = tuple(f"${{{name}" for name in rule.variables())
+    provided = (one for one in used if one.text.startswith(starts))
+    fallbacks = {inner for one in provided for inner in one.walk()}
     names = []
-    for expansion, _ in expansions(tree) if tree else ():
+    for expansion in used:
         found = _WITHOUT_FALLBACK.fullmatch(expansion.text)
-        if not found or _exists(rule, name := found["name"]):
+        if not found or expansion in fallbacks or _exists(rule, name := found["name"]):
             continue
         if name.startswith("CLAUDE_"):
             # With a default, any other name may be an option of the script's own.
             is_the_hosts = not found["default"] or bool(_field_for(name))
         else:
-            looks_like_it = _field_for(name) or _THE_PROJECT.fullmatch(name)
+            looks_like_it = _field_for(name) or _names_a_folder(name)
             is_the_hosts = bool(looks_like_it) and not _SETS_UNSEEN_VARIABLES.search(code.text)
         if is_the_hosts and not _is_assigned(name, code.text):
             names.append(name)
@@ -133,10 +226,8 @@ def _unset_in_program(rule: ScriptRule, code: Code) -> list[str]:
 
 def _missing(rule: ScriptRule, name: str, where: str, is_only_reader: bool) -> Finding:
     what = f"the variable ${name}{where} does not exist, so it is empty"
-    if "PLUGIN" in name:
-        return Finding(what, "use $CLAUDE_PROJECT_DIR outside a plugin")
-    if _THE_PROJECT.fullmatch(name):
-        return Finding(what, "use $CLAUDE_PROJECT_DIR")
+    if "PLUGIN" in name or _THE_PROJECT.fullmatch(name):
+        return Finding(what, _fix_for_folder(rule, name))
     field = _field_for(name)
     if field is None:
         return Finding(what, "read the payload on stdin")
@@ -146,6 +237,16 @@ def _missing(rule: ScriptRule, name: str, where: str, is_only_reader: bool) -> F
         return Finding(what, f"read it from stdin: jq -r {field}")
     fix = "stdin can be read only once, so start with payload=$(cat), and read it from that: "
     return Finding(what, fix + f'printf %s "$payload" | jq -r {field}')
+
+
+def _fix_for_folder(rule: ScriptRule, name: str) -> str:
+    meant, remark = "CLAUDE_PROJECT_DIR", ""
+    if "PLUGIN" in name and rule.plugin_root:
+        meant = "CLAUDE_PLUGIN_DATA" if "DATA" in name else "CLAUDE_PLUGIN_ROOT"
+    elif "PLUGIN" in name:
+        remark = " outside a plugin"
+    # With `args`, the host fills in only the form with braces.
+    return f"use ${meant}{remark}" if isinstance(rule.command, str) else f"use ${{{meant}}}{remark}"
 
 
 def _in_single_quotes(code: Code) -> Iterator[Finding]:
@@ -162,7 +263,7 @@ def _unquoted(rule: ScriptRule, code: Code) -> Iterator[Finding]:
     for expansion, is_safe in expansions(tree) if tree else ():
         name = expansion.variable or ""
         has_space = name.startswith("CLAUDE_") and " " in variables.get(name, "")
-        if not is_safe and (name == "CLAUDE_PROJECT_DIR" or has_space):
+        if not is_safe and ((name in _FOLDERS and name in variables) or has_space):
             what = f"{expansion.text} is unquoted, so a path with a space breaks it"
             yield Finding(what, f'write "{expansion.text}"')
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from hookport.policy.script import ScriptRule
 from hookport.policy.script_files import (
     AGENTS_FOLDER,
-    INTERPRETER,
+    SCRIPT_SUFFIXES,
     commands_in,
     commands_of,
     local_commands,
@@ -39,6 +39,8 @@ _CAREFUL = re.compile(
 )
 _CD_TO_THE_ROOT = re.compile(r'^cd "?\$\{?CLAUDE_PROJECT_DIR\}?"? *(&&|;)')
 _FOLDER_OPTION = re.compile(r"\benv (?:-C|--chdir)| --(?:directory|cwd)\b")
+# A package manager fills these folders, on each machine anew.
+_PACKAGE_FOLDERS = {"node_modules", ".venv", "venv"}
 _KNOWN_LATER = re.compile(r"[$`*?]")
 _WINDOWS_PATH = re.compile(
     r"""(?<=["'])[A-Za-z]:[\\/][^"']+|(?<!\S)[A-Za-z]:[\\/][^\s"';&|]+"""
@@ -66,7 +68,7 @@ def cannot_start(rule: ScriptRule) -> Iterator[Finding]:
         return
     is_line = isinstance(rule.command, str)
     if is_line and rule.shell == "powershell":
-        yield from _program(rule, "pwsh")
+        yield from program_faults(rule, "pwsh")
         return
     if _FOLDER_OPTION.search(rule.name):
         return
@@ -78,6 +80,9 @@ def cannot_start(rule: ScriptRule) -> Iterator[Finding]:
             yield finding
         elif not is_careful:
             yield from _missing_files(rule, argv, has_shell)
+        else:
+            # A test for the file does not help where the path is that of another machine.
+            yield from _in_another_checkout(rule, argv)
 
 
 def _windows_path(rule: ScriptRule, argv: list[str]) -> Finding | None:
@@ -94,30 +99,37 @@ def _missing_files(rule: ScriptRule, argv: list[str], has_shell: bool) -> Iterat
     program, script = argv[0], script_in(argv)
     if _KNOWN_LATER.search(program) or (has_shell and _BUILTIN.fullmatch(program)):
         return
-    yield from _program(rule, program)
+    yield from program_faults(rule, program)
     if script and not _KNOWN_LATER.search(script) and not os.path.exists(path_of(rule, script)):
-        yield _missing(rule, "script", script)
+        yield _missing(rule, script)
 
 
-def _program(rule: ScriptRule, word: str) -> Iterator[Finding]:
+def program_faults(rule: ScriptRule, word: str) -> Iterator[Finding]:
+    """Why the first word of a command, in the rule or in its scripts, cannot be started."""
     path = path_of(rule, word)
     if "/" not in word:
         if shutil.which(word, path=rule.env.get("PATH")):
             return
-        fix = "install it, or give its path"
         if os.path.isfile(path):
-            fix = f"write {_anchored(rule, word)}"
-        yield Finding(f"the program {word} is not on PATH", fix)
+            yield Finding(f"the program {word} is not on PATH", f"write {_anchored(rule, word)}")
+        elif word.endswith(SCRIPT_SUFFIXES):
+            yield Finding(f"the script {word} is not on PATH", "give its path")
+        else:
+            yield _not_installed(word)
     elif not os.path.isfile(path):
-        yield _missing(rule, "interpreter" if INTERPRETER.fullmatch(path.name) else "script", word)
+        yield _missing(rule, word)
     elif not os.access(path, os.X_OK):
         yield Finding(f"the script {word} is not executable", "run chmod +x on it")
     else:
         yield from _shebang(rule, path)
 
 
-def _missing(rule: ScriptRule, kind: str, word: str) -> Finding:
-    what = f"the {kind} {word} does not exist"
+def _missing(rule: ScriptRule, word: str) -> Finding:
+    what = f"the script {word} does not exist"
+    if os.path.isabs(word) and (ending := _ending_in_project(rule, word)):
+        return Finding(what, f"write {_anchored(rule, ending)}")
+    if _is_installed_file(rule, path_of(rule, word)):
+        return _not_installed(word)
     if os.path.isabs(word):
         return Finding(what, "correct the path, or install it again")
     if _is_in_plugin(rule, word):
@@ -125,6 +137,37 @@ def _missing(rule: ScriptRule, kind: str, word: str) -> Finding:
         return Finding(what, f"write {_anchored(rule, word)}")
     fix = "correct the path; a relative path also breaks after `cd`, so start it as in "
     return Finding(what, fix + _anchored(rule, word))
+
+
+def _in_another_checkout(rule: ScriptRule, argv: list[str]) -> Iterator[Finding]:
+    for word in filter(None, (argv[0], script_in(argv))):
+        if os.path.isabs(word) and not os.path.exists(word) and _ending_in_project(rule, word):
+            yield _missing(rule, word)
+
+
+def _ending_in_project(rule: ScriptRule, written: str) -> str | None:
+    """The longest end of a path that leads to a file of the rule's plugin, or of the project."""
+    parts = re.split(r"[\\/]+", written.lstrip("/"))
+    endings = ["/".join(parts[start:]) for start in range(len(parts))]
+    in_plugin = (ending for ending in endings if _is_in_plugin(rule, ending))
+    in_project = (ending for ending in endings if os.path.isfile(path_of(rule, ending)))
+    return next(in_plugin, None) or next(in_project, None)
+
+
+def _is_installed_file(rule: ScriptRule, path: Path) -> bool:
+    """Whether such a file comes from installing something, and not with the hook."""
+    roots = map(rule.variables().get, ("CLAUDE_PLUGIN_ROOT", "CLAUDE_PROJECT_DIR"))
+    for root in filter(None, roots):
+        if path.is_relative_to(root):
+            return not _PACKAGE_FOLDERS.isdisjoint(path.relative_to(root).parts)
+    return path.parent.name in ("bin", "sbin") or not _PACKAGE_FOLDERS.isdisjoint(path.parts)
+
+
+def _not_installed(program: str) -> Finding:
+    """The hook is right for whoever has the program, which a CI machine often does not."""
+    where = "on this machine" if "/" in program else "on PATH"
+    what = f"the program {program} is not {where}, so a hook that needs it fails here"
+    return Finding(what, "install it", is_note=True)
 
 
 def _shebang(rule: ScriptRule, path: Path) -> Iterator[Finding]:
@@ -135,8 +178,7 @@ def _shebang(rule: ScriptRule, path: Path) -> Iterator[Finding]:
     elif re.match(r"#!.*(?<!sh)\r\n", text):  # For a shell script, `syntax` reports this.
         yield Finding(f"the #! line of {path.name} ends in CRLF", "save it with LF and no BOM")
     elif (program := shebang_of(text)) and not shutil.which(program, path=rule.env.get("PATH")):
-        what = f"{path.name} needs the interpreter {program}, which is missing"
-        yield Finding(what, "install it")
+        yield _not_installed(program)
 
 
 def _as_windows_path(rule: ScriptRule, word: str) -> str | None:
@@ -152,14 +194,10 @@ def _as_windows_path(rule: ScriptRule, word: str) -> str | None:
 
 def _fix_for_windows_path(rule: ScriptRule, written: str) -> str:
     """Name the file in the project that the end of the path leads to, if there is one."""
-    parts = re.split(r"[\\/]+", written)
-    for start in range(len(parts)):
-        ending = "/".join(parts[start:])
-        if os.path.isfile(path_of(rule, ending)) or _is_in_plugin(rule, ending):
-            return f"write {_anchored(rule, ending)}"
-    return (
-        f"give its path on this machine, with forward slashes, as in {_anchored(rule, parts[-1])}"
-    )
+    if ending := _ending_in_project(rule, written):
+        return f"write {_anchored(rule, ending)}"
+    example = _anchored(rule, re.split(r"[\\/]", written)[-1])
+    return f"give its path on this machine, with forward slashes, as in {example}"
 
 
 def relative_paths(rule: ScriptRule, pieces: list[Code]) -> Iterator[Finding]:

@@ -5,21 +5,48 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from hookport.config import ConfiguredPolicy, Problem
+from hookport.config.problem import Note
 from hookport.errors import HookportError
 from hookport.install.entries import installed_by
 from hookport.install.plan import installations
 from hookport.policy.loading import LoadError
 from hookport.policy.rule import Rule
 from hookport.policy.script import ScriptRule
+from hookport.protocol.table import TABLE, EventSpec
 from hookport.tools.check import Finding, answers, entries, inputs, matchers, paths, refusals
 from hookport.tools.check.code import code_of, syntax_errors
 from hookport.tools.check.entries import CONDITION_KEY
 from hookport.tools.fixtures import Fixture
 from hookport.tools.runs import Runner
 from hookport.tools.targets import Target
+from hookport.tools.text import counted
+
+
+class Report(NamedTuple):
+    """What `check` found."""
+
+    findings: list[Problem]
+    notes: list[Problem]  # What is worth knowing, and may be no fault of the hooks.
+
+    @classmethod
+    def of(cls, problems: Iterable[Problem]) -> Report:
+        """Sort the notes from the findings. A note is given once, however many places have it."""
+        findings: list[Problem] = []
+        places: dict[str, list[Problem]] = defaultdict(list)
+        for problem in dict.fromkeys(problems):
+            (places[problem.what] if isinstance(problem, Note) else findings).append(problem)
+        notes = [
+            first.replace(what=f"{first.what} (and in {counted(len(rest), 'more place')})")
+            if rest
+            else first
+            for first, *rest in places.values()
+        ]
+        return cls(findings, notes)
 
 
 def check(
@@ -27,51 +54,59 @@ def check(
     host: str,
     fixtures: Iterable[Fixture] | None = None,
     jobs: int = 1,
-    note: Callable[[str], None] = lambda text: None,
-) -> list[Problem]:
-    """Find the hooks that cannot do what their author meant. The project is the current folder.
+    tell: Callable[[str], None] = lambda text: None,
+) -> Report:
+    """Find the hooks that cannot do what their author meant, for a session in the current folder.
 
     Args:
         target: The hooks to look at. For the configured ones, what is installed is checked too.
         host: The name of the agent that runs them.
         fixtures: Events to run the hooks on. Without them, no hook is run.
         jobs: How many fixtures to run at once.
-        note: Is told what is no finding but worth knowing, such as the scripts about to run.
+        tell: Is given what the user should know at once, such as the scripts about to run.
     """
     project = Path.cwd()
     found: list[Problem] = []
     if not target.value:
         found += entries.installed(host, project)
-        for reference in dict.fromkeys(one.reference for one in installations(host, project)):
-            if reference:
-                note(f"for its wrapped scripts: hookport check --policy {reference}")
+        found += entries.hooks_further_up(host, project)
+        found += _in_installed_policies(host, project)
     try:
-        with Runner(target, host, note) as runner:
-            found += _without_running(runner)
+        with Runner(target, host, tell) as runner:
+            found += _without_running(runner, project)
             if fixtures is not None:
-                runner.prepare()
+                runner.prepare(inside_entries=True)
                 found += _on_fixtures(runner, fixtures, jobs, known=found)
     except LoadError as error:
         found.append(Problem(str(target), "", str(error), "correct it"))
-    return list(dict.fromkeys(found))
+    return Report.of(found)
 
 
-def _without_running(runner: Runner) -> Iterator[Problem]:
+def _in_installed_policies(host: str, project: Path) -> Iterator[Problem]:
+    """After a port, this is where the scripts are."""
+    for reference in dict.fromkeys(one.reference for one in installations(host, project)):
+        if not reference:
+            continue
+        # A policy that does not load is among the problems of its installation.
+        with suppress(LoadError), Runner(Target("policy", reference), host) as runner:
+            yield from _without_running(runner, project)
+
+
+def _without_running(runner: Runner, project: Path) -> Iterator[Problem]:
     policy = runner.policy
     to_check = list(policy.rules())
     if runner.target.kind == "command":
         to_check = to_check[:1]  # It is the same line for every event.
     elif isinstance(policy, ConfiguredPolicy):
         yield from entries.findings(policy)
+        yield from entries.unread_files(policy, runner.target, project)
         # What `install` wrote has checks of its own.
         ours = {rule for entry, rule in policy.entries().items() if installed_by(entry.raw)}
         to_check = [rule for rule in to_check if rule not in ours]
         for rule in to_check:
             if isinstance(rule, ScriptRule):
-                yield from (
-                    Problem.at(rule.place, *found) for found in entries.handwritten_policy(rule)
-                )
-    yield from check_rules(to_check)
+                yield from (found.at(rule.place) for found in entries.handwritten_policy(rule))
+    yield from check_rules(to_check, knows_events=runner.target.kind != "command")
 
 
 def _on_fixtures(
@@ -86,11 +121,13 @@ def _on_fixtures(
         except HookportError as error:
             what = str(error).removeprefix(f"{fixture.place}: ")
             return [Problem(fixture.place, "", what, "record it again")]
-        place = fixture.place.removeprefix(project)
-        return [
-            Problem.at(rule.place, f"{what} (on {place})", fix)
-            for rule, (what, fix) in answers.findings(runner.rules_for(event), event, host)
-        ]
+        problems = []
+        for rule, finding in answers.findings(runner.rules_for(event), event, host):
+            if not finding.is_note:
+                where = fixture.place.removeprefix(project)
+                finding = finding._replace(what=f"{finding.what} (on {where})")
+            problems.append(finding.at(rule.place))
+        return problems
 
     seen = {(problem.place, problem.fix) for problem in known}
     found = []
@@ -102,22 +139,33 @@ def _on_fixtures(
     return found
 
 
-def check_rules(rules: Sequence[Rule]) -> Iterator[Problem]:
-    """The faults of each rule, and those that come from how the rules go together."""
+def check_rules(rules: Sequence[Rule], knows_events: bool = True) -> Iterator[Problem]:
+    """The faults of each rule, and those that come from how the rules go together.
+
+    Args:
+        rules: The rules, of which none is run.
+        knows_events: False for a bare command, which may be meant for any event.
+    """
+    code_by_rule = {rule: code_of(rule) for rule in rules if isinstance(rule, ScriptRule)}
+    events: dict[str, set[EventSpec]] = defaultdict(set)  # By the text of each piece of code.
+    for script, pieces in code_by_rule.items():
+        for code in pieces:
+            events[code.text].update([script.spec] if knows_events else TABLE.values())
     for rule in rules:
         is_in_json = Problem.at(rule.place, "", "").path != ""
         found = list(matchers.findings(rule, CONDITION_KEY if is_in_json else "when="))
         if isinstance(rule, ScriptRule):
-            pieces = code_of(rule)
+            pieces = code_by_rule[rule]
             found += paths.cannot_start(rule)
             found += paths.relative_paths(rule, pieces)
             found += [finding for code in pieces for finding in syntax_errors(code)]
             found += inputs.variables(rule, pieces)
             found += inputs.arguments_and_streams(rule, pieces)
+            found += inputs.missing_fields(rule, pieces, events)
             found += refusals.findings(rule, pieces)
-        yield from (Problem.at(rule.place, *finding) for finding in dict.fromkeys(found))
+        yield from (finding.at(rule.place) for finding in dict.fromkeys(found))
     for rule, finding in (*_installed_twice(rules), *refusals.worktree_paths(rules)):
-        yield Problem.at(rule.place, *finding)
+        yield finding.at(rule.place)
 
 
 def _installed_twice(rules: Sequence[Rule]) -> Iterator[tuple[Rule, Finding]]:
