@@ -183,7 +183,7 @@ def test_only_a_web_address_is_valid(project):
     assert "make it a URL that starts with http://" in told.user_message
 
 
-@pytest.mark.parametrize("name", ["127.0.0.1", "localhost"])
+@pytest.mark.parametrize("name", ["127.0.0.1", "localhost", "%6cocalhost"])
 def test_a_local_guard_is_called_directly_even_with_a_proxy(project, server, proxy, name):
     guard = {"type": "http", "url": f"http://me:secret@{name}:{server.server_port}/deny"}
     assert decided(project, guard) == deny("no")

@@ -13,7 +13,7 @@ from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from queue import Empty, SimpleQueue
-from urllib.parse import SplitResult, quote, urlsplit
+from urllib.parse import SplitResult, quote, unquote, urlsplit
 
 from hookport.codecs.command import finished, read, trim
 from hookport.errors import HookFailedError, LimitError
@@ -155,7 +155,7 @@ def _post(address: str, given: Mapping[str, str], body: bytes, seconds: float) -
     if url.username is not None:
         login = f"{url.username}:{url.password or ''}".encode()
         headers["Authorization"] = f"Basic {b64encode(login).decode()}"
-        url = url._replace(netloc=url.netloc.rpartition("@")[2])
+    url = url._replace(netloc=unquote(url.netloc.rpartition("@")[2]))
     _refuse_if_off_limits(url.hostname or "")
     send = _send_by_proxy if _goes_by_proxy(url) else _send_directly
     with send(url, headers, body, seconds) as reply:
