@@ -8,7 +8,7 @@ import sys
 import time
 
 import pytest
-from support import alive, bash, eventually, write
+from support import alive, bash, eventually, git, write
 
 from hookport import HookportError, Policy, PreToolUse
 from hookport.policy.call import Call
@@ -253,6 +253,16 @@ def test_a_file_elsewhere_is_followed_if_it_is_watched_or_named(wrap, project, c
         script.spare()
         write(project / "lists/word", word)
         assert script.decide().reason == word
+
+
+def test_watch_starts_at_the_root_when_the_agent_starts_below_it(project):
+    git("init", cwd=project)
+    launch = Launch(
+        ["true"], None, {"CLAUDE_PROJECT_DIR": str(write(project / "sub/a", "").parent)}
+    )
+    files = inputs.ScriptInputs(launch, ["*.txt"]).files
+    write(project / "words.txt", "")
+    assert files.changed() == str(project / "words.txt")
 
 
 def test_watch_takes_only_paths():

@@ -17,6 +17,7 @@ from pathlib import Path
 
 from hookport.errors import LimitError
 from hookport.scripts.launch import Launch, substitute
+from hookport.session.project import root_of
 from hookport.watching import Snapshot
 
 MOST_FILES = 1000
@@ -39,17 +40,18 @@ class ScriptInputs:
     def __init__(self, launch: Launch, watch: Sequence[str]) -> None:
         variables = {**os.environ, **launch.variables}
         project = variables["CLAUDE_PROJECT_DIR"]
+        root = root_of(project)
         words = list(dict.fromkeys(_words_in(launch.argv, variables)))
         named = list(_named_files(words, [launch.cwd or os.getcwd(), project]))
         self._argv = launch.argv
         self._scripts = list(filter(_is_script, named))
-        self._beside = _files_beside(self._scripts, [project, os.path.expanduser("~")])
+        self._beside = _files_beside(self._scripts, [project, root, os.path.expanduser("~")])
         programs = [shutil.which(word, path=variables.get("PATH")) for word in words]
         # A script that logs its own start would otherwise make each of its spares stale.
         paths = [path for path in (*named, *self._beside) if not path.endswith(".log")]
         patterns = [substitute(pattern, variables) for pattern in watch]
         self.scripts = Snapshot(self._scripts)
-        self.files = Snapshot([*paths, *filter(None, programs)], patterns, project)
+        self.files = Snapshot([*paths, *filter(None, programs)], patterns, root)
 
     def may_have_a_pipe(self) -> bool:
         """Whether there is a `|` in the command, or in a shell script that it leads to by name."""
@@ -85,7 +87,7 @@ def _named_files(words: Sequence[str], start_folders: Sequence[str]) -> Iterator
         for path in {os.path.normpath(os.path.join(at, way)) for at in folders for way in ways}:
             if os.path.isdir(path):
                 folders.add(path)  # The line may `cd` there.
-            elif os.path.isfile(path) or not os.path.exists(path):
+            elif not path.startswith("/dev/"):  # `/dev/stderr` may lead to this process's log.
                 yield path
 
 
