@@ -88,6 +88,18 @@ def test_a_hook_that_is_switched_off_is_named(project):
     assert "disableAllHooks" in ported(project).left[0]
 
 
+def test_a_local_hooks_path_stays_out_of_a_shared_policy(project):
+    mine = settings("Stop", hook(f"ls {project}/mine"), hook("pwd"))
+    write(project / ".claude/settings.local.json", mine | {"env": {"NOTES": str(Path.home())}})
+    assert f"{project}/mine" in ported(project).source
+    (project / "ported.py").unlink()
+    write(project / ".claude/settings.json", settings("Stop", hook("true")))
+    port = ported(project)
+    assert '"/' not in port.source.replace(" ", '"')
+    assert "--scope local" in port.left[0]
+    assert port.notes[0].endswith("look private: NOTES")
+
+
 def plugin(folder, *handlers):
     write(folder / ".claude-plugin/plugin.json", {"name": "lint", "mcpServers": {}})
     write(folder / "skills/tidy/SKILL.md", "Tidy up.")

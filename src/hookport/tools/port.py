@@ -63,6 +63,7 @@ class Selection:
 
     host: str
     project: Path
+    is_shared: bool = False  # Whether the policy is meant to be committed.
     # Each hook that a policy can wrap. A line from the command line has no entry.
     rules: dict[ScriptRule, Entry | None] = field(default_factory=dict)
     env: dict[str, str] = field(default_factory=dict)  # What the files of those hooks set.
@@ -77,7 +78,7 @@ class Selection:
         return list(dict.fromkeys(entry.source for entry in self.rules.values() if entry))
 
     @property
-    def is_private(self) -> bool:
+    def needs_this_machine(self) -> bool:
         """Whether the policy has to name a folder that only this machine has."""
         return any(_is_outside(source.plugin_root, self.project) for source in self.sources)
 
@@ -121,17 +122,21 @@ def select_hooks(
     policy = target.load(host, project)
     assert isinstance(policy, ConfiguredPolicy)
     scopes = (scope,) if scope else _PROJECT_SCOPES
-    is_shared = scope == "project" if target.value else "project" in scopes
-    _select_entries(selection, policy, None if target.value else scopes, is_shared)
+    if target.value:
+        selection.is_shared = scope == "project"
+    elif "project" in scopes:
+        users_own = (entry for entry in policy.entries() if not installed_by(entry.raw))
+        selection.is_shared = any(entry.source.scope == "project" for entry in users_own)
+    _select_entries(selection, policy, None if target.value else scopes)
     _account_for_keys(selection, policy)
     selection.notes += _plugin_notes(selection)
-    if not target.value and is_shared:
+    if not target.value and "project" in scopes:
         selection.notes += map(str, hooks_further_up(host, project))
     return selection
 
 
 def _select_entries(
-    selection: Selection, policy: ConfiguredPolicy, scopes: tuple[str, ...] | None, is_shared: bool
+    selection: Selection, policy: ConfiguredPolicy, scopes: tuple[str, ...] | None
 ) -> None:
     """With `scopes` None, the hooks of every scope are wanted."""
     in_force = policy.entries()
@@ -147,7 +152,7 @@ def _select_entries(
         rule = in_force.get(entry)
         if scopes is not None and entry.source.scope not in scopes:
             unwanted[entry.source.scope] += 1
-        elif why := _why_it_stays(entry, rule, selection.project, is_shared):
+        elif why := _why_it_stays(entry, rule, selection):
             selection.left.append(f"{entry.place}: {why}")
         else:
             assert isinstance(rule, ScriptRule)
@@ -156,7 +161,7 @@ def _select_entries(
         selection.notes.append(f"not asked for: {counted(number, f'{scope} hook')}")
 
 
-def _why_it_stays(entry: Entry, rule: Rule | None, project: Path, is_shared: bool) -> str | None:
+def _why_it_stays(entry: Entry, rule: Rule | None, selection: Selection) -> str | None:
     if rule is None:
         return "a setting such as disableAllHooks has switched it off"
     if entry.raw["type"] != "command":
@@ -165,12 +170,20 @@ def _why_it_stays(entry: Entry, rule: Rule | None, project: Path, is_shared: boo
     code = text_of(rule) if root and isinstance(rule, ScriptRule) else ""
     if root and _PLUGIN_OPTION.search(json.dumps(entry.raw) + code):
         return "it takes the plugin's options, which are private and reach only the plugin"
-    if is_shared and _is_outside(root, project):
+    if selection.is_shared and _is_outside(root, selection.project):
         return (
             "a shared policy cannot name its plugin's folder, which only this machine has; "
             "port it for yourself with --plugin, or copy the plugin into the project"
         )
+    if _would_share_a_path(rule.name, entry.source, selection):
+        return "a shared policy cannot name its path on this machine; port it with --scope local"
     return rule.dead_end()
+
+
+def _would_share_a_path(text: str, source: Source, selection: Selection) -> bool:
+    """Whether a text from a private file names a folder that teammates do not have."""
+    has_path = any(f"{folder}/" in f"{text}/" for folder in (selection.project, Path.home()))
+    return has_path and selection.is_shared and source.scope == "local"
 
 
 def _is_outside(folder: Path | None, project: Path) -> bool:
@@ -191,10 +204,22 @@ def _account_for_keys(selection: Selection, policy: ConfiguredPolicy) -> None:
         # The variables of a file that is not ported may be someone's private ones.
         if source in settings and source.format.has_settings:
             carried.add("env")
-            selection.env |= {name: str(value) for name, value in settings[source].env.items()}
+            _take_env(selection, source, settings[source].env)
         if others := [key for key in document if key not in carried]:
             file = _short(source.path, selection.project)
             selection.notes.append(f"left in {file}, as they are not hooks: {', '.join(others)}")
+
+
+def _take_env(selection: Selection, source: Source, env: Mapping[str, object]) -> None:
+    private = []
+    for name, value in env.items():
+        if _is_secret(name, str(value)) or _would_share_a_path(str(value), source, selection):
+            private.append(name)
+        else:
+            selection.env[name] = str(value)
+    if private:
+        file = _short(source.path, selection.project)
+        selection.notes.append(f"left in {file}, as they look private: {', '.join(private)}")
 
 
 def _extra_keys(entry: Entry, document: dict[str, Any]) -> dict[str, Any]:
@@ -231,7 +256,7 @@ def _parts_of_plugin(root: Path) -> list[str]:
 def _data_folder(rule: ScriptRule, selection: Selection) -> str | None:
     """The plugin's data folder, unless it could only be written as a path of this machine."""
     folder = _portable(rule.plugin_data, selection.project)
-    return None if folder and os.path.isabs(folder) and not selection.is_private else folder
+    return None if folder and os.path.isabs(folder) and not selection.needs_this_machine else folder
 
 
 def write_policy(selection: Selection, out: Path, force: bool = False) -> Port:
@@ -245,16 +270,12 @@ def write_policy(selection: Selection, out: Path, force: bool = False) -> Port:
     port = Port(Edits(), list(selection.left), list(selection.notes))
     if not selection.rules:
         return port
-    secrets = [name for name, value in selection.env.items() if _is_secret(name, value)]
-    if secrets:
-        port.notes.append(f"left in the settings, as they look secret: {', '.join(secrets)}")
-    env = {name: value for name, value in selection.env.items() if name not in secrets}
-    port.source = _source_of(selection, env)
+    port.source = _source_of(selection)
     if port.edits.read(out) not in (None, port.source.encode()) and not force:
         name = _short(out, selection.project)
         raise HookportError(f"{name} exists; give another --out, or --force to replace it")
     port.edits.write(out, port.source)
-    if selection.is_private:
+    if selection.needs_this_machine:
         port.notes.append("the policy names a plugin's folder on this machine, so it is private")
         if out.is_relative_to(selection.project):
             port.edits.ignore(out)
@@ -275,7 +296,7 @@ def _scopes_to_install(selection: Selection) -> list[str]:
     """The scopes that the hooks have now, however their file was named on the command line."""
     scope_of = _scopes_by_file(selection)
     used = {scope_of.get(source.path.resolve(), source.scope) for source in selection.sources}
-    if selection.is_private:
+    if selection.needs_this_machine:
         used.discard("project")
     scopes = hosts.get(selection.host).installer.scopes
     return [scope for scope in scopes if scope in used] or [scopes[0]]
@@ -406,14 +427,9 @@ def _portable(path: str | None, project: Path) -> str | None:
     return path
 
 
-def _source_of(selection: Selection, env: Mapping[str, str]) -> str:
-    """A policy file with one `wrap` for each hook. Every value is written as a literal.
-
-    Args:
-        selection: The hooks.
-        env: Defaults for the variables that the scripts are given.
-    """
-    rules, host = selection.rules, selection.host
+def _source_of(selection: Selection) -> str:
+    """A policy file with one `wrap` for each hook. Every value is written as a literal."""
+    rules, env, host = selection.rules, selection.env, selection.host
     parts = ['"""Hooks ported by `hookport port`. After each rewrite, run `hookport diff`."""']
     if env:
         parts.append("import os")
