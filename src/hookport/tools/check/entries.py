@@ -40,11 +40,11 @@ _WITHOUT_CONVERSATION = """
     MessageDisplay Notification PostCompact PostModelSwitch PreCompact PreModelSwitch SessionEnd
     SessionStart Setup StopFailure SubagentStart WorktreeCreate WorktreeRemove
 """
-_UNREAD_IN_AGENTS_FOLDER = (
+UNREAD_IN_AGENTS_FOLDER = (
     *("hooks.json", "hooks.local.json", "config.json"),
     *("hooks/hooks.json", "hooks/settings.json", "hooks/config.json"),
 )
-_UNREAD_IN_PLUGIN = ("hooks.json", ".claude-plugin/hooks.json", ".claude-plugin/hooks/hooks.json")
+UNREAD_IN_PLUGIN = ("hooks.json", ".claude-plugin/hooks.json", ".claude-plugin/hooks/hooks.json")
 UNSUPPORTED_EVENTS = {
     "prompt": _WITHOUT_CONVERSATION.split(),
     "agent": [*_WITHOUT_CONVERSATION.split(), "PermissionRequest"],
@@ -80,10 +80,10 @@ def unread_files(policy: ConfiguredPolicy, target: Target, project: Path) -> Ite
 
     right_files: dict[Path, Path] = {}
     for folder in folders:
-        for name in _UNREAD_IN_AGENTS_FOLDER:
+        for name in UNREAD_IN_AGENTS_FOLDER:
             right_files[folder / name] = folder / layout.file_names["project"]
     for root in plugins:
-        for name in _UNREAD_IN_PLUGIN:
+        for name in UNREAD_IN_PLUGIN:
             right_files[root / name] = root / "hooks/hooks.json"
 
     # A plugin's manifest may name any file. A file that only the user has named is still unread.

@@ -63,14 +63,13 @@ _OTHER_NAMES = {
     "error": "tool_error tool_response tool_result tool_output",
     "prompt": "user_prompt user_message user_input",
     "last_assistant_message": "assistant_message assistant_response",
-    "cwd": "working_directory",
 }
 # Fields of tool events, whose names no other JSON is likely to have.
 _TOOL_FIELDS = ("tool_name", "tool_input", "tool_response")
 # `.get("name")` or `["name"]`, but not the target of an assignment.
 _KEY_READ = re.compile(r"""(?:\.get\(\s*|[\w)\]]\[)\\?["'](\w+)\\?["'](?!\]\s*=[^=])""")
-# `.name` in jq or JavaScript, but not a method, a file's suffix or the target of an assignment.
-_MEMBER_READ = re.compile(r"\.(\w+)\b(?![(/-]|\s*=[^=])")
+# `.name` in jq or JavaScript, but not a method, part of a file's name or assigned to.
+_MEMBER_READ = re.compile(r"\.(\w+)\b(?![(/-]|\.(?:jsonl?|log|txt)\b|\s*=[^=])")
 _DESTRUCTURING = re.compile(r"\{([\w\s,]+)\}\s*=[^=]")
 
 
@@ -262,8 +261,7 @@ def _unquoted(rule: ScriptRule, code: Code) -> Iterator[Finding]:
     tree, variables = code.tree, rule.variables()
     for expansion, is_safe in expansions(tree) if tree else ():
         name = expansion.variable or ""
-        has_space = name.startswith("CLAUDE_") and " " in variables.get(name, "")
-        if not is_safe and ((name in _FOLDERS and name in variables) or has_space):
+        if not is_safe and name in _FOLDERS and name in variables:
             what = f"{expansion.text} is unquoted, so a path with a space breaks it"
             yield Finding(what, f'write "{expansion.text}"')
 
