@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -39,6 +40,18 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("HOOKPORT_MANAGED_SETTINGS", str(tmp_path / "managed/managed-settings.json"))
     return folder
+
+
+@pytest.fixture(autouse=True)
+def own_imports(tmp_path_factory, monkeypatch):
+    """The modules beside one test's policies do not contest the names of another's."""
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    before = set(sys.modules)
+    yield
+    for name in sys.modules.keys() - before:
+        file = getattr(sys.modules[name], "__dict__", {}).get("__file__") or ""
+        if file.startswith(str(tmp_path_factory.getbasetemp())):
+            del sys.modules[name]
 
 
 @pytest.fixture(scope="session")

@@ -19,12 +19,12 @@ from hookport import (
 )
 from hookport.codecs import patches
 from hookport.codecs.schemas import CLASSIC, TOP_LEVEL
-from hookport.codecs.worker_messages import BadRequestError, Request, read_request, write_message
 from hookport.config.edits import rewrite
 from hookport.config.hook_file import HookFile, Source
 from hookport.hosts.omp import edits
 from hookport.protocol.decision import Decision
 from hookport.protocol.host import DEFAULT_DIALECT
+from hookport.runtime.worker.messages import BadRequestError, Request, read_request, write_message
 
 
 def soup(*words):

@@ -27,7 +27,6 @@ EVENTS_A_REWRITE = 150
 # The first word of each command says which rule it is for. These are their shares in 100 events.
 SHARES = {"forbidden": 30, "vetoed": 2, "spared": 1, "counted": 4, "fine": 63}
 # The allocator keeps some memory for each thread, and the last of those may start late.
-# A worker that kept each version of the list would gain 70 MB in one look's reloads alone.
 ALLOWED_GROWTH = {"MB resident": 15, "descriptors": 0, "children": 0}
 BROKEN = "refused, since a new worker met a broken file"
 
@@ -113,18 +112,24 @@ class Worker:
         return self.reply()["answer"]
 
     def usage(self):
-        proc = Path(f"/proc/{self.process.pid}")
-        children = "".join(file.read_text() for file in proc.glob("task/*/children"))
-        pages = int((proc / "statm").read_text().split()[1])
+        """Of the server and the version in force together."""
+        processes = [self.process.pid, *children_of(self.process.pid)]
+        folders = [Path(f"/proc/{process}") for process in processes]
+        pages = sum(int((folder / "statm").read_text().split()[1]) for folder in folders)
         return {
             "MB resident": pages * os.sysconf("SC_PAGE_SIZE") // 10**6,
-            "descriptors": len(os.listdir(proc / "fd")),
-            "children": len(children.split()),
+            "descriptors": sum(len(os.listdir(folder / "fd")) for folder in folders),
+            "children": sum(len(children_of(process)) for process in processes),
         }
 
     def kill(self):
         with contextlib.suppress(BrokenPipeError), self.process:
             self.process.kill()
+
+
+def children_of(process):
+    files = Path(f"/proc/{process}").glob("task/*/children")
+    return "".join(file.read_text() for file in files).split()
 
 
 def judge(line, reply):
@@ -220,8 +225,7 @@ class Soak:
 
     def _look(self):
         """With nothing in flight: the worker's usage, and the count in the session's state."""
-        # A worker's first reloads raise its memory to a level that then holds. Both looks come
-        # after some, so that only growth which goes on counts.
+        # Many versions in a row show whether the server keeps anything of those that have ended.
         for number in range(RELOADS_A_LOOK):
             Path("guard.py").write_text(POLICY % number)
             self._worker.ask("spared again")

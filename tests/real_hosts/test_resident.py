@@ -20,7 +20,8 @@ RULES = """
     def guard(event):
         command = event.args.command
         Path("worker.pid").write_text(str(os.getpid()))
-        Path("host.pid").write_text(str(os.getppid()))
+        server = Path(f"/proc/{os.getppid()}/stat").read_text()
+        Path("host.pid").write_text(server.rpartition(")")[2].split()[1])
         if "dies" in command:
             os._exit(7)
         if "stops" in command:

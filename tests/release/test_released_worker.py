@@ -1,4 +1,4 @@
-"""Worker protocol 1: each message that a bridge of release 3d85c25 sends or relies on."""
+"""Worker protocol 1: each message that the bridges of earlier releases send or rely on."""
 
 import json
 import subprocess
@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from release.stored import bash_request, hookport, host_environment, replies
+from support import ROOT
 
 POLICY = """\
 import time
@@ -154,8 +155,47 @@ def test_a_session_with_a_resident_worker(worker):
     assert (late["session"], late["wake"]) == ("one", True)
     assert "wake up" in late["context"][0]
 
-    # A rule that outlasts the host's patience retires the worker.
+    # A rule that outlasts the host's patience gives an error, which the bridge makes a refusal.
     send(worker, bash_request(6, "claude", "stuck") | {"seconds": 0.1})
-    last = next_with(worker, "retire")
-    assert (last["id"], last["retire"]) == (6, True)
-    assert worker.wait(30) == 0
+    assert next_with(worker, "error")["id"] == 6
+
+
+OPTED_OUT = """\
+import os
+
+from hookport import Policy, deny
+
+policy = Policy(on_failure="continue")
+policy.on("PreToolUse", "Bash")(lambda e: deny("no") if "forbidden" in e.args.command else None)
+policy.on("PreToolUse", "Bash")(lambda e: os._exit(7) if "dies" in e.args.command else None)
+"""
+GUARDING = OPTED_OUT.replace("continue", "block").replace('"Bash"', '"Bash|Agent"')
+
+
+@pytest.mark.other_host
+@pytest.mark.parametrize(
+    "client", ["release/bridges/worker.ts", "worker_clients/ef9e641.ts"], ids=["3d85c25", "ef9e641"]
+)
+def test_the_client_of_an_earlier_release_lets_no_refused_call_through(client):
+    steps = [
+        ({"policy": OPTED_OUT, "tool": "Bash", "command": "fine"}, None),
+        ({"tool": "Bash", "command": "forbidden dies"}, "no"),
+        ({"tool": "Agent", "command": "forbidden"}, None),
+        ({"policy": GUARDING, "tool": "Agent", "command": "forbidden"}, "no"),
+        ({"policy": "def (", "tool": "Agent", "command": "forbidden"}, "no"),
+        (
+            {"policy": GUARDING, "tool": "Bash", "command": "dies"},
+            "hookport: the worker for guard.py ended (exit code 7)",
+        ),
+    ]
+    plan = {
+        "client": str(ROOT / "fixtures" / client),
+        "argv": [sys.executable, "-m", "hookport", "worker", "--policy=guard.py"],
+        "steps": [step for step, _ in steps],
+    }
+    bun = [
+        next(ROOT.glob(".hosts/node_modules/@oven/*/bin/bun")),
+        ROOT / "fixtures/worker_clients/drive.ts",
+    ]
+    run = subprocess.run([*bun, json.dumps(plan)], env=host_environment(), capture_output=True)
+    assert json.loads(run.stdout or "null") == [reason for _, reason in steps], run.stderr

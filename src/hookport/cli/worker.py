@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import sys
 from argparse import Namespace
@@ -11,8 +10,8 @@ from typing import NoReturn
 from hookport.cli.arguments import POLICY_HELP, SCOPES, Commands
 from hookport.protocol.table import TABLE
 from hookport.runtime.pipeline import way_out
-from hookport.runtime.streams import claim_stdin, claim_stdout
-from hookport.runtime.worker.deciding import Decider, Options
+from hookport.runtime.streams import claim_stdin, claim_stdout, exit_now
+from hookport.runtime.worker.deciding import Options
 from hookport.runtime.worker.server import Server
 
 
@@ -33,7 +32,7 @@ def declare(commands: Commands) -> None:
 
 def serve(arguments: Namespace) -> NoReturn:
     """Be the worker, until the bridge closes stdin."""
-    stdin = os.fdopen(claim_stdin(), "rb", buffering=1 << 16)
+    stdin = claim_stdin()
     stdout = claim_stdout()
     sys.stdout = sys.stderr  # A rule's prints would otherwise be held back in a buffer.
     project = os.environ.setdefault("CLAUDE_PROJECT_DIR", os.getcwd())
@@ -46,7 +45,5 @@ def serve(arguments: Namespace) -> NoReturn:
         guard_files=arguments.guard,
         way_out=way_out(arguments.scope, arguments.host),
     )
-    decider = Decider(options)
-    # What has been imported is never garbage, and each reload would look through it again.
-    gc.freeze()
-    Server(decider, stdout).serve(stdin, arguments.drain)
+    Server(options, stdin, stdout).serve(arguments.drain)
+    exit_now(0)

@@ -94,12 +94,12 @@ def test_a_bad_request_costs_only_itself(start, line, cause):
 
 
 @pytest.mark.slow
-def test_a_request_past_its_time_fails_and_retires_the_worker(start):
-    bridge = start()
-    reply = bridge.ask("waits", seconds=0.2)
-    assert "TimeoutError" in reply["error"]
-    assert reply["retire"] is True
-    assert bridge.process.wait(20) == 0
+def test_a_request_past_its_time_fails_and_its_process_is_replaced(start, project):
+    bridge = start(RULES + "    open('pid', 'w').write(str(os.getpid()))")
+    assert "TimeoutError" in bridge.ask("waits", seconds=1)["error"]
+    stuck = pid_in(project / "pid")
+    assert bridge.ask()["answer"] == {"deny": "ls"}
+    eventually(lambda: not alive(stuck))
 
 
 @pytest.mark.parametrize("how", ["cancel", "end of input"])
@@ -143,43 +143,74 @@ def test_reloading(start, project):
     assert "UserPromptSubmit" in reply["closed"]
 
 
-def test_what_the_policy_read_or_missed_is_followed_too(start, project):
-    write(project / "words.txt", "one")
+def test_a_file_read_and_a_module_anywhere_are_followed(start, project, home):
+    files = [project / "words.txt", home / "acme-packages/far.py"]
+    for file in files:
+        write(file, "WORD = 'one'")
+    rules = f"""
+        import sys
+        sys.path.append({str(files[1].parent)!r})
+        import far
+        word = open("words.txt").read().split("'")[1]
+        policy.on(PreToolUse)(lambda e: deny(f"{{word}} {{far.WORD}}"))
+    """
+    bridge = start(rules)
+    assert bridge.ask()["answer"] == {"deny": "one one"}
+    for file, expected in zip(files, ["two one", "two two"], strict=True):
+        write(file, "WORD = 'two'")
+        assert bridge.ask()["answer"] == {"deny": expected}
+
+
+def test_watch_names_more_files_to_follow(start, project):
     rules = """
-        word = open("words.txt").read()
-        try:
-            from extra import word
-        except ImportError:
-            pass
+        import os
+        policy.include(Policy(watch="disabled"))
+        word = "off" if os.path.exists("disabled") else "on"
         policy.on(PreToolUse)(lambda e: deny(word))
     """
     bridge = start(rules)
-    assert bridge.ask()["answer"] == {"deny": "one"}
-    write(project / "words.txt", "two")
-    assert bridge.ask()["answer"] == {"deny": "two"}
-    write(project / "extra.py", "word = 'three'")
-    assert bridge.ask()["answer"] == {"deny": "three"}
+    assert bridge.ask()["answer"] == {"deny": "on"}
+    write(project / "disabled", "")
+    assert bridge.ask()["answer"] == {"deny": "off"}
 
 
-def test_a_path_that_the_policy_only_looked_for_is_followed(start, project):
+def test_an_edit_while_the_policy_loads_is_noticed(start, project):
+    write(project / "words.py", "WORD = 'one'")
     rules = """
-        import os, pathlib
-        word = "off" if os.path.exists("disabled") else "on"
-        if pathlib.Path("words.txt").is_file():
-            word = open("words.txt").read()
-        loads = []
-        policy.on(PreToolUse)(lambda e: loads.append(1) or deny(f"{word} {len(loads)}"))
+        from words import WORD
+        if WORD == "one":
+            open("words.py", "w").write("WORD = 'two'")
+        policy.on(PreToolUse)(lambda e: deny(WORD))
     """
-    flag = write(project / "disabled", "")
     bridge = start(rules)
-    assert bridge.ask()["answer"] == {"deny": "off 1"}
-    write(flag, "Its text does not matter.")
-    assert bridge.ask()["answer"] == {"deny": "off 2"}
-    flag.unlink()
-    assert bridge.ask()["answer"] == {"deny": "on 1"}
-    for word in ("one", "two"):
-        write(project / "words.txt", word)
-        assert bridge.ask()["answer"] == {"deny": f"{word} 1"}
+    assert [bridge.ask()["answer"]["deny"] for _ in range(2)] == ["one", "two"]
+
+
+def test_nothing_of_an_earlier_version_is_left(start, project):
+    rule = "import json\npolicy.on(PreToolUse)(lambda e: deny(getattr(json, 'left', 'nothing')))\n"
+    bridge = start(rule + "json.left = 'something'")
+    assert bridge.ask()["answer"] == {"deny": "something"}
+    policy_file(project / "guard.py", rule)
+    assert bridge.ask()["answer"] == {"deny": "nothing"}
+
+
+def test_the_earlier_version_finishes_its_work_and_stands_in_for_one_that_dies(start, project):
+    bridge = start()
+    bridge.ask()
+    bridge.send(2, "waits")
+    bridge.ask()
+    policy_file(project / "guard.py", "policy.on(PreToolUse)(lambda e: deny('new'))")
+    assert bridge.ask()["answer"] == {"deny": "new"}
+    write(project / "go", "")
+    assert bridge.read()["answer"] == {"deny": "waits"}
+    write(project / "guard.py", "import os; os._exit(3)")
+    reply = bridge.ask()
+    assert reply["answer"] == {"deny": "new"}
+    assert "exit code 3" in reply["say"]
+
+
+def test_a_request_does_not_wait_past_its_time_for_the_policy_to_load(start):
+    assert "did not load" in start("import time; time.sleep(600)").ask(seconds=0.3)["error"]
 
 
 def test_a_new_file_in_a_folder_that_the_policy_listed_is_followed(start, project, home):
@@ -187,17 +218,18 @@ def test_a_new_file_in_a_folder_that_the_policy_listed_is_followed(start, projec
         import glob, os, pathlib
         names = os.listdir("listed")
         names += glob.glob("globbed/**/*.txt", recursive=True)
-        names += pathlib.Path.home().joinpath("absent").glob("*")
+        names += pathlib.Path.home().joinpath("rules").glob("*")
         loads = []
         policy.on(PreToolUse)(lambda e: loads.append(1) or deny(f"{len(names)} {len(loads)}"))
     """
     write(project / "listed/a", "")
+    (home / "rules").mkdir()
     write(project / "globbed/deep/a.txt", "")
     bridge = start(rules)
     assert bridge.ask()["answer"] == {"deny": "2 1"}
     write(project / "unrelated.py", "")
     assert bridge.ask()["answer"] == {"deny": "2 2"}
-    files = [project / "listed/b", project / "globbed/deep/b.txt", home / "absent/a"]
+    files = [project / "listed/b", project / "globbed/deep/b.txt", home / "rules/a"]
     for count, file in enumerate(files, start=3):
         write(file, "")
         assert bridge.ask()["answer"] == {"deny": f"{count} 1"}
@@ -266,7 +298,7 @@ def test_a_module_level_sqlite_connection_works_for_events_at_once(start, when_o
     assert answers == {number: {"deny": str(number)} for number in range(4)}
 
 
-def test_a_refusal_is_sent_before_another_rule_can_end_the_worker(start):
+def test_a_refusal_stands_if_another_rule_ends_the_process(start):
     rules = """
         import os
         policy.on_failure = "continue"
@@ -274,67 +306,46 @@ def test_a_refusal_is_sent_before_another_rule_can_end_the_worker(start):
         policy.on(PreToolUse)(lambda e: os._exit(7) if "dies" in e.args.command else None)
     """
     bridge = start(rules, "--closed=")
-    refusal = {"v": 1, "refused": 1, "reason": "no", "closed": ["PreToolUse"]}
-    assert bridge.ask()["closed"] == []
-    assert bridge.ask("forbidden") == refusal
-    assert bridge.read() == {"v": 1, "id": 1, "answer": {"deny": "no"}, "closed": []}
-    assert bridge.ask("forbidden dies") == refusal
-    assert bridge.process.wait(20) == 7
+    assert bridge.ask("forbidden dies")["answer"] == {"deny": "no"}
+    assert "exit code 7" in bridge.ask("dies")["error"]
+    assert bridge.ask()["answer"] == {}
 
 
-def test_the_bridge_is_told_what_it_may_skip(start, project):
-    def skips(tool, **arguments):
-        return bridge.ask(input={"tool": tool, **arguments}).get("skip", False)
-
-    rules = """
-        policy.on(PreToolUse, matcher="Bash", when="Bash(git push*)")(lambda e: None)
-        policy.on(PreToolUse, when="Write(src/**)")(lambda e: None)
-        policy.on(PreToolUse, matcher="mcp__notes__.*")(lambda e: None)
-    """
-    bridge = start(rules)
-    assert bridge.ask()["watch"] == [str(project / "guard.py")]
-    tools = ["Bash", "Monitor", "Write", "mcp__notes__save", "Read", "mcp__other__save"]
-    assert [tool for tool in tools if skips(tool, file_path="/a")] == ["Read", "mcp__other__save"]
-    assert bridge.ask(event="Stop", input={})["skip"] is True
-    write(project / "guard.py", "def (")
-    broken = bridge.ask(input={"tool": "Read"})
-    assert broken["stale"] is True
-    assert "skip" not in broken
-    policy_file(project / "guard.py", rules + "    policy.log = True")
-    logging = bridge.ask(input={"tool": "Read"})
-    assert "watch" in logging
-    assert "skip" not in logging
+def test_the_bridge_learns_to_deny_a_new_rule_s_event_even_if_the_rule_dies_at_once(start):
+    bridge = start("import os\npolicy.on(UserPromptSubmit)(lambda e: os._exit(7))", "--closed=")
+    reply = bridge.ask(event="UserPromptSubmit", input={})
+    assert "exit code 7" in reply["error"]
+    assert "UserPromptSubmit" in reply["closed"]
 
 
-def test_nothing_is_skipped_while_context_waits_for_an_event(start):
+def test_late_context_outlives_its_version_and_waits_for_an_event_that_can_carry_it(start, project):
     late = says("PreToolUse", additionalContext="late")
-    command = f"sleep 0.2; {late}"
-    bridge = start(f"policy.wrap(PreToolUse, {command!r}, matcher='Bash', background=True)")
-    messages = [bridge.ask(), bridge.read()]
-    assert {"v": 1, "stale": True} in messages
-    reply = bridge.ask(input={"tool": "Read"})
-    assert reply["answer"] == {"additionalContext": ["late"]}
-    assert "skip" not in reply
+    command = f"until [ -e go ]; do sleep 0.02; done; echo $$ > pid; {late}"
+    bridge = start(f"policy.wrap(PreToolUse, {command!r}, background=True)")
+    assert bridge.ask()["answer"] == {}
+    policy_file(project / "guard.py", "")
+    assert bridge.ask()["answer"] == {}
+    write(project / "go", "")
+    script = pid_in(project / "pid")
+    eventually(lambda: not alive(script))
+    assert bridge.ask(event="Stop", input={})["answer"] == {}
+    assert eventually(lambda: bridge.ask()["answer"]) == {"additionalContext": ["late"]}
+    assert bridge.ask()["answer"] == {}
 
 
-def test_a_reload_frees_old_versions_and_ends_their_spares(start, project):
+def test_a_version_that_is_replaced_ends_with_its_spares(start, project):
     rules = """
-        import builtins, gc, weakref
-        gc.disable()  # Python puts off collecting old objects for a long time.
-        versions = vars(builtins).setdefault("versions", weakref.WeakSet())
-        versions.add(policy)
+        import os
+        open("pid", "w").write(str(os.getpid()))
         policy.wrap(PreToolUse, "echo $$ >> ~/started; cat > /dev/null", prestart=True)
-        policy.on(Stop)(lambda e: deny(str(len(versions))))
     """
     bridge = start(rules)
     bridge.ask()
     started = Path.home() / "started"
-    spare = int(eventually(lambda: started.read_text().split()[1:])[0])
-    for version in range(8):
-        policy_file(project / "guard.py", f"{rules}    # {version}")
-        versions = int(bridge.ask(event="Stop", input={})["answer"]["block"])
-        assert not alive(spare)
-    assert versions <= 4  # A thread that is still finishing may hold a recent one.
+    earlier = [pid_in(project / "pid"), int(eventually(lambda: started.read_text().split()[1:])[0])]
+    policy_file(project / "guard.py", "")
+    bridge.ask()
+    eventually(lambda: not any(map(alive, earlier)))
 
 
 @pytest.mark.slow

@@ -20,7 +20,7 @@ export type Installed = {
 export type Request = { event: string; input: Fields; base?: Fields; seconds?: number }
 
 /** `refusal` is set when there is no answer and the event must be denied for that. */
-export type Outcome = { answer: Fields; refusal?: string; hasFailed?: boolean }
+export type Outcome = { answer: Fields; refusal?: string }
 
 export type Child = { send(text: string): Promise<void>; kill(): void }
 export type Listener = {
@@ -40,9 +40,8 @@ const STDERR_KEPT = 6000 // enough for the whole traceback of a stuck rule
 
 /** One worker process. */
 export class Connection implements Listener {
-  retired = false
+  isOver = false
   private waiting = new Map<number, (reply: Fields) => void>()
-  private refusals = new Map<number, string>()
   private child: Promise<Child>
   private sending: Promise<unknown> = Promise.resolve()
   private unfinished = ''
@@ -62,10 +61,7 @@ export class Connection implements Listener {
   ask(id: number, request: Request): Promise<Fields> {
     const line = JSON.stringify({ v: 1, id, ...request })
     return new Promise(resolve => {
-      this.waiting.set(id, reply => {
-        resolve({ ...reply, refusedFor: this.refusals.get(id) })
-        this.refusals.delete(id)
-      })
+      this.waiting.set(id, resolve)
       this.send(line)
     })
   }
@@ -105,8 +101,6 @@ export class Connection implements Listener {
       return this.stderr(line) // printed before the worker took the stream over
     }
     if (message?.v !== 1) return
-    this.retired ||= message.retire === true
-    if (this.waiting.has(message.refused)) this.refusals.set(message.refused, message.reason ?? '')
     this.onMessage(message)
     if (message.id !== undefined) {
       this.waiting.get(message.id)?.(message)
@@ -132,19 +126,12 @@ export class Connection implements Listener {
   }
 
   private close(reply: Fields) {
-    this.retired = true
+    this.isOver = true
     for (const resolve of this.waiting.values()) resolve(reply)
     this.waiting.clear()
     this.child.then(child => child.kill()).catch(() => {})
     this.onEnd()
   }
-}
-
-/** What decides whether any rule can match: the event, and its tool if it has one. */
-function kindOf({ event, input }: Request): string {
-  // A call's arguments lie beside its `tool`, and one of them may be named `tool_name`.
-  const tool = event === 'PreToolUse' ? input.tool : input.tool_name
-  return `${event} ${tool ?? ''}`
 }
 
 /** Starts a worker when one is needed, and refuses the guarded events when none answers. */
@@ -157,8 +144,6 @@ export class Worker {
   private off = false
   private events?: string[]
   private guards: string[] = []
-  /** The policy's files, and the calls that no rule can match while those stay as they are. */
-  private known?: { files: string[]; unmatched: Set<string> }
 
   constructor(
     private installed: Installed,
@@ -169,25 +154,13 @@ export class Worker {
 
   async ask(request: Request, signal?: AbortSignal): Promise<Outcome> {
     if (this.off) return { answer: {} }
-    if (!this.current || this.current.retired) this.current = this.connect(this.host.start)
+    if (!this.current || this.current.isOver) this.current = this.connect(this.host.start)
     return this.askOf(this.current, request, signal)
-  }
-
-  /** As of the worker's last reply. */
-  mayHaveRulesFor(event: string): boolean {
-    return !this.events || !this.current || this.current.retired || this.events.includes(event)
   }
 
   /** Whether the worker has said that the policy has rules for this event. */
   hasRulesFor(event: string): boolean {
     return this.events?.includes(event) ?? false
-  }
-
-  /** If no rule can match the request, the files whose change would make that untrue. */
-  unmatchedUnlessChanged(request: Request): string[] | undefined {
-    if (!this.known || !this.current || this.current.retired) return undefined
-    const isUnmatched = !this.mayHaveRulesFor(request.event) || this.known.unmatched.has(kindOf(request))
-    return isUnmatched ? this.known.files : undefined
   }
 
   /** Ask a process of its own, for a host that has ended the resident one. */
@@ -200,15 +173,9 @@ export class Worker {
     const cancel = () => connection.cancel(id)
     try {
       signal?.addEventListener('abort', cancel)
-      const known = this.known // a reply about an earlier policy must not count for a later one
       const reply = await connection.ask(id, request)
       if (reply.off) return { answer: {} }
-      if (!reply.answer) {
-        // A rule may have refused before another one brought the worker down.
-        const outcome = this.failed(request.event, reply.error, reply.say)
-        return reply.refusedFor === undefined ? outcome : { ...outcome, refusal: reply.refusedFor }
-      }
-      if (reply.skip) known?.unmatched.add(kindOf(request))
+      if (!reply.answer) return this.failed(request.event, reply.error, reply.say)
       this.lastProblem = ''
       if (reply.say) this.host.tell(reply.say)
       return { answer: reply.answer }
@@ -230,7 +197,7 @@ export class Worker {
       // the refusal must not depend on there being a screen
     }
     this.lastProblem = reason
-    return { answer: {}, refusal: refuses ? reason : undefined, hasFailed: true }
+    return { answer: {}, refusal: refuses ? reason : undefined }
   }
 
   tick() {
@@ -244,7 +211,6 @@ export class Worker {
   private connect(start: Host['start']): Connection {
     const argv = [...this.installed.argv, `--closed=${this.closed.join(',')}`]
     argv.push(...this.guards.map(file => `--guard=${file}`))
-    this.known = undefined
     const connection: Connection = new Connection(
       async listener => start(argv, listener),
       `the worker for ${this.installed.policy ?? 'the configured hooks'}`,
@@ -256,12 +222,9 @@ export class Worker {
   }
 
   private hear(message: Fields) {
-    // With `refused`, the list is widened for older bridges, which cannot keep a refusal by its id.
-    if (message.closed && message.refused === undefined) this.closed = message.closed
+    if (message.closed) this.closed = message.closed
     if (message.guards) this.guards = message.guards
     if (message.events) this.events = message.events
-    if (message.watch) this.known = { files: message.watch, unmatched: new Set() }
-    if (message.stale) this.known = this.events = undefined
     this.off ||= message.off === true
     if (message.id !== undefined || message.error) return
     if (message.say) this.host.tell(message.say)

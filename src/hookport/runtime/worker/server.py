@@ -1,176 +1,317 @@
-"""The worker's loop: a thread for each request, and a clock that watches them."""
+"""The process that a bridge holds: it passes each request to the right version of the policy.
+
+It has one thread, so that it is safe to fork.
+"""
 
 from __future__ import annotations
 
-import contextvars
-import faulthandler
 import os
 import signal
-import sys
-import threading
 import time
-from collections.abc import Iterator
-from queue import SimpleQueue
-from typing import BinaryIO, NoReturn
+import traceback
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Pipe, wait
 
-from hookport.codecs.worker_messages import BadRequestError, read_request, write_message
-from hookport.errors import HookportError
+from msgspec.structs import asdict
+
 from hookport.limits import PAYLOAD_BYTES
-from hookport.policy.call import LateAnswer
-from hookport.policy.failure import crash
 from hookport.runtime.streams import exit_now, write_all
-from hookport.runtime.worker.deciding import Decider, Job
+from hookport.runtime.worker.deciding import Options
+from hookport.runtime.worker.messages import (
+    BEAT_SECONDS,
+    Ask,
+    BadRequestError,
+    Fields,
+    FromVersion,
+    Late,
+    Leave,
+    Outdated,
+    Refused,
+    Reply,
+    Request,
+    Started,
+    Status,
+    ToVersion,
+    read_request,
+    session_of,
+    write_message,
+)
+from hookport.runtime.worker.version import FROZEN_SECONDS, Version
 
-FROZEN_SECONDS = 10  # a rule that holds the interpreter this long ends the worker
-_TICK_SECONDS = 0.25
-_GRACE_SECONDS = 1.0  # for an answer once the scripts of an overdue request are ended
+_SILENT_SECONDS = FROZEN_SECONDS + 2  # A frozen version has the better message, so it goes first.
+_TRACEBACK_BYTES = 1 << 16
+
+
+class _Child:
+    """A version's process, as the server sees it.
+
+    Args:
+        options: What it is to load.
+        let_go: Closes the server's own descriptors, in the new process.
+    """
+
+    has_loaded = False
+    silence = 0.0
+
+    def __init__(self, options: Options, let_go: Callable[[], object]) -> None:
+        self.connection, theirs = Pipe()
+        self._tracebacks, their_tracebacks = os.pipe()
+        os.set_blocking(self._tracebacks, False)
+        self._pid = os.fork()
+        if self._pid == 0:
+            try:
+                self.close()
+                let_go()
+                Version(theirs, their_tracebacks).serve(options)
+            except BaseException:
+                write_all(their_tracebacks, traceback.format_exc())
+            finally:
+                exit_now(1)
+        theirs.close()
+        os.close(their_tracebacks)
+
+    def send(self, message: ToVersion) -> None:
+        """Send a message. If the process has ended, the next read shows that."""
+        with suppress(OSError):
+            self.connection.send(message)
+
+    def end(self) -> tuple[str, str]:
+        """Make sure that the process is gone. Returns how it ended, and any traceback."""
+        os.kill(self._pid, signal.SIGKILL)
+        code = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
+        last_words = b""
+        with suppress(BlockingIOError):
+            last_words = os.read(self._tracebacks, _TRACEBACK_BYTES)
+        self.close()
+        how = f"exit code {code}" if code >= 0 else f"signal {-code}"
+        return f"ended ({how})", last_words.decode(errors="replace")
+
+    def close(self) -> None:
+        """Close the server's ends of the pipes."""
+        self.connection.close()
+        os.close(self._tracebacks)
+
+
+@dataclass
+class _Pending:
+    """A request that has had no reply.
+
+    Attributes:
+        ask: What a version is sent.
+        child: The version that has it, or None while it waits for one to load.
+        refusal: The answer to give if that version dies.
+        is_cancelled: Whether the bridge has cancelled it.
+    """
+
+    ask: Ask
+    child: _Child | None = None
+    refusal: Fields | None = None
+    is_cancelled: bool = False
 
 
 class Server:
-    """Reads requests, and writes each reply to the descriptor `stdout` when it is ready."""
+    """Reads requests from the descriptor `stdin`, and writes each reply to `stdout` when ready."""
 
-    def __init__(self, decider: Decider, stdout: int) -> None:
-        self._decider = decider
+    def __init__(self, options: Options, stdin: int, stdout: int) -> None:
+        self._options = options
+        self._stdin = stdin
         self._stdout = stdout
-        self._writing = threading.Lock()
-        self._jobs: dict[int, Job] = {}
-        self._queue: SimpleQueue[Job] = SimpleQueue()
-        self._idle = threading.Semaphore(0)
-        self._retired = False
+        self._line = bytearray()
+        self._is_reading = True
+        self._children: list[_Child] = []
+        self._in_force: _Child | None = None
+        self._loading: _Child | None = None
+        self._load_error: str | None = None
+        self._pending: dict[int, _Pending] = {}
+        self._held: defaultdict[str, list[str]] = defaultdict(list)  # context, by session
+        self._status: Fields = {}
+        self._status_told: Fields = {}
 
-    def serve(self, stdin: BinaryIO, drain: bool) -> NoReturn:
-        """Serve until the host closes `stdin`. With `drain`, first answer what is pending."""
-        signal.signal(signal.SIGTERM, lambda *_: exit_now(1))
-        signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is the host's to act on
-        os.register_at_fork(after_in_child=lambda: _leave_the_host(stdin.fileno(), self._stdout))
-        threading.Thread(target=self._watch, daemon=True).start()
-        for line in _lines(stdin):
-            self._accept(line)
-        while drain and self._jobs:
-            time.sleep(0.002)
-        with self._writing:
-            exit_now(0)
+    def serve(self, drain: bool) -> None:
+        """Serve until the host closes stdin or dies. With `drain`, first answer what is pending.
+
+        Each version sees its connection close when this process ends, and ends its scripts.
+        """
+        signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is the host's to act on.
+        host = os.getppid()
+        last_beat = time.monotonic()
+        while (self._is_reading or (drain and self._pending)) and os.getppid() == host:
+            children = {child.connection: child for child in self._children}
+            stdin = [self._stdin] if self._is_reading else []
+            ready = wait([*children, *stdin], BEAT_SECONDS)
+            for connection, child in children.items():
+                if connection in ready:
+                    self._read_child(child)
+            if self._stdin in ready:
+                self._read_bridge()
+            if time.monotonic() - last_beat >= BEAT_SECONDS:
+                last_beat = time.monotonic()
+                self._beat()
+
+    # The bridge's side.
+
+    def _read_bridge(self) -> None:
+        """A line past the limit is cut just past it, and the rest is never held."""
+        data = os.read(self._stdin, 1 << 16)
+        self._is_reading = bool(data)
+        for piece in (data or b"\n").splitlines(keepends=True):
+            self._line += piece[: PAYLOAD_BYTES + 1 - len(self._line)]
+            if piece.endswith(b"\n"):
+                line, self._line = bytes(self._line), bytearray()
+                if not line.isspace():
+                    self._accept(line)
 
     def _accept(self, line: bytes) -> None:
         try:
             request = read_request(line)
         except BadRequestError as error:
-            self._send(id=error.id, error=f"hookport: {error}")
+            self._write(id=error.id, error=f"hookport: {error}")
             return
         if not request.cancel:
-            job = self._jobs[request.id] = Job(request, self._push, self._announce_refusal)
-            if not self._idle.acquire(blocking=False):  # No request ever waits for another.
-                threading.Thread(target=self._work, daemon=True).start()
-            self._queue.put(job)
-        elif cancelled := self._jobs.get(request.id):
-            cancelled.cancel()
+            held = self._held.pop(session_of(request), [])
+            pending = self._pending[request.id] = _Pending(Ask(request, held))
+            self._pass_on(pending)
+        elif cancelled := self._pending.get(request.id):
+            cancelled.is_cancelled = True
+            if cancelled.child:
+                cancelled.child.send(request)
 
-    def _work(self) -> NoReturn:
-        while True:
-            contextvars.Context().run(self._answer, self._queue.get())
-            self._idle.release()
+    def _reply(self, pending: _Pending, fields: Fields, held: list[str]) -> None:
+        """Write a reply, with whatever has changed in the status since the last one."""
+        request = pending.ask.request
+        del self._pending[request.id]
+        if held:
+            self._held[session_of(request)][:0] = held
+        told, self._status_told = self._status_told, self._status
+        changes = {name: value for name, value in self._status.items() if told.get(name) != value}
+        self._write(id=request.id, **fields, **changes)
 
-    def _answer(self, job: Job) -> None:
+    def _write(self, **fields: object) -> None:
         try:
-            fields = self._decider.reply(job)
-            self._finish(job, fields, retire=job.abandoned_a_rule)
-        except HookportError as error:
-            self._finish(job, {"error": f"hookport: {error}"}, retire=job.abandoned_a_rule)
-        except BaseException as error:
-            broken = crash(True, "the worker", error, __file__)
-            fields = {"error": broken.reason, "say": broken.user_message}
-            self._finish(job, fields, retire=job.abandoned_a_rule)
-
-    def _finish(self, job: Job, fields: dict[str, object], retire: bool) -> None:
-        """Write the job's reply, unless it has had one."""
-        number = job.request.id
-        with self._writing:
-            if self._jobs.get(number) is not job:
-                return
-            if "answer" in fields:
-                # This is done under the lock, so that old news never arrives after newer.
-                others = [other for other in tuple(self._jobs.values()) if other is not job]
-                fields |= self._decider.news(job, others)
-            line = write_message(id=number, **fields, retire=retire or None)
-            del self._jobs[number]  # This is first, since the id may come again at once.
-            self._write(line)
-            self._retired |= retire
-
-    def _announce_refusal(self, job: Job) -> None:
-        """Tell the bridge of a refusal now, since a later rule may end this process."""
-        with self._writing:
-            if self._jobs.get(job.request.id) is job:
-                closed = self._decider.announce_fail_closed(tuple(self._jobs.values()))
-                self._write(
-                    write_message(refused=job.request.id, reason=job.refusal, closed=closed)
-                )
-
-    def _push(self, late: LateAnswer) -> None:
-        with self._writing:
-            self._write(write_message(**self._decider.late(late)))
-
-    def _send(self, **fields: object) -> None:
-        with self._writing:
-            self._write(write_message(**fields))
-
-    def _write(self, line: str) -> None:
-        try:
-            write_all(self._stdout, line)
+            write_all(self._stdout, write_message(**fields))
         except OSError:
             exit_now(0)  # The host is gone.
 
-    def _watch(self) -> None:
-        """Time is counted in ticks, so that a suspended machine makes nothing overdue."""
-        parent = os.getppid()
-        while os.getppid() == parent:
-            faulthandler.dump_traceback_later(FROZEN_SECONDS, exit=True, file=2)
-            time.sleep(_TICK_SECONDS)
-            for job in tuple(self._jobs.values()):
-                self._check(job)
-            if self._jobs:
-                self._beat()
-            elif self._retired and not _scripts_are_running():
-                break
-        exit_now(0)
+    # Which version answers.
+
+    def _pass_on(self, pending: _Pending) -> None:
+        """Give a request to the version in force, unless a newer one is on its way."""
+        if self._loading:
+            pending.child = None
+        elif self._in_force:
+            pending.child = self._in_force
+            pending.child.send(pending.ask)
+            if pending.is_cancelled:
+                pending.child.send(Request(1, pending.ask.request.id, cancel=True))
+        else:
+            pending.child = None
+            self._start_version()
+
+    def _start_version(self) -> None:
+        """What loads now is new enough for each request that has already come."""
+        for pending in self._pending.values():
+            pending.ask.is_final = True
+        self._loading = _Child(self._options, self._let_go)
+        self._children.append(self._loading)
+
+    def _let_go(self) -> None:
+        os.close(self._stdin)
+        for child in self._children:
+            child.close()
+
+    def _choose_version(self, new: _Child | None, error: str | None) -> None:
+        """Loading is over. The earlier version stays in force only if it loaded and this did not.
+
+        Args:
+            new: The process that tried, unless it died of that.
+            error: Why the policy did not load, if it did not.
+        """
+        self._loading = None
+        spare = new
+        if new and not (error and self._in_force and self._in_force.has_loaded):
+            new.has_loaded = error is None
+            spare, self._in_force = self._in_force, new
+        if spare:
+            spare.send(Leave())
+        untold = error if error != self._load_error else None
+        self._load_error = error
+        for pending in self._requests_with(None):
+            pending.ask.load_error, untold = untold, None
+            self._pass_on(pending)
+
+    def _requests_with(self, child: _Child | None) -> list[_Pending]:
+        """The requests that a version has, in the order in which they came."""
+        return [pending for pending in self._pending.values() if pending.child is child]
+
+    # The versions' side.
+
+    def _read_child(self, child: _Child) -> None:
+        try:
+            message: FromVersion = child.connection.recv()
+        except (EOFError, OSError):
+            self._lose(child, *child.end())
+            return
+        child.silence = 0.0
+        match message:
+            case Started(error):
+                self._choose_version(child, error)
+            case Status(closed, guards) if child is self._in_force:
+                self._options.fail_closed, self._options.guard_files = closed, guards
+                self._status = asdict(message)
+            case Late(fields, session, held):
+                if held:
+                    self._held[session] += held
+                self._write(**fields)
+            case Outdated() | Refused() | Reply():
+                pending = self._pending.get(message.id)
+                if pending and pending.child is child:
+                    self._hear_of_request(pending, message)
+
+    def _hear_of_request(self, pending: _Pending, message: Outdated | Refused | Reply) -> None:
+        match message:
+            case Reply(_, fields, held):
+                self._reply(pending, fields, held)
+            case Refused(_, answer):
+                pending.refusal = pending.refusal or answer
+            case Outdated():
+                if pending.child is self._in_force and not self._loading:
+                    self._start_version()
+                self._pass_on(pending)
+
+    def _lose(self, child: _Child, how: str, last_words: str) -> None:
+        """A process has ended. What it had in hand gets no answer, unless a rule had refused."""
+        self._children.remove(child)
+        unanswered = self._requests_with(child)
+        if child is self._in_force:
+            self._in_force = None
+        elif child is self._loading and self._in_force and self._in_force.has_loaded:
+            self._choose_version(None, f"loading the policy {how}")
+        elif child is self._loading:
+            self._loading = None
+            unanswered = self._requests_with(None)
+        name = os.path.basename(self._options.policy or "the configured hooks")
+        error = f"hookport: the worker for {name} {how}"
+        for pending in unanswered:
+            outcome = {"answer": pending.refusal} if pending.refusal else {"error": error}
+            fields = {**outcome, "say": f"{error}\n{last_words}".strip()}
+            self._reply(pending, fields, pending.ask.held)
 
     def _beat(self) -> None:
-        """Show the bridge that the worker is alive."""
-        if self._writing.acquire(blocking=False):  # A reply being written says as much.
-            try:
-                self._write(write_message())
-            finally:
-                self._writing.release()
-
-    def _check(self, job: Job) -> None:
-        """End an overdue job's scripts, and give up on the job if that brings no answer."""
-        job.waited += _TICK_SECONDS
-        seconds = min(job.seconds, job.request.seconds or job.seconds)
-        if job.waited > seconds + _GRACE_SECONDS:
-            error = f"hookport: a rule for {job.request.event} gave no answer in {seconds:.0f} s"
-            self._finish(job, {"error": f"{error} (TimeoutError)"}, retire=True)
-        elif job.waited > seconds:
-            job.cut_short()
-
-
-def _leave_the_host(*descriptors: int) -> None:
-    """In the child of a rule that forks: it must not read requests, reply, or hold the pipes."""
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    for descriptor in descriptors:
-        os.dup2(nowhere, descriptor, inheritable=False)
-    os.close(nowhere)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-
-
-def _scripts_are_running() -> bool:
-    process = sys.modules.get("hookport.policy.process")
-    return bool(process and process.running)
-
-
-def _lines(stdin: BinaryIO) -> Iterator[bytes]:
-    """A line past the limit is cut just past it, and the rest is never held."""
-    while line := stdin.readline(PAYLOAD_BYTES + 1):
-        rest = line
-        while rest and not rest.endswith(b"\n"):
-            rest = stdin.readline(1 << 20)
-        if not line.isspace():
-            yield line
+        """Time is counted in beats, so that a suspended machine makes nothing overdue."""
+        for child in tuple(self._children):
+            child.silence += BEAT_SECONDS
+            if child.silence > _SILENT_SECONDS:
+                child.end()
+                self._lose(child, f"has not responded for {_SILENT_SECONDS} s", "")
+        for pending in self._pending.values():
+            pending.ask.waited += BEAT_SECONDS
+        for pending in self._requests_with(None):
+            seconds = pending.ask.request.seconds
+            if seconds and pending.ask.waited > seconds:
+                error = f"hookport: the policy did not load in {seconds:.0f} s (TimeoutError)"
+                self._reply(pending, {"error": error}, pending.ask.held)
+        if self._pending:
+            self._write()

@@ -8,7 +8,7 @@
 import type { EngineInterface, Register } from 'claude-code'
 import { fold, refusal } from './fold.ts'
 import { installed } from './installed.ts'
-import { type Child, type Fields, type Listener, type Outcome, type Request, Worker } from './worker.ts'
+import { type Child, type Fields, type Listener, type Outcome, Worker } from './worker.ts'
 
 // What a command hook is told on PreToolUse, and a mod only on other events.
 const BASE_FIELDS = [
@@ -24,16 +24,10 @@ const BASE_FIELDS = [
   'model',
   'context_window',
 ]
-// These come often, and soon after an event that would have shown an edit to the policy.
-const SKIPPED_WITHOUT_RULES = ['PostToolBatch', 'MessageDisplay']
-// The worker keeps track of the session by these, whether or not they have rules.
-const NEVER_SKIPPED = ['SessionStart', 'UserPromptSubmit', 'SessionEnd']
 // Rules for these are cut short or never reached in a mod.
 const NEED_ENTRIES = ['SessionEnd', 'CwdChanged', 'FileChanged']
 const MAIN = '' // the id of the main agent
 const PATIENCE_MS = 3000
-// A file this young may change again without its time showing it.
-const YOUNG_MS = { fineClock: 50, coarseClock: 2100 }
 
 type Api = EngineInterface
 type Session = {
@@ -52,7 +46,6 @@ let eventsWithEntries: Set<string> | undefined // unknown until the host has rea
 let processId: string | undefined
 let marked: Promise<unknown> | undefined
 let eventsUnderMark = 0
-let stampsWhenAsked: string | undefined
 
 const worker = new Worker(installed, {
   start: (argv, listener) => session!.start(argv, listener),
@@ -160,37 +153,6 @@ function withHalt(event: string, agent: string, { halt, ...answer }: Fields): Fi
   return { ...answer, preventContinuation: true, ...(stopReason && { stopReason }) }
 }
 
-/** A text that changes whenever one of the files does, or undefined if that is not certain. */
-async function stampsOf($: Api, files: string[]): Promise<string | undefined> {
-  const stampOf = async (file: string) => {
-    try {
-      const stat = await $.fs.stat(file, { resolve: true })
-      // A link's version is its own, and would not show an edit that keeps the size and time.
-      const { mtimeMs, size, version } = stat.isLink && stat.realPath ? await $.fs.stat(stat.realPath) : stat
-      const young = mtimeMs % 1000 ? YOUNG_MS.fineClock : YOUNG_MS.coarseClock
-      return Math.abs(Date.now() - mtimeMs) > young ? [file, stat.realPath, mtimeMs, size, version] : undefined
-    } catch (error) {
-      return String(error).endsWith('ENOENT') ? [file] : undefined
-    }
-  }
-  const stamps = await Promise.all(files.map(stampOf))
-  return stamps.includes(undefined) ? undefined : JSON.stringify(stamps)
-}
-
-/** The worker is not asked if no rule can match, and its files are as they were when it last was. */
-async function askIfNeeded($: Api, request: Request, signal: AbortSignal): Promise<Outcome> {
-  const files = NEVER_SKIPPED.includes(request.event) ? undefined : worker.unmatchedUnlessChanged(request)
-  const stamps = files && (await stampsOf($, files))
-  if (stamps && stamps === stampsWhenAsked && worker.unmatchedUnlessChanged(request)) {
-    return { answer: {} }
-  }
-  const outcome = await withoutHurry($, worker.ask(request, signal))
-  // A worker that gave no answer may not have got as far as looking for an edit.
-  if (stamps && !outcome.hasFailed) stampsWhenAsked = stamps
-  tellOfMissingEntries()
-  return outcome
-}
-
 function tellOfMissingEntries() {
   for (const event of NEED_ENTRIES) {
     if (!worker.hasRulesFor(event) || isLeftToEntries(event) || toldToInstall.has(event)) continue
@@ -243,12 +205,12 @@ async function decide($: Api, event: string, e: Fields, signal: AbortSignal): Pr
   const isCall = event === 'PreToolUse'
   const agent = (isCall ? agentOfCall.get(e.tool_use_id) : e.agent_id) ?? MAIN
   if (!isCall) remember(event, e)
-  const isIdle = SKIPPED_WITHOUT_RULES.includes(event) && !worker.mayHaveRulesFor(event)
-  if (isIdle || isLeftToEntries(event)) return withHalt(event, agent, {})
+  if (isLeftToEntries(event)) return withHalt(event, agent, {})
   const request = { event, base: isCall ? await baseOf($, agent) : undefined, input: e }
   const outcome = await (event === 'SessionEnd'
     ? worker.askOnce(request, (argv, listener) => runOnce($, argv, listener))
-    : askIfNeeded($, request, signal))
+    : withoutHurry($, worker.ask(request, signal)))
+  tellOfMissingEntries()
   return withHalt(event, agent, answerOf(event, outcome))
 }
 
