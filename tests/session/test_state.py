@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support import bash, hookport, policy_file, write
 
-from hookport import HookportError, LimitError, Policy, PreToolUse, deny, limits
+from hookport import HookportError, LimitError, Policy, PreToolUse, deny, guards, limits
 from hookport.session.state import sandbox
 from hookport.testing import assert_same_both_ways, load_fixture, make_event
 
@@ -142,10 +142,10 @@ def test_old_sessions_are_cleared_when_a_new_one_starts(sessions):
     assert {file.stem for file in sessions.iterdir()} == {"new", "recent"}
 
 
-@pytest.mark.parametrize("again", [1, 2])
-def test_each_test_has_state_of_its_own(project, sessions, again):
+@pytest.mark.parametrize("made_once", [make_event(PreToolUse, session_id="shared")] * 2)
+def test_each_test_has_state_of_its_own(project, sessions, made_once):
     loaded = load_fixture(write(project / "f.json", bash("ls").raw))
-    for event in (make_event(PreToolUse), loaded):
+    for event in (make_event(PreToolUse), made_once, loaded):
         add_one(event)
         assert read(event) == {"calls": 1}
     assert not sessions.exists()
@@ -254,7 +254,30 @@ def test_the_project_is_the_root_wherever_the_session_starts_or_goes(project, mo
     monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(project / "src"))
     assert bash("ls", cwd="/tmp").project == str(project)
     write(project / "src/.claude/settings.json", {})
-    assert bash("ls", cwd="/tmp").project == str(project / "src")
+    assert bash("ls", cwd="/tmp").project == str(project)
+
+
+@pytest.mark.parametrize("start", ["", "package", "package/src"])
+@pytest.mark.parametrize(
+    ("path", "verdict"),
+    [("secrets/key", "deny"), ("package/secrets/key", "deny"), ("docs/secrets/key", None)],
+)
+def test_a_package_with_settings_loses_no_guard_wherever_the_session_starts(
+    project, monkeypatch, start, path, verdict
+):
+    (project / ".git").mkdir()
+    write(project / "package/.claude/settings.json", {})
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(project / start))
+    event = bash(f"cat {project / path}", cwd=str(project / start))
+    assert guards.protect_paths("secrets/**").decide(event).verdict == verdict
+
+
+def test_a_script_is_given_the_start_folder_as_by_its_host(project, monkeypatch):
+    (project / ".git").mkdir()
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(project / "package"))
+    policy = Policy()
+    policy.wrap(PreToolUse, 'echo "$CLAUDE_PROJECT_DIR" >&2; exit 2')
+    assert policy.decide(bash("ls", cwd=str(project))).reason == str(project / "package")
 
 
 def test_a_home_that_is_kept_in_git_is_no_project(home):

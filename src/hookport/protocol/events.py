@@ -41,9 +41,9 @@ class Event(View):
 
         It is the git checkout in which the session started, or outside git the starting folder.
         """
-        from hookport.session.project import project_of, root_of
+        from hookport.session.project import root_of, start_folder
 
-        return root_of(project_of(self))
+        return root_of(start_folder(self))
 
     def paths(self) -> list[TouchedPath]:
         """What the event's call reads, writes or deletes, for any tool; none if it has no call.

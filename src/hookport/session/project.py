@@ -61,12 +61,15 @@ def start_folder(event: HasPayload | None = None) -> str:
         return named
     if event is None:
         return os.getcwd()
-    cwd = str(event.raw.get("cwd") or os.getcwd())
-    wanted = os.path.basename(os.path.dirname(str(event.raw.get("transcript_path"))))
-    for folder in _upwards(cwd) if wanted else ():
-        if _transcript_folder(folder) == wanted:
-            return folder
-    return root_of(cwd)
+    return started_in(event.raw) or root_of(str(event.raw.get("cwd") or os.getcwd()))
+
+
+def started_in(payload: Mapping[str, Any]) -> str | None:
+    """The folder at or above a payload's `cwd` that its transcript's folder is named after."""
+    cwd = str(payload.get("cwd") or os.getcwd())
+    wanted = os.path.basename(os.path.dirname(str(payload.get("transcript_path"))))
+    folders = _upwards(cwd) if wanted else ()
+    return next((folder for folder in folders if _transcript_folder(folder) == wanted), None)
 
 
 project_of = start_folder

@@ -10,7 +10,14 @@ from contextvars import ContextVar
 
 from hookport import limits
 from hookport.errors import HookportError, LimitError
-from hookport.session.files import SANDBOX, is_file_at, lock, observing, state_folder, unlock
+from hookport.session.files import (
+    DRAFT_SUFFIX,
+    Lock,
+    make_private_folder,
+    observing,
+    write_atomically,
+)
+from hookport.session.storage import SANDBOX, state_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +28,8 @@ if TYPE_CHECKING:
     EventT = TypeVar("EventT")
 
 VERSION = 1
-_TESTS = "HOOKPORT_TESTS_FOLDER"
+TESTS_FOLDER = "HOOKPORT_TESTS_FOLDER"
+"""The variable that names the folder for the state of test events. Child processes share it."""
 
 # The blocks that the running code is inside, and all that are open in the process.
 _around: ContextVar[tuple[SessionState, ...]] = ContextVar("around", default=())
@@ -34,13 +42,14 @@ class SessionState:
 
     Args:
         session: The session's id.
-        tests_folder: For an event that a test made, the folder in which each test has its state.
+        tests_folder: For an event that a test made, a folder apart from real sessions. The
+            pytest plugin names another for each test.
     """
 
     def __init__(self, session: str, tests_folder: str | None = None) -> None:
-        # pytest names the running test in this variable, and then its phase in brackets.
-        test = os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" (")[0]
-        self._folder = state_folder(tests_folder and os.path.join(tests_folder, _file_name(test)))
+        self._folder = state_folder("sessions")
+        if tests_folder and not os.environ.get(SANDBOX):
+            self._folder = os.environ.get(TESTS_FOLDER, tests_folder)
         self._path = os.path.join(self._folder, _file_name(session))
         self._state: dict[str, Any] = {}
         self._owner = self
@@ -71,7 +80,7 @@ class SessionState:
         try:
             self._saved, self._observed = self._read()
         except BaseException:
-            unlock(self._lock)
+            self._lock.release()
             raise
         visible = self._saved | self._observed if self._for_observer else self._saved
         self._before = json.dumps(visible)
@@ -87,7 +96,7 @@ class SessionState:
             if saves and _as_json(self._state) != self._before:
                 self._save()
         finally:
-            unlock(self._lock)
+            self._lock.release()
 
     def would_stop_the_loop(self) -> bool:
         """Whether using it now could mean waiting for a task on the same event loop."""
@@ -99,22 +108,19 @@ class SessionState:
         here = (_thread.get_ident(), self._path)
         return [other for other in others if (other._thread, other._path) == here]
 
-    def _take_lock(self, path: str) -> int:
+    def _take_lock(self, path: str) -> Lock:
         """The lock is a file of its own, since saving replaces the state's file."""
         if not os.path.exists(path):
-            os.makedirs(self._folder, mode=0o700, exist_ok=True)
+            make_private_folder(self._folder)
             _clear_old_sessions(self._folder)
-        while True:
-            descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
-            if not lock(descriptor, limits.STATE_LOCK_SECONDS):
-                os.close(descriptor)
-                raise LimitError(
-                    f"the session's state stayed locked for {limits.STATE_LOCK_SECONDS} s"
-                )
-            if is_file_at(descriptor, path):
-                os.utime(descriptor)  # This marks the session as one that is still in use.
-                return descriptor
-            unlock(descriptor)
+        lock = Lock(path, limits.STATE_LOCK_SECONDS)
+        try:
+            lock.acquire()
+        except LimitError:
+            waited = limits.STATE_LOCK_SECONDS
+            raise LimitError(f"the session's state stayed locked for {waited} s") from None
+        os.utime(path)  # This marks the session as one that is still in use.
+        return lock
 
     def _read(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """What rules in force saved, and the keys that observing rules changed since."""
@@ -137,18 +143,16 @@ class SessionState:
             self._write(state, kept)
             return
         changed = {key: state[key] for key in state if key not in saved or saved[key] != state[key]}
-        descriptor = self._take_lock(f"{self._path}.lock")
+        lock = self._take_lock(f"{self._path}.lock")
         try:
             saved_meanwhile, _ = self._read()
             self._write(saved_meanwhile, changed)
         finally:
-            unlock(descriptor)
+            lock.release()
 
     def _write(self, saved: dict[str, Any], observed: dict[str, Any]) -> None:
-        draft = f"{self._path}.part"
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
-            file.write(json.dumps({"v": VERSION, "state": saved, "observed": observed}))
-        os.replace(draft, f"{self._path}.json")
+        stored = json.dumps({"v": VERSION, "state": saved, "observed": observed})
+        write_atomically(f"{self._path}.json", stored.encode(), private=True)
 
 
 def _as_json(state: dict[str, Any]) -> str:
@@ -179,10 +183,11 @@ def _clear_old_sessions(folder: str) -> None:
     oldest = time.time() - limits.STATE_DAYS * 24 * 3600
     for entry in os.scandir(folder):
         try:
-            if entry.name.endswith(".lock") and entry.stat().st_mtime < oldest:
-                for suffix in (".part", ".json", ".lock"):
-                    if os.path.exists(path := entry.path.removesuffix(".lock") + suffix):
-                        os.unlink(path)
+            # A draft that old was left by a process that was killed.
+            if entry.name.endswith((".lock", DRAFT_SUFFIX)) and entry.stat().st_mtime < oldest:
+                if os.path.exists(state := entry.path.removesuffix(".lock") + ".json"):
+                    os.unlink(state)
+                os.unlink(entry.path)
         except OSError:
             pass  # Another process is clearing it too.
 
@@ -213,12 +218,12 @@ def sandbox(folder: str | None = None) -> AbstractContextManager[str]:
 
 def apart_from_real_sessions(event: EventT) -> EventT:
     """Mark an event that a test made or loaded, so that its session state is the test's own."""
-    if _TESTS not in os.environ:  # It is a variable so that a test's child processes share it.
+    if TESTS_FOLDER not in os.environ:
         import atexit
         import shutil
         import tempfile
 
-        os.environ[_TESTS] = tempfile.mkdtemp(prefix="hookport-tests-")
-        atexit.register(shutil.rmtree, os.environ[_TESTS], ignore_errors=True)
-    vars(event)["_tests_folder"] = os.environ[_TESTS]
+        os.environ[TESTS_FOLDER] = tempfile.mkdtemp(prefix="hookport-tests-")
+        atexit.register(shutil.rmtree, os.environ[TESTS_FOLDER], ignore_errors=True)
+    vars(event)["_tests_folder"] = os.environ[TESTS_FOLDER]
     return event
