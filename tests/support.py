@@ -15,6 +15,7 @@ from hookport import from_command_input
 
 ROOT = Path(__file__).parent.parent
 PAYLOADS = ROOT / "fixtures/payloads"
+RECORDINGS = ".local/state/hookport/projects/*/recordings"  # a pattern, from the home folder
 HOOKPORT = [sys.executable, "-m", "hookport"]
 
 

@@ -6,12 +6,14 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
-from support import HOOKPORT, bash, event, eventually, git, hookport, policy_file, write
+from support import HOOKPORT, bash, event, eventually, hookport, policy_file, write
 
 from hookport import Decision, Policy, PreToolUse, Stop, context, deny, limits
 from hookport.policy import rule as rule_module
+from hookport.session.storage import project_storage
 from hookport.tools.log import Filter, LogReader, count_by_rule
 
 
@@ -64,21 +66,20 @@ def test_a_record_names_the_call_and_the_rules_that_spoke():
     assert parts == [("no_rm", "deny", "use trash", "checking rm x\n")]
 
 
-def test_nothing_is_written_unless_it_is_asked_for(project):
+def test_nothing_is_written_unless_it_is_asked_for(home):
     policy = Policy()
     policy.on(PreToolUse)(no_rm)
     policy.decide(bash("rm x"))
-    assert list(project.iterdir()) == []
+    assert list(home.iterdir()) == []
 
 
-def test_the_log_is_private_ignored_by_git_and_holds_no_file_contents(project):
-    git("init")
+def test_the_log_is_private_outside_the_project_and_holds_no_file_contents(project):
     written = {"file_path": "/a", "content": "hunter2"}
     logging().decide(event("PreToolUse", tool_name="Write", tool_input=written))
-    file = project / ".hookport/log.jsonl"
+    file = Path(project_storage(project), "log.jsonl")
     assert [path.stat().st_mode & 0o777 for path in (file.parent, file)] == [0o700, 0o600]
     assert "hunter2" not in file.read_text()
-    assert git("status", "--porcelain") == b""
+    assert list(project.iterdir()) == []
 
 
 def test_parallel_writers_keep_lines_whole_and_the_size_bounded(project, monkeypatch):
@@ -90,24 +91,57 @@ def test_parallel_writers_keep_lines_whole_and_the_size_bounded(project, monkeyp
         assert found == {line: f"checking {line}\n" for line in lines}
         monkeypatch.setattr(limits, "LOG_FILE_BYTES", 5000)
         list(pool.map(lambda line: policy.decide(bash(line)), lines))
-    sizes = [file.stat().st_size for file in (project / ".hookport").glob("log*")]
+    sizes = [file.stat().st_size for file in Path(project_storage(project)).glob("log*")]
     assert len(sizes) == 2
     assert max(sizes) <= 5000
 
 
-@pytest.mark.parametrize("link", [".hookport", ".hookport/log.jsonl"])
-def test_a_link_in_the_repository_is_not_written_through(project, home, link, capfd):
-    target = write(home / "elsewhere/log.jsonl", "mine")
-    (project / link).parent.mkdir(exist_ok=True)
-    (project / link).symlink_to(target if "log" in link else target.parent)
-    assert logging(no_rm).decide(bash("rm x")) == deny("use trash")
-    assert target.read_text() == "mine"
-    assert "was not logged" in capfd.readouterr().err
+@pytest.mark.parametrize(
+    "line",
+    [
+        "API_KEY={} make",
+        "export PGPASSWORD='a {}'; psql",
+        'SECRET_KEY_BASE="{}" rails s',
+        "curl -H 'Authorization: Basic {}' example.com",
+        'curl -H "X-Api-Key: {}" example.com',
+        "curl -u me:{} example.com",
+        "curl 'https://example.com/?a=1&access_token={}&b=2'",
+        """curl -d '{{"password": "{}"}}' example.com""",
+        'curl -d "{{\\"apiKey\\":\\"{}\\"}}" example.com',
+        "git clone https://me:a@{}@example.com/x",
+        "git clone https://{0}{0}{0}@example.com/x",
+        "login --password {} now",
+        "use ghp_{0}{0}{0}",
+        "x" * 180 + " db://me:{0}{0}{0}@host",  # The summary is cut before the `@`.
+    ],
+)
+def test_a_plain_credential_is_masked_wherever_it_is_repeated(project, line):
+    line = line.format("hunter2")
+    logging(no_rm, lambda event: deny(event.args.command)).decide(bash(line))
+    assert "hunt" not in Path(project_storage(project), "log.jsonl").read_text()
+    assert "***" in records()[0].reason
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "git log --author=me -- secrets/key.pem",
+        "pytest tests/test_token.py::test_key -k bypass",
+        'TOKEN="$(rm -r build)" API_KEY=$OTHER make',
+        "git clone ssh://git@example.com:22/a@b",
+        "docker login --password-stdin -u me",
+        "KeyError: 'a' where key == 1",
+    ],
+)
+def test_an_ordinary_line_is_logged_as_it_is(line):
+    logging().decide(bash(line))
+    assert records()[0].summary == line
 
 
 def test_a_full_disk_changes_no_decision_and_spoils_one_line(project):
     rules = """
-        import resource
+        import resource, sys
+        sys.dont_write_bytecode = True  # It would be cut short, and break every later test.
         policy.log = True
         resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
         policy.on(PreToolUse)(lambda e: context("fine"))
@@ -190,13 +224,6 @@ def test_the_command_counts_only_the_rules_asked_about_and_refuses_a_misspelt_ev
 def test_the_rule_that_refused_is_kept_among_very_many():
     logging(*[lambda event: context("note")] * 150, no_rm).decide(bash("rm x"))
     assert len(records(rule="no_rm")) == 1
-
-
-def test_an_empty_gitignore_is_written_again(project):
-    git("init")
-    write(project / ".hookport/.gitignore", "")
-    logging().decide(bash("ls"))
-    assert git("status", "--porcelain") == b""
 
 
 def test_version_1_of_the_log_opens_and_text_stays_text(project):

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 from support import (
+    RECORDINGS,
     ROOT,
     alive,
     event,
@@ -220,7 +221,7 @@ def test_the_mod_and_the_recorder_leave_the_hosts_own_worktrees_alone():
         session.host.install("--record")
         session.run(allow=("Bash", "EnterWorktree"))
         assert session.has(".claude/worktrees/w/in")
-        recorded = {folder.name for folder in session.project.glob(".claude/fixtures/*")}
+        recorded = {folder.name for folder in session.host.home.glob(RECORDINGS + "/*")}
         assert {"SessionStart", "PreToolUse", "PostToolUse", "Stop"} <= recorded
 
 

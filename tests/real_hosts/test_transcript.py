@@ -1,5 +1,7 @@
 """A real transcript gives the payloads that the session's hooks were really sent."""
 
+from support import RECORDINGS
+
 from hookport.testing import ClaudeCode, load_fixtures
 
 REBUILT = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "Stop")
@@ -35,7 +37,7 @@ def test_a_transcript_gives_what_the_recorder_saved():
         flags = ("--allowedTools", "Bash,Write,Read,Agent", "--permission-mode", "default")
         host.converse(["Tidy up", "/rev x", "/compact"], *flags)
 
-        recorded = load_fixtures(host.project / ".claude/fixtures")
+        recorded = load_fixtures(*host.home.glob(RECORDINGS))
         recorded = [event for event in recorded if event.hook_event_name in REBUILT]
         rebuilt = list(load_fixtures(host.home / ".claude/projects"))
 

@@ -5,7 +5,7 @@ import re
 import sys
 
 import pytest
-from support import git, hook, policy_file, settings, write
+from support import RECORDINGS, git, hook, policy_file, settings, write
 from ways import SCENARIOS, TRANSLATED, bash, each_way, native, opened
 
 from hookport import hosts
@@ -53,7 +53,7 @@ def test_claude_codes_hooks_run_unchanged_and_are_recorded(way):
             shown
         )
         assert session.model.saw("no: Bash touch forbidden")
-        recorded = load_fixtures(session.project / ".claude/fixtures/PostToolUse")
+        recorded = load_fixtures(*session.host.home.glob(RECORDINGS + "/PostToolUse"))
         assert [event.args.file_path for event in recorded] == [str(session.project / "fine")]
 
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from argparse import SUPPRESS, Namespace
-from pathlib import Path
 from typing import NoReturn
 
 from hookport.cli.arguments import POLICY_HELP, Command, Commands
@@ -15,7 +15,8 @@ from hookport.runtime import record as recorder
 from hookport.runtime.command_hook import run_file
 from hookport.runtime.dispatching import Dispatcher
 from hookport.runtime.streams import read_stdin
-from hookport.session.project import project_of
+from hookport.session.project import start_folder
+from hookport.session.storage import recordings_folder
 from hookport.tools.dispatch import policy_to_dispatch
 
 
@@ -43,7 +44,7 @@ def declare(commands: Commands) -> None:
     does = "As a hook, save each payload as a fixture."
     command = commands.add("record", record, does, "< payload.json")
     command.host()
-    command.add("--dir", "where to save (default: .claude/fixtures)")
+    command.add("--dir", "save here, to keep fixtures in a repository (default: your state folder)")
     command.switch("--dry-run", "save nothing")
     command.switch("--installed", SUPPRESS)
 
@@ -77,11 +78,13 @@ def dispatch(arguments: Namespace) -> NoReturn:
 
 def record(arguments: Namespace) -> int:
     """Always exit 0 with nothing on stdout, since anything else would act on the host."""
-    folder = Path(arguments.dir or Path(project_of(None)) / recorder.FOLDER)
+    # A hook's own folder follows the model's `cd`, which would scatter the files.
+    folder = os.path.join(start_folder(), arguments.dir) if arguments.dir else None
     try:
         stdin = read_stdin()
         if arguments.dry_run:
-            print(f"would save the payload in {folder}", file=sys.stderr)
+            place = folder or recordings_folder(start_folder())
+            print(f"would save the payload in {place}", file=sys.stderr)
         else:
             recorder.record(stdin, folder, arguments.host)
     except (HookportError, OSError) as error:

@@ -14,6 +14,7 @@ from hookport.cli.arguments import Commands
 from hookport.cli.output import Output, shown
 from hookport.errors import HookportError
 from hookport.policy.rule import known_spec
+from hookport.tools.leftovers import move_out
 from hookport.tools.log import Filter, LogReader, Record, count_by_rule
 from hookport.tools.text import counted, one_line
 
@@ -71,6 +72,7 @@ def main(arguments: Namespace) -> int:
         observed=arguments.observed,
     )
     output = Output(arguments.json and not arguments.follow)
+    _move_leftovers(output)
     reader = LogReader(os.getcwd(), lambda problem: output.note(one_line(f"warning: {problem}")))
     records = list(deque(filter(wanted.accepts, reader.read()), maxlen=arguments.last))
     if not reader.exists:
@@ -84,6 +86,14 @@ def main(arguments: Namespace) -> int:
         _print(output, records, as_json=False)
         output.json(decisions=(asdict(record) for record in records))
     return 0
+
+
+def _move_leftovers(output: Output) -> None:
+    try:
+        for moved in move_out(os.getcwd()):
+            output.note(one_line(moved, 1000))
+    except (HookportError, OSError) as error:
+        output.note(one_line(f"warning: private data is still in the project: {error}", 1000))
 
 
 def _print(output: Output, records: Iterable[Record], as_json: bool) -> None:

@@ -9,7 +9,8 @@ import time
 from hookport.limits import LOG_TEXT_CHARACTERS
 from hookport.protocol.table import name_of, spec_of
 from hookport.session import log_file
-from hookport.session.files import log_folder
+from hookport.session.masking import masked
+from hookport.session.storage import project_storage
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 _SUMMARY_CHARACTERS = 200
 _MOST_RULES = 100
+_LONGEST_SECRET = 4096
 # The first of these that a call has says what it is about. File contents are never logged.
 _SUMMARY_ARGUMENTS = ("command", "file_path", "notebook_path", "url", "pattern", "query", "path")
 
@@ -38,7 +40,7 @@ def log_decision(
     host, via = call.source
     try:
         record = _record(host, via, events, decision, outcomes)
-        folder = log_folder(events[0].project)
+        folder = project_storage(events[0].project)
         log_file.append(folder, json.dumps(record, separators=(",", ":")))
     except Exception as error:
         try:
@@ -110,7 +112,14 @@ def _has_content(decision: Decision | None) -> bool:
 
 
 def _short(value: object, most: int = LOG_TEXT_CHARACTERS) -> str | None:
+    """A value as the log keeps it: with credentials masked, and cut to a length."""
     if value is None:
         return None
+    # Masking comes first, since a cut could take away what marks a password. It needs only what
+    # can be kept, and no word that was cut in two.
     text = str(value)
+    if len(text) > most + _LONGEST_SECRET:
+        text = text[: most + _LONGEST_SECRET]
+        text = (text.rpartition(" ")[0] or text) + " ..."
+    text = masked(text)
     return text if len(text) <= most else text[: most - 3] + "..."

@@ -14,13 +14,15 @@ from __future__ import annotations
 import os
 
 from hookport.session.checkouts import main_checkout
-from hookport.session.project import root_of
+from hookport.session.project import checkout_of, root_of
 
 SANDBOX = "HOOKPORT_SANDBOX"
 """The variable that names a folder to use instead, so that a trial leaves real sessions alone."""
 
 FIXTURES = ".claude/fixtures"
 """Where a project keeps the payloads that it shares, and where earlier versions recorded."""
+
+_RECORDINGS = "recordings"
 
 
 def state_folder(*names: str) -> str:
@@ -41,12 +43,27 @@ def project_storage(start: str | os.PathLike[str]) -> str:
     return state_folder("projects", f"{os.path.basename(root)[:50]}-{crc32(os.fsencode(root)):08x}")
 
 
+def find_storage(start: str | os.PathLike[str]) -> str:
+    """The private folder to read from, for a command that is run in this folder.
+
+    Outside git nothing may mark a project's root, so the nearest folder that has one counts.
+    """
+    folder = os.path.abspath(start)
+    home = os.path.expanduser("~")
+    while not checkout_of(folder) and folder not in (home, os.path.dirname(folder)):
+        if os.path.isdir(found := project_storage(folder)):
+            return found
+        folder = os.path.dirname(folder)
+    return project_storage(start)
+
+
 def recordings_folder(start: str | os.PathLike[str]) -> str:
     """Where payloads are recorded for the project that a folder is in."""
-    return os.path.join(project_storage(start), "recordings")
+    return os.path.join(project_storage(start), _RECORDINGS)
 
 
 def find_recordings(start: str | os.PathLike[str]) -> list[str]:
     """The folders of payloads to use when a command names none: the user's, then the project's."""
     shared = (os.path.join(folder, FIXTURES) for folder in (root_of(start), os.path.abspath(start)))
-    return list(filter(os.path.isdir, dict.fromkeys([recordings_folder(start), *shared])))
+    own = os.path.join(find_storage(start), _RECORDINGS)
+    return list(filter(os.path.isdir, dict.fromkeys([own, *shared])))

@@ -13,9 +13,9 @@ from typing import BinaryIO, Literal
 
 import msgspec
 
-from hookport.session.files import is_file_at, log_folder
-from hookport.session.log_file import NEWER, OLDER
-from hookport.session.project import root_of
+from hookport.session.log_file import EARLIEST, NEWER, OLDER
+from hookport.session.storage import find_storage
+from hookport.tools.leftovers import old_logs
 
 _POLL_SECONDS = 0.1
 
@@ -96,7 +96,8 @@ class LogReader:
     """The log of the project that a `folder` is in. `warn` is told of lines that are no records."""
 
     def __init__(self, folder: str, warn: Callable[[str], object] = lambda text: None) -> None:
-        self.folder = _nearest_log(folder)
+        self.folder = find_storage(folder)
+        self._in_the_project = old_logs(folder)
         self.exists = False
         self._warn = warn
         self._file: BinaryIO | None = None
@@ -104,8 +105,9 @@ class LogReader:
 
     def read(self) -> Iterator[Record]:
         """The records so far, oldest first."""
-        for name in (OLDER, NEWER):
-            self._open(name)
+        own = [os.path.join(self.folder, name) for name in (EARLIEST, OLDER, NEWER)]
+        for path in [*map(str, self._in_the_project), *own]:
+            self._open(path)
             yield from self._records()
 
     def follow(self) -> Iterator[Record]:
@@ -113,20 +115,20 @@ class LogReader:
         while True:
             path = os.path.join(self.folder, NEWER)
             # This is looked at first, so that the last lines of a file that is full are not missed.
-            is_current = self._file is not None and is_file_at(self._file.fileno(), path)
+            is_current = self._file is not None and _is_at(self._file, path)
             yield from self._records()
             if not is_current:
-                self._open(NEWER)
+                self._open(path)
             time.sleep(_POLL_SECONDS)
 
-    def _open(self, name: str) -> None:
+    def _open(self, path: str) -> None:
         if self._file:
             self._file.close()
         self._lines_read = 0
         try:
-            self._file = open(os.path.join(self.folder, name), "rb")  # noqa: SIM115
+            self._file = open(path, "rb")  # noqa: SIM115
             self.exists = True
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             self._file = None
 
     def _records(self) -> Iterator[Record]:
@@ -143,16 +145,12 @@ class LogReader:
                 self._warn(f"{self._file.name}:{self._lines_read} is left out: {error}")
 
 
-def _nearest_log(start: str) -> str:
-    """Outside git a project has no mark of its root, but the log's folder is one."""
-    folder = root = root_of(start)
-    if os.path.exists(os.path.join(root, ".git")):
-        return log_folder(root)
-    while not os.path.isdir(log_folder(folder)):
-        if folder == os.path.dirname(folder):
-            return log_folder(root)
-        folder = os.path.dirname(folder)
-    return log_folder(folder)
+def _is_at(file: BinaryIO, path: str) -> bool:
+    """Whether an open file is still the one at its path, and was not moved or removed."""
+    try:
+        return os.path.samestat(os.fstat(file.fileno()), os.stat(path))
+    except FileNotFoundError:
+        return False
 
 
 @dataclass
