@@ -36,5 +36,5 @@ def _save(folder: str | os.PathLike[str], event: str, content: bytes) -> None:
     subfolder = re.sub(r"\W", "_", event, flags=re.ASCII)[:100]
     seconds, nanoseconds = divmod(time.time_ns(), 10**9)
     stamp = time.strftime("%Y%m%dT%H%M%S", time.gmtime(seconds))
-    name = f"{stamp}.{nanoseconds // 1000:06}-{os.urandom(4).hex()}.json"
+    name = f"{stamp}-{nanoseconds // 1000:06}-{os.urandom(6).hex()}.json"
     write_atomically(os.path.join(folder, subfolder, name), content, private=True)

@@ -19,7 +19,7 @@ from hookport.session.project import checkout_of
 from hookport.session.storage import FIXTURES, SANDBOX, project_storage, recordings_folder
 
 _LOG_FOLDER = ".hookport"
-# A recording of today has a dot before its microseconds, so one that `--dir` put here stays.
+# A recording of today has a longer name, so one that `--dir` put here stays.
 _RECORDINGS = "*/????????T??????-??????-????????.json"
 _IGNORE_FILES = (
     b"# The log holds commands and prompts, so it stays out of git.\n*\n",
