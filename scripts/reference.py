@@ -11,7 +11,7 @@ from hookport.cli.app import parser
 from hookport.protocol.table import TABLE
 
 SECTION = re.compile(r"^(Args|Attributes|Returns|Raises):\n((?:    .*\n?)+)", re.M)
-FOR_WAYS_IN = {"add", "decide_call", "logs", "notices"}
+FOR_WAYS_IN = {"add", "logs", "notices"}
 
 
 def prose(thing):

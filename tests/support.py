@@ -11,7 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from hookport import from_command_input
+from hookport import from_command_input, hosts
+from hookport.codecs import Message
+from hookport.runtime.pipeline import DISK, Pipeline
 
 ROOT = Path(__file__).parent.parent
 PAYLOADS = ROOT / "fixtures/payloads"
@@ -109,3 +111,15 @@ def snapshot_of(folder):
         for path in paths
         if path.is_symlink() or path.is_file()
     }
+
+
+def decoded(host, via, name, body, base=None, disk=DISK):
+    """The request that a host's codec makes of a message."""
+    record = hosts.get(host)
+    return record.codec(via).decode(Message(record, via, name, body, base, disk))
+
+
+def encoded(request, *decisions):
+    """What the host is answered, given a decision for each of the request's events."""
+    fitted = Pipeline().fitted(request, request.merge(request, list(decisions)))
+    return request.host.codec(request.via).encode(request, fitted)

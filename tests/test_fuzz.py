@@ -6,22 +6,22 @@ from contextlib import suppress
 from hypothesis import given
 from hypothesis import strategies as st
 from strategies import event_names, objects, texts, values
-from support import event
+from support import decoded, encoded, event
 
 from hookport import (
     CommandRun,
     HookportError,
     Policy,
     from_command_output,
-    hosts,
     matches,
     read_command_output,
 )
-from hookport.codecs import patches
+from hookport.codecs import Disk
 from hookport.codecs.schemas import CLASSIC, TOP_LEVEL
 from hookport.config.edits import rewrite
 from hookport.config.hook_file import HookFile, Source
 from hookport.hosts.omp import edits
+from hookport.hosts.shared import patches
 from hookport.protocol.decision import Decision
 from hookport.protocol.host import DEFAULT_DIALECT
 from hookport.runtime.worker.messages import BadRequestError, Request, read_request, write_message
@@ -93,13 +93,12 @@ def test_no_text_around_a_header_hides_its_file(before, after):
     having(["file_path", "offset", "limit", "timeout", "path", "-i"], PATH | values),
 )
 def test_tool_calls_of_other_hosts(host, tool, args, rewrite):
-    record = hosts.get(host)
-    request = (record, "PreToolUse", {"tool": tool, "args": args}, {"cwd": "/p"})
+    body, disk = {"tool": tool, "args": args}, Disk(lambda path: len(path) % 3 == 0)
     with suppress(HookportError):
-        exchange = record.exchange("mod")(*request, lambda path: len(path) % 3 == 0)
-        assert exchange.events
-        decisions = [Decision(updated_input=rewrite)] * len(exchange.events)
-        assert write_message(answer=exchange.answer(exchange.combine(decisions))).isascii()
+        request = decoded(host, "mod", "PreToolUse", body, {"cwd": "/p"}, disk)
+        assert request.events
+        decisions = [Decision(updated_input=rewrite)] * len(request.events)
+        assert write_message(answer=encoded(request, *decisions)).isascii()
 
 
 @given(

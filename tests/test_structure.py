@@ -10,6 +10,7 @@ from support import ROOT
 
 import hookport
 from hookport import config, guards, hosts, testing
+from hookport.codecs import Codec
 
 SOURCE = ROOT / "src/hookport"
 LAYERS = [
@@ -92,7 +93,7 @@ def test_no_host_is_named_outside_its_folder():
 def test_a_hosts_record_leads_to_all_of_its_parts(name):
     host = hosts.get(name)
     assert host.name == name
-    assert [host.exchange(via).via for via in host.ways_in] == list(host.ways_in)
+    assert {type(host.codec(via)) for via in host.ways_in} == {Codec}
     assert host.layout.user_folder().is_absolute()
     assert host.installer.host is host
     assert host.wiring

@@ -6,8 +6,11 @@ __version__ = "0.2.0"
 
 # Names are imported on first use, because a command hook pays for every import on every call.
 _HOMES = {
-    "codecs.command": "CommandRun read_command_output to_command_output",
-    "codecs.mod": "from_classic from_command_output to_classic",
+    "codecs.command": "CommandRun",
+    "codecs.answers": (
+        "fold from_classic from_command_output losses read_command_output to_classic "
+        "to_command_output"
+    ),
     "codecs.payload": "from_command_input to_command_input from_tool_call to_tool_call",
     "runtime.command_hook": "run_hook",
     "runtime.sdk": "sdk_hooks",
@@ -15,7 +18,7 @@ _HOMES = {
     "policy.rule": "matches",
     "policy.policy": "Policy",
     "protocol.decision": "Decision allow ask context deny halt rewrite",
-    "hosts": "fold losses wiring_patterns",
+    "hosts": "wiring_patterns",
     "shell.commands.command": "Redirect ShellCommand",
     "shell.paths.patterns": "PathPatterns",
     "shell.paths.touched": "TouchedPath",
@@ -27,20 +30,20 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hookport import config as config
     from hookport import guards as guards
+    from hookport.codecs.answers import fold as fold
+    from hookport.codecs.answers import from_classic as from_classic
+    from hookport.codecs.answers import from_command_output as from_command_output
+    from hookport.codecs.answers import losses as losses
+    from hookport.codecs.answers import read_command_output as read_command_output
+    from hookport.codecs.answers import to_classic as to_classic
+    from hookport.codecs.answers import to_command_output as to_command_output
     from hookport.codecs.command import CommandRun as CommandRun
-    from hookport.codecs.command import read_command_output as read_command_output
-    from hookport.codecs.command import to_command_output as to_command_output
-    from hookport.codecs.mod import from_classic as from_classic
-    from hookport.codecs.mod import from_command_output as from_command_output
-    from hookport.codecs.mod import to_classic as to_classic
     from hookport.codecs.payload import from_command_input as from_command_input
     from hookport.codecs.payload import from_tool_call as from_tool_call
     from hookport.codecs.payload import to_command_input as to_command_input
     from hookport.codecs.payload import to_tool_call as to_tool_call
     from hookport.errors import HookportError as HookportError
     from hookport.errors import LimitError as LimitError
-    from hookport.hosts import fold as fold
-    from hookport.hosts import losses as losses
     from hookport.hosts import wiring_patterns as wiring_patterns
     from hookport.policy.call import LateAnswer as LateAnswer
     from hookport.policy.call import RuleOutcome as RuleOutcome

@@ -10,7 +10,7 @@ _RUN_FLAGS = {
     "--on-failure": "on_failure",
     "--seconds": "seconds",
     "--scope": "scope",
-    "--lane": "delivery",
+    "--lane": "lane",
     "--installed": "installed",
 }
 _DISPATCH_FLAGS = ("--host", "--event", "--seconds", "--scope")

@@ -1,24 +1,21 @@
 """OMP's and OpenCode's tool calls under Claude Code's names, and the answers back."""
 
 import pytest
+from support import decoded, encoded
 
-from hookport import Decision, HookportError, allow, ask, context, deny, hosts
+from hookport import Decision, HookportError, allow, ask, context, deny
+from hookport.codecs import Disk
 
 FILES = {"/p/a.txt", "/p/.env", "/p/my file", "/p/a.zip", "/p/src", "/p/cle\u0301"}
 
 
-def exchange(host, tool, args, event="PreToolUse", **more):
+def request(host, tool, args, event="PreToolUse", **more):
     given = {"tool": tool, "args": args, "home": "/home", **more}
-    record = hosts.get(host)
-    return record.exchange("mod")(record, event, given, {"cwd": "/p"}, FILES.__contains__)
+    return decoded(host, "mod", event, given, {"cwd": "/p"}, Disk(FILES.__contains__))
 
 
 def shown(*arguments, **more):
-    return [(e.tool_name, e.raw["tool_input"]) for e in exchange(*arguments, **more).events]
-
-
-def answered(made, *decisions):
-    return made.answer(made.combine(list(decisions)))
+    return [(e.tool_name, e.raw["tool_input"]) for e in request(*arguments, **more).events]
 
 
 # fmt: off
@@ -78,9 +75,7 @@ def test_a_call_is_shown_in_claudes_terms(host, tool, args, name, arguments):
 
 @pytest.mark.parametrize(("host", "tool", "args", "rewrite", "result"), REWRITES)
 def test_a_rewrite_is_translated_back(host, tool, args, rewrite, result):
-    assert answered(exchange(host, tool, args), Decision(updated_input=rewrite)) == {
-        "input": result
-    }
+    assert encoded(request(host, tool, args), Decision(updated_input=rewrite)) == {"input": result}
 
 
 @pytest.mark.parametrize(("args", "files"), PATCHES)
@@ -110,34 +105,36 @@ def test_mcp_names():
 
 def test_a_rewrite_that_cannot_be_applied_refuses():
     rewrite = Decision(updated_input={"glob": "*.md"})
-    assert "'glob'" in answered(exchange("omp", "grep", {"pattern": "x"}), rewrite)["deny"]
-    assert "patch" in answered(exchange("omp", "edit", {"input": "[a#AB12]"}), rewrite)["deny"]
+    assert "'glob'" in encoded(request("omp", "grep", {"pattern": "x"}), rewrite)["deny"]
+    assert "patch" in encoded(request("omp", "edit", {"input": "[a#AB12]"}), rewrite)["deny"]
 
 
 def test_an_allow_for_one_file_does_not_allow_the_patch():
     patch = {"patchText": "*** Delete File: a\n*** Delete File: b"}
-    made = exchange("opencode", "apply_patch", patch, "PermissionRequest")
-    assert answered(made, allow(), Decision()) == {}
-    assert "allow" in answered(made, allow(), allow())
+    made = request("opencode", "apply_patch", patch, "PermissionRequest")
+    assert encoded(made, allow(), Decision()) == {}
+    assert "allow" in encoded(made, allow(), allow())
 
 
 def test_verdicts_become_the_nearest_stricter_one():
-    omp, opencode = (exchange(host, "bash", {"command": "ls"}) for host in ("omp", "opencode"))
-    assert [answered(omp, ask("?")), answered(opencode, ask("?"))] == [{"ask": "?"}, {"deny": "?"}]
-    assert "deny" in answered(omp, Decision(verdict="defer"))
+    omp, opencode = (request(host, "bash", {"command": "ls"}) for host in ("omp", "opencode"))
+    assert encoded(omp, ask("?")) == {"ask": "?"}
+    why = "(The hook answered `ask`, which in OpenCode refuses.)"
+    assert encoded(opencode, ask("?")) == {"deny": f"?\n{why}"}
+    assert "deny" in encoded(omp, Decision(verdict="defer"))
 
 
 @pytest.mark.parametrize(
     "output", ["new", {"stdout": "new"}, {"file": {"content": "new"}}, {"content": "new"}]
 )
 def test_a_replaced_output_is_always_a_list_of_blocks(output):
-    made = exchange("omp", "bash", {}, "PostToolUse", content=[{"type": "text", "text": "old"}])
+    made = request("omp", "bash", {}, "PostToolUse", content=[{"type": "text", "text": "old"}])
     assert made.events[0].tool_response["stdout"] == "old"
     result = {"content": [{"type": "text", "text": "new"}]}
-    assert answered(made, Decision(updated_output=output)) == {"result": result}
-    assert answered(made, deny("bad", context="more")) == {"context": ["bad", "more"]}
+    assert encoded(made, Decision(updated_output=output)) == {"result": result}
+    assert encoded(made, deny("bad", context="more")) == {"context": ["bad", "more"]}
 
 
 def test_context_on_stop_goes_back_to_work():
-    made = hosts.get("omp").exchange("mod")(hosts.get("omp"), "Stop", {})
-    assert answered(made, context("more")) == {"deny": "more"}
+    made = decoded("omp", "mod", "Stop", {})
+    assert encoded(made, context("more")) == {"deny": "more"}

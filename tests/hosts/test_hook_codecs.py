@@ -5,11 +5,23 @@ import subprocess
 import sys
 
 import pytest
-from support import ROOT, event, hookport, policy_file, write
+from support import ROOT, decoded, event, hookport, policy_file, write
 
-from hookport import Decision, HookportError, allow, ask, context, deny, halt, hosts, rewrite
+from hookport import (
+    Decision,
+    HookportError,
+    Policy,
+    allow,
+    ask,
+    context,
+    deny,
+    halt,
+    hosts,
+    rewrite,
+)
 from hookport.hosts import codex, copilot, gemini
 from hookport.protocol.table import TABLE
+from hookport.runtime.pipeline import Pipeline
 from hookport.runtime.record import record
 from hookport.testing import load_fixtures
 
@@ -34,9 +46,9 @@ def fixture(host, name, **fields):
     return json.loads((FIXTURES / host / f"payloads/{name}.json").read_text()) | fields
 
 
-def exchange(host, message, name=""):
-    """As a command hook has it: with the disk, and with notes on the session."""
-    return hosts.get(host).exchange("command")(hosts.get(host), name, message)
+def request(host, message, name=""):
+    """As a command hook has it, with the disk."""
+    return decoded(host, "command", name, message)
 
 
 ANSWERS = {
@@ -203,7 +215,7 @@ def test_gemini_paths_follow_the_disk(project):
 
     def files(tool, path):
         message = json.loads(call("gemini", tool, {"file_path": path}, cwd=str(project)))
-        return [each.args.file_path for each in exchange("gemini", message).events]
+        return [each.args.file_path for each in request("gemini", message).events]
 
     assert files("write_file", "@types/b") == [f"{project}/@types/b"]
     assert files("replace", "secrets/key.txt") == [f"{project}/deep/secrets/key.txt"]
@@ -221,12 +233,17 @@ def test_gemini_paths_follow_the_disk(project):
     ],
 )
 def test_an_entry_is_not_given_what_claude_code_would_not_send_it(host, name, fields, entry):
-    assert exchange(host, fixture(host, name, **fields), entry).is_answered_elsewhere("guard.py")
+    assert request(host, fixture(host, name, **fields), entry).is_extra
+
+
+def answer_stop(host, message, rule):
+    policy, made, pipeline = Policy(), request(host, message), Pipeline()
+    policy.on("Stop")(rule)
+    return pipeline.answer(made, [policy], pipeline.call_for(made, [policy], print))
 
 
 def refused(host, message):
-    made = exchange(host, message)
-    return "reason" in made.answer(made.combine([deny("go on")])).stdout
+    return answer_stop(host, message, lambda stop: deny("go on")).verdict == "deny"
 
 
 def test_stop_is_refused_eight_times_a_turn_in_codex():
@@ -239,7 +256,9 @@ def test_gemini_rounds_are_known_though_its_flag_is_false():
     rounds = [fixture("gemini", "AfterAgent", prompt_response=text) for text in texts]
     assert [refused("gemini", each) for each in rounds * 2] == 2 * ([True] * 8 + [False] * 2)
     later = fixture("gemini", "AfterAgent", prompt_response=texts[-1] + "\nlast")
-    (stop,) = exchange("gemini", later).events
+    seen = []
+    answer_stop("gemini", later, seen.append)
+    (stop,) = seen
     assert (stop.stop_hook_active, stop.last_assistant_message) == (True, "last")
 
 
@@ -278,7 +297,14 @@ def test_record_saves_what_rules_are_shown(project):
 
 def test_a_command_hook_imports_nothing_costly():
     modules = ", ".join(f"hookport.hosts.{host}.codec" for host in CODECS)
-    code = f"import sys; old = set(sys.modules); import {modules}, hookport.codecs.patches; "
+    code = f"import sys; old = set(sys.modules); import {modules}, hookport.hosts.shared.patches; "
     code += "print(*set(sys.modules) - old)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"typing", "dataclasses", "pathlib", "msgspec", "subprocess"} & set(loaded) == set()
+
+
+def test_an_ask_denies_where_the_user_would_not_see_the_rewrite():
+    stdin = call("copilot", "Bash", {"command": "ls"})
+    for fields, verdict in (({}, "ask"), ({"changed_arguments": {"command": "pwd"}}, "deny")):
+        run = copilot.to_command_output(stdin, ask("sure?", **fields))
+        assert json.loads(run.stdout)["permissionDecision"] == verdict

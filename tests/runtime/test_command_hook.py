@@ -7,7 +7,7 @@ import sys
 import pytest
 from support import bash, event, hookport, policy_file, write
 
-from hookport import deny, read_command_output
+from hookport import context, deny, read_command_output
 from hookport.limits import PAYLOAD_BYTES
 
 DENIES = 'policy.on(PreToolUse, matcher="Bash")(lambda e: deny("no"))\n'
@@ -102,11 +102,6 @@ def test_unreadable_stdin(project, stdin, cause):
     assert decided(project, DENIES, "--event", "Stop", stdin=stdin, name="Stop").may_proceed
 
 
-def test_an_entry_that_is_laxer_than_the_policy_is_told(project):
-    flags = ("--on-failure", "continue", "--installed", "PreToolUse")
-    assert "`hookport install` again" in decided(project, DENIES, *flags).user_message
-
-
 @pytest.mark.parametrize("output", ["'hidden'", "{'stdout': 'hidden'}"])
 def test_an_output_that_the_host_would_ignore_is_named(project, output):
     rules = f"policy.on(PostToolUse)(lambda e: Decision(updated_output={output}))"
@@ -150,31 +145,61 @@ def kills(option):
     return f"import os\npolicy.on(PreToolUse, {option})(lambda e: os.kill(os.getpid(), 9))\n"
 
 
-FAILS_CLOSED = ("--installed", "PreToolUse", "--on-failure", "block")
+@pytest.mark.parametrize("option", ['on_failure="block"', 'on_failure="continue"', "observe=True"])
+def test_a_rule_that_kills_the_process_denies_since_another_may_have(project, option):
+    decision = decided(project, kills(option), "--on-failure", "continue")
+    assert decision.verdict == "deny"
+    assert "ended the process" in decision.reason
 
 
-@pytest.mark.parametrize("flags", [(), FAILS_CLOSED], ids=["by hand", "installed"])
-@pytest.mark.parametrize("order", [1, -1])
-def test_a_deny_stands_when_another_rule_kills_the_process(project, flags, order):
-    rules = "".join([DENIES, kills('on_failure="continue"')][::order])
-    decision = decided(project, rules, *flags)
-    assert decision.reason == "no"
+def test_a_rule_that_kills_the_process_does_not_refuse_a_stop(project):
+    decision = decided(project, kills("").replace("PreToolUse", "Stop"), name="Stop")
+    assert decision.may_proceed
     assert "ended the process" in decision.user_message
 
 
-@pytest.mark.parametrize("option", ['on_failure="continue"', "observe=True"])
-def test_a_rule_that_may_break_blocks_nothing_by_killing_the_process(project, option):
-    rules = kills(option) + "policy.on(PreToolUse)(lambda e: context('ran'))"
-    decision = decided(project, rules, *FAILS_CLOSED)
-    assert decision.verdict is None
-    assert decision.context == ("ran",)
+def test_a_policy_that_ends_the_process_as_it_loads_denies(project):
+    assert "ended the process" in decided(project, "import os; os._exit(0)").reason
 
 
-def test_a_guard_that_dies_blocks_under_an_entry_that_is_laxer_than_it(project):
-    flags = ("--installed", "PreToolUse", "--on-failure", "continue")
-    decision = decided(project, kills('on_failure="block"'), *flags)
-    assert decision.verdict == "deny"
-    assert "ended the process" in decision.reason
+def test_a_process_that_a_dead_rule_forked_does_not_hold_up_the_refusal(project):
+    rules = """
+        import os, time
+
+        @policy.on(PreToolUse)
+        def rule(event):
+            if os.fork():
+                os._exit(0)
+            os.close(1), os.close(2)
+            time.sleep(20)
+            open("outlived", "w").close()
+    """
+    assert "ended the process" in decided(project, rules).reason
+    assert not (project / "outlived").exists()
+
+
+def test_a_rule_that_takes_its_time_is_not_ended_for_the_timeout_of_another(project):
+    rules = """
+        import time
+        policy.on(PreToolUse, timeout=0.5)(lambda event: None)
+        policy.on(PreToolUse)(lambda event: time.sleep(2) or context("slow"))
+    """
+    assert decided(project, rules) == context("slow")
+
+
+def test_the_threads_of_a_policy_and_of_a_script_serve_its_rules(project):
+    rules = """
+        from concurrent.futures import ThreadPoolExecutor
+        pool = ThreadPoolExecutor(1)
+        pool.submit(int).result()
+        policy.on(PreToolUse)(lambda event: pool.submit(deny, "no").result(20))
+        if __name__ == "__main__":
+            run_hook(policy)
+    """
+    assert decided(project, rules) == deny("no")
+    stdin = json.dumps(bash("ls").raw).encode()
+    run = subprocess.run([sys.executable, "guard.py"], input=stdin, capture_output=True)
+    assert (run.returncode, run.stderr) == (2, b"no\n")
 
 
 def test_a_rule_that_forks_answers_once(project):
@@ -240,6 +265,7 @@ def test_a_call_imports_little_beyond_json(project, more):
         "__future__",
         "fnmatch",
         "gc",
+        "select",
     }
 
 
@@ -281,11 +307,6 @@ def test_run_hook_refuses_when_it_is_given_what_is_no_rule(project):
     )
     assert run.returncode == 2
     assert "must be callable" in run.stderr
-
-
-def test_a_background_entry_names_a_guard_that_has_no_entry(project):
-    flags = ("--lane", "async", "--installed", "PreToolUse:async", "--on-failure", "continue")
-    assert "PreToolUse are not installed" in decided(project, DENIES, *flags).user_message
 
 
 def test_a_fork_after_the_answer_keeps_its_files(project):

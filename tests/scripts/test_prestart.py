@@ -10,7 +10,7 @@ import time
 import pytest
 from support import alive, bash, eventually, git, write
 
-from hookport import HookportError, Policy, PreToolUse
+from hookport import HookportError, Policy, PreToolUse, hosts
 from hookport.policy.call import Call
 from hookport.scripts import inputs, prestart
 from hookport.scripts.launch import Launch
@@ -93,7 +93,7 @@ def test_a_large_event_arrives_whole(wrap):
 
 
 def test_a_command_hook_starts_no_spare(wrap):
-    script, call = wrap(), Call(print)
+    script, call = wrap(), Call(hosts.get("claude"), "python", print)
     call.resident = False
     script.rule.answer(bash("ls", cwd=str(script.project)), call)
     time.sleep(0.3)

@@ -13,7 +13,7 @@ from hookport.codecs.payload import decode_object
 from hookport.errors import HookportError
 from hookport.runtime import record as recorder
 from hookport.runtime.command_hook import run_file
-from hookport.runtime.dispatching import Dispatcher
+from hookport.runtime.dispatching import dispatcher
 from hookport.runtime.streams import read_stdin
 from hookport.session.project import start_folder
 from hookport.session.storage import recordings_folder
@@ -30,7 +30,7 @@ def declare(commands: Commands) -> None:
     meaning = "what a policy that does not load means: block (the default) or continue"
     command.add("--on-failure", meaning, metavar="MODE")
     # `install` records these two in an entry, and nobody types them.
-    command.add("--lane", SUPPRESS, dest="delivery")
+    command.add("--lane", SUPPRESS)
     command.add("--installed", SUPPRESS)
 
     does = "Run a target, or else the configured hooks, on the payload on stdin."
@@ -57,7 +57,7 @@ def _add_entry_flags(command: Command) -> None:
 
 def run(arguments: Namespace) -> NoReturn:
     """`hookport run`, for the spellings that `__main__` leaves to this parser."""
-    names = ("host", "event", "on_failure", "seconds", "delivery", "installed", "scope")
+    names = ("host", "event", "on_failure", "seconds", "lane", "installed", "scope")
     given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
     run_file(arguments.policy, **given)
 
@@ -72,8 +72,8 @@ def dispatch(arguments: Namespace) -> NoReturn:
         raise HookportError(f"--base: {error}") from None
     classic = arguments.format == "classic"
     options = {name: getattr(arguments, name) for name in ("event", "seconds", "scope")}
-    hook = Dispatcher(arguments.host, classic, base, **options)
-    hook.serve(lambda event: policy_to_dispatch(target, arguments.host, arguments.scope, event))
+    hook = dispatcher(arguments.host, classic, base, **options)
+    hook.serve(lambda event: [policy_to_dispatch(target, arguments.host, arguments.scope, event)])
 
 
 def record(arguments: Namespace) -> int:

@@ -5,15 +5,15 @@ from __future__ import annotations
 import json
 import re
 
+from hookport.codecs import Codec, Message, Request
 from hookport.errors import LimitError
 from hookport.protocol.decision import JSON_NULL, NOTHING, Decision
-from hookport.protocol.fit import NO_REASON, fit_to_event, refuses_call
-from hookport.protocol.host import DEFAULT_DIALECT, RESULT_PARTS, Dialect
+from hookport.protocol.fit import NO_REASON, refuses_call
+from hookport.protocol.host import DEFAULT_DIALECT, Dialect
 from hookport.protocol.table import WIRE_KEYS, EventLike, EventSpec, name_of, spec_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from subprocess import CompletedProcess
     from typing import Any, NoReturn
 
     from hookport.protocol.decision import Decision
@@ -65,13 +65,13 @@ def from_wire(answer: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def to_behavior(fields: dict[str, Any], interrupt: bool) -> dict[str, Any] | None:
+def to_behavior(decision: Decision, interrupt: bool) -> dict[str, Any] | None:
     """PermissionRequest's `decision` object."""
-    if fields["verdict"] is None:
+    if decision.verdict is None:
         return None
-    behavior = {"behavior": fields["verdict"], **to_wire(fields)}
-    if fields["verdict"] == "deny" and "reason" in fields:
-        behavior["message"] = fields["reason"]
+    behavior: dict[str, Any] = {"behavior": decision.verdict, **to_wire(vars(decision))}
+    if decision.verdict == "deny" and decision.reason:
+        behavior["message"] = decision.reason
     if interrupt:
         behavior["interrupt"] = True
     return behavior
@@ -121,41 +121,33 @@ class CommandRun:
         return f"CommandRun({self.exit_code!r}, {self.stdout!r}, {self.stderr!r})"
 
 
-def to_command_output(event: EventLike, decision: Decision) -> CommandRun:
-    """What a command hook does to give this decision.
-
-    Args:
-        event: The event that is answered, or its class or name.
-        decision: The answer.
-    """
+def write(event: EventLike, decision: Decision) -> CommandRun:
+    """What a command hook does to give a decision that has been fitted."""
     spec = spec_of(event)
-    fields = fit_to_event(spec, event, decision)
     if spec.style == "exit":
-        if fields["verdict"]:
-            return CommandRun(2, "", exit_reason(fields["reason"]) + "\n")
-        path = last_line(fields.get("worktree_path", ""))
+        if decision.verdict:
+            return CommandRun(2, "", exit_reason(decision.reason or "") + "\n")
+        path = last_line(decision.worktree_path or "")
         return CommandRun(0, path + "\n" if path else "")
-    if "compact_instructions" in fields:
-        text = fields["compact_instructions"]
+    if text := decision.compact_instructions:
         reads_as_json = trim(text).startswith("{")
         return CommandRun(0, f"Instructions: {text}\n" if reads_as_json else text + "\n")
-    answer = json_answer(spec, name_of(event), fields, refuses_call(spec, decision))
+    answer = _json_answer(spec, name_of(event), decision)
     return CommandRun(0, _encode(answer) + "\n" if answer else "")
 
 
-def json_answer(
-    spec: EventSpec, name: str, fields: dict[str, Any], refuses: bool
-) -> dict[str, Any]:
-    """The JSON object for fitted fields, which the Agent SDK takes too."""
+def _json_answer(spec: EventSpec, name: str, decision: Decision) -> dict[str, Any]:
+    fields = vars(decision)
     answer = {key: fields[field] for field, key in _TOP_LEVEL_KEYS.items() if field in fields}
     own = to_wire(fields)
-    verdict = fields["verdict"]
+    verdict = decision.verdict
     if "halt" in fields:
         answer["continue"] = False
     if "context" in fields:
         own["additionalContext"] = "\n".join(fields["context"])
     if spec.style == "behavior":
-        behavior = to_behavior(fields, refuses)
+        refuses = refuses_call(spec, decision)
+        behavior = to_behavior(decision, refuses)
         own = {"decision": behavior} if behavior else {}
         if refuses:  # The `interrupt` in the decision already ends the turn.
             del answer["continue"]
@@ -196,23 +188,9 @@ class _VoidError(Exception):
     """Stdout was meant as JSON, and the host discards it."""
 
 
-def read_command_output(event: EventLike, run: CommandRun | CompletedProcess[Any]) -> Decision:
-    """A finished script as a decision, whose `problems` say why any output was void.
-
-    Args:
-        event: The event that the script was given, or its class or name.
-        run: How it ended, as a `CommandRun` or as `subprocess.run` returns it.
-    """
-    if not isinstance(run, CommandRun):
-        run = finished(run.returncode, run.stdout or "", run.stderr or "")
-    reading = read(event, finished(run.exit_code, run.stdout, run.stderr))
-    if reading.limit and spec_of(event).gates:
-        reason = f"the script hit a limit: {reading.limit}"
-        return reading.decision.replace(verdict="deny", reason=reason)
-    return reading.decision
-
-
-def finished(exit_code: int | None, stdout: bytearray | str, stderr: bytearray | str) -> CommandRun:
+def finished(
+    exit_code: int | None, stdout: bytes | bytearray | str, stderr: bytes | bytearray | str
+) -> CommandRun:
     """A process's end as a `CommandRun`: its output as text, and no exit code after a signal."""
     out, err = (s if isinstance(s, str) else s.decode(errors="replace") for s in (stdout, stderr))
     return CommandRun(None if exit_code is None or exit_code < 0 else exit_code, out, err)
@@ -238,8 +216,7 @@ def read(event: EventLike, run: CommandRun, dialect: Dialect = DEFAULT_DIALECT) 
         answer = None if spec.style == "exit" and run.exit_code == 0 else _parse(text)
         if answer is not None:
             fields = _read_answer(spec, name_of(event), answer, problems)
-            if dialect.results_merge and spec.name in ("PostToolUse", "PostToolUseFailure"):
-                fields |= _result_patch(answer)
+            fields |= dialect.read_more(spec, answer)
         elif text:
             fields = _read_plain(spec, text, dialect) if run.exit_code == 0 else {}
             if re.search(_ANSWER_IN_NOISE, text):
@@ -348,14 +325,6 @@ def _read_answer(
     return fields
 
 
-def _result_patch(answer: dict[str, Any]) -> dict[str, Any]:
-    """Hooks written for OMP set a result's parts at the top level, or in `updatedToolResult`."""
-    nested = answer.get("hookSpecificOutput", {}).get("updatedToolResult")
-    given = answer | (nested if isinstance(nested, dict) else {})
-    parts = {part: given[part] for part in RESULT_PARTS if given.get(part) is not None}
-    return {"updated_output": parts} if parts and answer.get("async") is not True else {}
-
-
 def _validated_own_fields(name: str, answer: dict[str, Any], problems: list[str]) -> dict[str, Any]:
     """Validate the whole answer, and return the known part of its `hookSpecificOutput`."""
     from hookport.codecs.schemas import command_answer, first_error, own_fields, spec_named
@@ -388,3 +357,37 @@ def _encodable(answer: dict[str, Any], depth: int = 2) -> dict[str, Any]:
         for key, value in answer.items()
         if key.isascii()
     }
+
+
+def _decode_hook(message: Message) -> Request:
+    return Request(message, [message.body])
+
+
+def _encode_hook(request: Request, decision: Decision) -> CommandRun:
+    """The exit code and output, with the decision's problems on stderr."""
+    run = write(request.events[0], decision)
+    if not decision.problems:
+        return run
+    run.stderr += "".join(f"{problem}\n" for problem in decision.problems)
+    shows_message = "user_message" in request.spec.effects
+    if run.exit_code == 0 and not shows_message and not decision.worktree_path:
+        run.exit_code = 1  # The host shows stderr only after a failure.
+    return run
+
+
+def _decode_sdk(message: Message) -> Request:
+    # An older SDK sends the payload without its event's name.
+    return Request(message, [{"hook_event_name": message.name, **message.body}])
+
+
+def _encode_sdk(request: Request, decision: Decision) -> dict[str, Any]:
+    answer = _json_answer(request.spec, request.message.name, decision)
+    if "continue" in answer:  # The SDK adds an underscore, since Python reserves the word.
+        answer["continue_"] = answer.pop("continue")
+    return answer
+
+
+CODEC = Codec(_decode_hook, _encode_hook)
+"""A command hook's: a payload on stdin, and then an exit code and output."""
+SDK_CODEC = Codec(_decode_sdk, _encode_sdk)
+"""That of an Agent SDK callback: the same JSON, as Python values."""

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from hookport import hosts
 from hookport.codecs.command import as_json, trim
 from hookport.protocol.decision import Decision
 from hookport.protocol.events import Event
-from hookport.protocol.fit import NO_REASON, fit_to_event
+from hookport.protocol.fit import NO_REASON, fit
 from hookport.protocol.table import spec_of
 
 Effect = dict[str, Any]
@@ -17,7 +18,8 @@ _STRICTNESS = {"allow": 0, None: 1, "ask": 2, "defer": 3, "deny": 3}
 def effect_of(event: Event, decision: Decision) -> Effect:
     """The fields that have an effect on this event. Equal effects act the same."""
     spec = spec_of(event)
-    fields = fit_to_event(spec, event, decision)
+    fitted, _ = fit(hosts.get(hosts.DEFAULT), "command", event, decision)
+    fields: dict[str, Any] = {"verdict": None, **vars(fitted)}
     effect: Effect = {}
     if fields["verdict"] in spec.effects:
         effect["verdict"] = fields["verdict"]

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+from hookport.codecs import Codec, Message, Request
 from hookport.codecs.command import (
-    CommandRun,
     exit_reason,
     from_behavior,
     from_wire,
     last_line,
-    read_command_output,
     to_behavior,
     to_wire,
 )
-from hookport.protocol.decision import NOTHING, Decision
-from hookport.protocol.fit import fit_to_event, refuses_call
+from hookport.codecs.payload import unflatten
+from hookport.protocol.decision import Decision
+from hookport.protocol.fit import refuses_call
 from hookport.protocol.fold import fold_in
 from hookport.protocol.host import DEFAULT_DIALECT
 from hookport.protocol.table import EventLike, spec_of
@@ -21,32 +21,24 @@ from hookport.protocol.table import EventLike, spec_of
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
-    from subprocess import CompletedProcess
     from typing import Any
 
 
-def to_classic(event: EventLike, decision: Decision) -> dict[str, Any] | None:
-    """What a mod returns to give this decision, or None if it says nothing this event reads.
-
-    Args:
-        event: The event that is answered, or its class or name.
-        decision: The answer.
-    """
+def write(event: EventLike, decision: Decision) -> dict[str, Any]:
+    """What a mod returns to give a decision that has been fitted."""
     spec = spec_of(event)
-    fields = fit_to_event(spec, event, decision)
-    for name in spec.not_in_mods:
-        fields.pop(name, None)
-    verdict, reason = fields["verdict"], fields.get("reason", "")
+    fields = vars(decision)
+    verdict, reason = decision.verdict, decision.reason or ""
     answer: dict[str, Any] = {}
     if spec.name == "PreToolUse":  # This answer has a shape of its own, and no way to halt.
         if verdict == "allow":
             answer["allow"] = True
         elif verdict:
             answer["ask" if verdict == "ask" else "deny"] = reason
-        return (answer | to_wire(fields)) or None
+        return answer | to_wire(fields)
     refuses = refuses_call(spec, decision)
     if spec.style == "behavior":
-        if behavior := to_behavior(fields, refuses):
+        if behavior := to_behavior(decision, refuses):
             answer["decision"] = behavior
     elif spec.style == "exit":
         if verdict:
@@ -65,22 +57,13 @@ def to_classic(event: EventLike, decision: Decision) -> dict[str, Any] | None:
         answer["preventContinuation"] = True
         if "halt_reason" in fields:
             answer["stopReason"] = fields["halt_reason"]
-    return answer or None
+    return answer
 
 
-def from_classic(event: EventLike, answer: Mapping[str, Any] | None) -> Decision:
-    """Read a mod's answer. `block` and `deny` both refuse, whatever the event.
-
-    `problems` names unknown keys, and the field that made an answer void.
-
-    Args:
-        event: The event that was answered, or its class or name.
-        answer: What the mod's handler returned.
-    """
+def read(event: EventLike, answer: Mapping[str, Any]) -> Decision:
+    """A mod's answer as a decision, whose `problems` name unknown keys and invalid values."""
     from hookport.codecs.schemas import CLASSIC, classic_answer, first_error
 
-    if answer is None:
-        return NOTHING
     known = {key: value for key, value in answer.items() if key in CLASSIC}
     if error := first_error(known, classic_answer()):
         return Decision(problems=f"invalid answer: {error}")
@@ -105,13 +88,20 @@ def from_classic(event: EventLike, answer: Mapping[str, Any] | None) -> Decision
     return fold_in(DEFAULT_DIALECT, event, parts)
 
 
-def from_command_output(
-    event: EventLike, run: CommandRun | CompletedProcess[Any]
-) -> dict[str, Any]:
-    """A finished script as a mod's answer, or `{}` if it said nothing.
+def _decode(message: Message) -> Request:
+    """A tool call comes flat, and every other event as a command hook would get it."""
+    if message.name == "PreToolUse":
+        return Request(message, [unflatten(message.body, message.base)])
+    return Request(message, [{**message.body, "hook_event_name": message.name}])
 
-    Args:
-        event: The event that the script was given, or its class or name.
-        run: How it ended, as a `CommandRun` or as `subprocess.run` returns it.
-    """
-    return to_classic(event, read_command_output(event, run)) or {}
+
+def _encode(request: Request, decision: Decision) -> dict[str, Any]:
+    """The answer to a tool call cannot halt, so the bridge is told to at the next event."""
+    answer = write(request.events[0], decision)
+    if decision.halt and request.spec.name == "PreToolUse":
+        answer["halt"] = decision.halt_reason or ""
+    return answer
+
+
+CODEC = Codec(_decode, _encode)
+"""That of our own mod: what its handler is given, and what it then returns."""

@@ -27,6 +27,8 @@ def from_command_input(stdin: bytes | str) -> Event:
     Args:
         stdin: The JSON that the host sent.
     """
+    if not isinstance(stdin, (bytes, str, bytearray)):
+        raise HookportError(f"stdin must be JSON, as text or bytes, not {type(stdin).__name__}")
     return event_from(decode_object(stdin))
 
 
@@ -41,13 +43,18 @@ def to_command_input(
         base: Fields that `e` lacks, such as `session_id` and `cwd`.
     """
     name = name_of(event)
-    payload = e.raw if isinstance(e, Event) else e
+    payload = e.raw if isinstance(e, Event) else _mapping("e", e)
+    base = None if base is None else _mapping("base", base)
     if name == "PreToolUse" and is_tool_call(payload):
         payload = unflatten(payload, base)
     elif base or payload.get("hook_event_name") != name:
         payload = {**(base or {}), **payload, "hook_event_name": name}
+    try:
+        text = _compact(payload)
+    except (TypeError, ValueError) as error:
+        raise HookportError(f"e or base is not JSON: {error}") from None
     # As in JavaScript, text stays as it is and only half of a surrogate pair is escaped.
-    return _compact(payload).encode(errors="backslashreplace").decode() + "\n"
+    return text.encode(errors="backslashreplace").decode() + "\n"
 
 
 def from_tool_call(call: Mapping[str, Any], base: Mapping[str, Any] | None = None) -> PreToolUse:
@@ -57,7 +64,8 @@ def from_tool_call(call: Mapping[str, Any], base: Mapping[str, Any] | None = Non
         call: `{tool, tool_use_id, ...arguments}`.
         base: Fields that the call lacks, such as `session_id` and `cwd`.
     """
-    return PreToolUse(unflatten(call, base))
+    base = None if base is None else _mapping("base", base)
+    return PreToolUse(unflatten(_mapping("call", call), base))
 
 
 def to_tool_call(event: ToolEvent) -> dict[str, Any]:
@@ -66,6 +74,8 @@ def to_tool_call(event: ToolEvent) -> dict[str, Any]:
     Args:
         event: A tool event. Arguments whose names the call itself uses go under `$shadowed`.
     """
+    if not isinstance(event, ToolEvent):
+        raise HookportError(f"event must be a tool event, not {type(event).__name__}")
     arguments = event.raw["tool_input"]
     call = {"tool": event.tool_name}
     if "tool_use_id" in event.raw:
@@ -73,6 +83,12 @@ def to_tool_call(event: ToolEvent) -> dict[str, Any]:
     shadowed = {key: value for key, value in arguments.items() if key in _RESERVED}
     plain = {key: value for key, value in arguments.items() if key not in _RESERVED}
     return call | plain | ({"$shadowed": shadowed} if shadowed else {})
+
+
+def _mapping(name: str, value: Mapping[str, Any]) -> Mapping[str, Any]:
+    if not hasattr(value, "items"):
+        raise HookportError(f"{name} must be a dict, not {type(value).__name__}")
+    return value
 
 
 def is_tool_call(e: Mapping[str, Any]) -> bool:
@@ -96,7 +112,7 @@ def unflatten(call: Mapping[str, Any], base: Mapping[str, Any] | None) -> dict[s
     return payload
 
 
-def decode_object(data: bytes | str) -> dict[str, Any]:
+def decode_object(data: bytes | bytearray | str) -> dict[str, Any]:
     """JSON that must be an object within the limits. Raises `HookportError`, naming the cause."""
     if len(data) > PAYLOAD_BYTES:
         raise LimitError(f"the payload is over {PAYLOAD_BYTES // MIB} MiB")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from hookport import config
+from hookport.codecs import Message, Request
 from hookport.config import json_file
 from hookport.config.configured import ConfiguredPolicy
 from hookport.config.problem import ConfigError, Problem
@@ -27,6 +28,7 @@ from hookport.policy.failure import failure
 from hookport.policy.policy import Policy
 from hookport.policy.rule import Rule
 from hookport.protocol.decision import Decision
+from hookport.protocol.fit import fit
 from hookport.protocol.table import EventSpec
 
 _MARGIN_SECONDS = 10
@@ -58,8 +60,10 @@ class TranslatedInstaller(EntryInstaller):
 
     def printing(self, spec: EventSpec, decision: Decision) -> str:
         """A shell command that prints a decision in the host's format."""
-        exchange = self.host.exchange("command")(self.host, spec.name, None)
-        return f"printf '%s\\n' {launcher.quote(exchange.answer(decision).stdout.rstrip())}"
+        request = Request(Message(self.host, "command", spec.name, {}))
+        fitted, _ = fit(self.host, "command", spec.name, decision)
+        run = self.host.codec("command").encode(request, fitted)
+        return f"printf '%s\\n' {launcher.quote(run.stdout.rstrip())}"
 
     def trusts(self, start: Path) -> bool:
         """Whether the host's files say that the user trusts the folder where a session starts."""

@@ -1,4 +1,4 @@
-"""Where the dispatch loop, which blocks, meets asyncio."""
+"""Where the loop of rules, which blocks, meets asyncio."""
 
 from __future__ import annotations
 
@@ -7,16 +7,16 @@ import contextlib
 import time
 import types
 from collections.abc import Callable, Generator
-from typing import Any
+from typing import Any, TypeVar
 
 from hookport import limits
 from hookport.policy.call import Call
 from hookport.policy.threads import Task
-from hookport.protocol.decision import Decision
 from hookport.protocol.events import Event
 from hookport.session.files import observing
 from hookport.session.state import SessionState
 
+T = TypeVar("T")
 _CANCEL_CHECK_SECONDS = 0.05
 _TURN_CHECK_SECONDS = 0.002
 
@@ -75,12 +75,12 @@ def _in_turn(awaitable: Any, state: SessionState) -> Generator[Any, Any, object]
             error = thrown
 
 
-async def off_the_loop(decide: Callable[[], Decision], call: Call) -> Decision:
+async def off_the_loop(decide: Callable[[], T], call: Call) -> T:
     """Decide in a thread, so that no rule blocks the loop. Cancelling ends the scripts."""
-    loop = call.loop = asyncio.get_running_loop()
+    loop = asyncio.get_running_loop()
     ended = asyncio.Event()
 
-    def work() -> Decision:
+    def work() -> T:
         try:
             return decide()
         finally:
@@ -93,5 +93,5 @@ async def off_the_loop(decide: Callable[[], Decision], call: Call) -> Decision:
     except asyncio.CancelledError:
         call.cancel()
         raise
-    decision: Decision = task.result()
-    return decision
+    result: T = task.result()
+    return result

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from hookport.protocol.host import DEFAULT_DIALECT
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
-    from collections.abc import Callable, Mapping
+    from collections.abc import Callable
+    from concurrent.futures import Executor
     from typing import Any
 
     from hookport.codecs.command import CommandRun
+    from hookport.policy.memory import SessionMemory
     from hookport.protocol.decision import Decision
     from hookport.protocol.events import Event
+    from hookport.protocol.host import Dialect, Host
 
     # Rules are given a Call, so naming their classes here would make a cycle of imports.
     Rule = Any
@@ -44,17 +49,20 @@ class RuleOutcome:
         decision: Its answer, or None if it had no opinion or did not run.
         seconds: How long it ran.
         printed: What it printed, if that was being kept.
+        run: How a script ended, if what it printed was being kept.
         observed: Whether it only observes, so that its answer changed nothing.
     """
+
+    decision: Decision | None = None
+    seconds = 0.0
+    printed = ""
+    run: CommandRun | None = None
 
     def __init__(self, rule: Rule, event: Event, why_not: str | None = None) -> None:
         self.rule = rule
         self.event = event
         self.matched = why_not is None
         self.why_not = why_not
-        self.decision: Decision | None = None
-        self.seconds = 0.0
-        self.printed = ""
         self.observed: bool = rule.observe
 
     def __repr__(self) -> str:
@@ -65,52 +73,59 @@ class RuleOutcome:
 
 
 class Call:
-    """What the rules share while they answer one message.
+    """How the rules are run for one message, and what they leave running.
 
     Args:
-        on_late: Is given the answers of background scripts, in another thread.
+        host: The agent that asks.
+        via: The way in, or "python" for a program that calls `Policy.decide`.
+        on_late: Is given the answers of background rules, in another thread.
+        dialect: How answers combine.
+        memory: What the dialect keeps between a session's events, if anything.
+        logs: Whether a policy asks for a record of every decision.
+        explains: Whether the caller wants what each rule printed, and nothing logged.
+        resident: Whether the process lives on to answer more events. A command hook does not.
+        on_answer: Is told what a rule answered, before the next one can end the process.
+        loop: Where async rules run, if the caller has an event loop.
+        thread: Where plain functions run, if they must have the thread that loaded them.
     """
 
-    resident = True
-    """Whether the process lives on to answer more events. A command hook does not."""
-    starts_scripts_in_project = False
-    """Whether scripts start in the project's root, and not in the event's `cwd`."""
-    source: tuple[str, str] | None = None
-    """The host and the way in, for the log. Without them nothing is logged."""
-    logs = False
-    """Whether a policy asks for a record of every decision."""
-    is_recording = False
-    """Whether the rules' outcomes are being kept, for the log or for `explain`."""
-    keeps_printed = False
-    """Whether what each rule prints goes into its outcome."""
     cancelled = False
     """Whether the caller no longer wants the answer."""
     abandoned_a_rule = False
     """Whether a function is still running past its timeout."""
-    loop: AbstractEventLoop | None = None
-    """Where async rules run, if the caller has an event loop."""
-    memory: Any = None
-    """The dialect's `SessionMemory`, if it has one. Late answers go through it too."""
-    on_run: Callable[[Rule, CommandRun], object] | None = None
-    """Is shown each script's exit code and output."""
-    on_start: Callable[[RuleOutcome], object] | None = None
-    """Is told that a rule is about to run. It may be called from any thread."""
-    on_answer: Callable[[RuleOutcome], object] | None = None
-    """Is told what a rule answered, before the next one can end the process."""
-    known: Mapping[tuple[int, int], Decision | None] = {}
-    """Answers that are taken without running the rule, by the `id` of the event and the rule."""
 
-    def __init__(self, on_late: Callable[[LateAnswer], object]) -> None:
+    def __init__(
+        self,
+        host: Host,
+        via: str,
+        on_late: Callable[[LateAnswer], object],
+        dialect: Dialect = DEFAULT_DIALECT,
+        memory: SessionMemory | None = None,
+        logs: bool = False,
+        explains: bool = False,
+        resident: bool = True,
+        on_answer: Callable[[RuleOutcome], object] | None = None,
+        loop: AbstractEventLoop | None = None,
+        thread: Executor | None = None,
+    ) -> None:
+        self.host = host
+        self.via = via
         self.on_late = on_late
+        self.dialect = dialect
+        self.memory = memory
+        self.logs = logs
+        self.explains = explains
+        self.resident = resident
+        self.on_answer = on_answer
+        self.loop = loop
+        self.thread = thread
         self.on_cancel: list[Callable[[], object]] = []
         self.background: list[Any] = []
-        self.outcomes: list[RuleOutcome] = []
 
-    def ask(self, rule: Rule, event: Event) -> Decision | None:
-        """Run one rule. A way in overrides this to choose the thread that rules run on."""
-        shown = _own_copy(event) if rule.observe else event
-        decision: Decision | None = rule.answer(shown, self)
-        return decision
+    @property
+    def starts_scripts_in_project(self) -> bool:
+        """Whether scripts start in the project's root, and not in the event's `cwd`."""
+        return self.host.starts_scripts_in_project and self.via == "command"
 
     def wait_for_background(self) -> None:
         """Return once every background script has ended."""
@@ -122,12 +137,3 @@ class Call:
         self.cancelled = True
         for stop in tuple(self.on_cancel):
             stop()
-
-
-def _own_copy(event: Event) -> Event:
-    """An event's fields are read-only, but the rules in force would see a change to its `raw`."""
-    import copy
-
-    own = object.__new__(type(event))
-    vars(own).update(vars(event), raw=copy.deepcopy(event.raw))
-    return own

@@ -7,7 +7,7 @@ import re
 from fnmatch import fnmatchcase
 
 from hookport.errors import HookportError
-from hookport.policy.matcher import lacks_dashes, spellings
+from hookport.policy.matcher import as_host_spells, spellings
 from hookport.session.checkouts import git_root, main_checkout
 from hookport.session.project import project_of
 from hookport.shell.paths.globs import Glob, split_root
@@ -121,7 +121,7 @@ class Condition:
     def _names(self, tool: str, event: Event) -> bool:
         if self.tool in spellings(tool):
             return True
-        if lacks_dashes(event) and self.tool.replace("-", "_") == tool:
+        if as_host_spells(event, self.tool) == tool:
             return True
         if not self._ignore_case:
             return False

@@ -1,4 +1,4 @@
-"""The one dispatch loop: pick the rules that apply, run them, and fold their answers in order."""
+"""The one loop: pick the rules that apply, run them, and fold their answers in order."""
 
 from __future__ import annotations
 
@@ -17,10 +17,8 @@ if TYPE_CHECKING:
 
     from hookport.policy.call import Call
     from hookport.policy.rule import Rule
-    from hookport.policy.threads import Task
     from hookport.protocol.decision import Decision
     from hookport.protocol.events import Event
-    from hookport.protocol.host import Dialect
 
 
 def select(rules: Iterable[Rule], event: Event) -> list[Rule]:
@@ -35,19 +33,9 @@ def select(rules: Iterable[Rule], event: Event) -> list[Rule]:
     return list(kept.values())
 
 
-def decide(rules: Sequence[Rule], event: Event, call: Call, dialect: Dialect) -> Decision:
-    """Run rules that were selected for the event, and fold what those in force answered."""
-    outcomes = []
-    wants_record = call.logs or call.keeps_printed
-    for rule in rules:
-        outcomes.append(RuleOutcome(rule, event))
-        wants_record = wants_record or rule.observe
-    call.outcomes += outcomes
-    if wants_record and not call.is_recording:
-        from hookport.policy.recording import start_recording
-
-        start_recording(call)
-        call.is_recording = True
+def decide(rules: Sequence[Rule], event: Event, call: Call) -> tuple[Decision, list[RuleOutcome]]:
+    """Run the rules that `select` gave. Returns what those in force decide, and each one's part."""
+    outcomes = [RuleOutcome(rule, event) for rule in rules]
     failed = None
     try:
         _run_all(outcomes, call)
@@ -60,33 +48,37 @@ def decide(rules: Sequence[Rule], event: Event, call: Call, dialect: Dialect) ->
         blocks = any(rule.spec.gates or rule.blocks_on_failure for rule in in_force)
         failed = crash(blocks, "running the rules", error, rules[0].place)
     answers = [outcome.decision for outcome in outcomes if not outcome.observed]
-    decision = fold_in(dialect, event, [*answers, failed])
+    decision = fold_in(call.dialect, event, [*answers, failed])
     if call.memory is not None:
         decision = call.memory.apply(event, decision)
-    return decision
+    return decision, outcomes
 
 
-def log(call: Call, events: Sequence[Event], decision: Decision) -> None:
-    """Keep a record of the decision, where one is wanted."""
-    if call.is_recording:
+def log(
+    call: Call, events: Sequence[Event], decision: Decision, outcomes: Sequence[RuleOutcome]
+) -> None:
+    """Keep a record of the decision, if a policy asks for one or a rule was observed."""
+    if call.logs or any(outcome.observed for outcome in outcomes):
         from hookport.policy.log import log_decision
 
-        log_decision(call, events, decision, call.outcomes)
+        log_decision(call.host.name, call.via, events, decision, outcomes)
 
 
-def outcomes_of(rules: Iterable[Rule], event: Event, call: Call) -> list[RuleOutcome]:
-    """An outcome for each of the rules: from the call if it ran there, or else why it did not."""
-    ran = {outcome.rule: outcome for outcome in call.outcomes if outcome.event is event}
-    outcomes = []
+def with_the_rest(
+    rules: Iterable[Rule], event: Event, outcomes: Iterable[RuleOutcome]
+) -> list[RuleOutcome]:
+    """An outcome for each of the rules: the one that `decide` gave, or else why it did not run."""
+    ran = {outcome.rule: outcome for outcome in outcomes}
+    every = []
     for rule in rules:
         if rule in ran:
-            outcomes.append(ran.pop(rule))
+            every.append(ran.pop(rule))
         elif rule.spec.name != name_of(event):
-            outcomes.append(RuleOutcome(rule, event, f"it is for {rule.spec.name}"))
+            every.append(RuleOutcome(rule, event, f"it is for {rule.spec.name}"))
         else:
             why_not = rule.why_not(event) or "it is listed twice, and runs once"
-            outcomes.append(RuleOutcome(rule, event, why_not))
-    return outcomes
+            every.append(RuleOutcome(rule, event, why_not))
+    return every
 
 
 def _run_all(outcomes: list[RuleOutcome], call: Call) -> None:
@@ -94,37 +86,38 @@ def _run_all(outcomes: list[RuleOutcome], call: Call) -> None:
     if len(outcomes) == 1:  # A lone rule needs no thread.
         _run(outcomes[0], call)
         return
-    waiting = [outcome for outcome in outcomes if outcome.rule.waits]
-    beside: list[Task] = []
-    if waiting:
-        from hookport.policy.threads import Task
-
-        beside = [Task(partial(_run, outcome, call)) for outcome in waiting]
+    beside = []
     for outcome in outcomes:
-        if outcome not in waiting:
+        if outcome.rule.waits:
+            from hookport.policy.threads import Task
+
+            beside.append(Task(partial(_run, outcome, call)))
+    for outcome in outcomes:
+        if not outcome.rule.waits:
             _run(outcome, call)
     for task in beside:
         task.result()
 
 
 def _run(outcome: RuleOutcome, call: Call) -> None:
-    key = (id(outcome.event), id(outcome.rule))
-    if key in call.known:
-        outcome.decision = call.known[key]
-        return
-    if call.on_start:
-        call.on_start(outcome)
+    if call.thread and not outcome.rule.waits:
+        call.thread.submit(_ask, outcome, call).result()
+    else:
+        _ask(outcome, call)
+    if call.on_answer:
+        call.on_answer(outcome)
+
+
+def _ask(outcome: RuleOutcome, call: Call) -> None:
     started = time.perf_counter()
     shown = outcome.rule.shown(outcome.event)
-    if call.is_recording:
+    if outcome.observed or call.logs or call.explains:
         from hookport.policy.recording import answer_and_record
 
         decision = answer_and_record(outcome, shown, call)
     else:
-        decision = call.ask(outcome.rule, shown)
+        decision = outcome.rule.answer(shown, call)
     if decision is not None and shown is not outcome.event and shown.raw["tool_name"] == "Bash":
         decision = from_bash_view(outcome.event, shown, decision)
     outcome.decision = decision
     outcome.seconds = time.perf_counter() - started
-    if call.on_answer:
-        call.on_answer(outcome)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 
+from hookport.codecs.command import CommandRun
 from hookport.errors import HookportError
 from hookport.policy.failure import crash, failure
 from hookport.policy.rule import Rule
@@ -55,13 +56,25 @@ class FunctionRule(Rule):
         """A function cannot be stopped, so one that outlasts its timeout is left running."""
         if self.timeout is None:
             return self._run(event, call)
+        import threading
+
         from hookport.policy.threads import Task
 
-        task = Task(lambda: self._run(event, call))
-        if task.wait(self.timeout):
-            decision: Decision | None = task.result()
-            return decision
+        answers: list[Decision | None] = []
+        ended = threading.Event()
+
+        def run() -> None:
+            answers.append(self._run(event, call))
+            ended.set()
+
+        call.on_cancel.append(ended.set)
+        Task(run)
+        ended.wait(0 if call.cancelled else self.timeout)
+        if answers:
+            return answers[0]
         call.abandoned_a_rule = True
+        if call.cancelled:
+            return self._failed("was cancelled")
         return self._failed(f"gave no answer in {self.timeout:g} s (TimeoutError)")
 
     def _failed(self, cause: str) -> Decision:
@@ -85,18 +98,8 @@ class FunctionRule(Rule):
     def _checked(self, event: Event, result: object) -> Decision | None:
         if result is None:
             return None
-        if isinstance(result, dict):
-            if result.get("allow") is False and len(result) == 1:
-                return self._failed('returned {"allow": False} (TypeError); refuse with "deny"')
-            from hookport.codecs.mod import from_classic
-
-            result = from_classic(event, result)
-            if result.problems:
-                broken = self._failed(f"returned a bad dict (TypeError): {result.problems[0]}")
-                return broken if result.may_proceed else broken.replace(**vars(result))
         if not isinstance(result, Decision):
-            kind = type(result).__name__
-            return self._failed(f"returned {kind} (TypeError), not a Decision, a dict or None")
+            result = self._read(event, result)
         for name in _JSON_FIELDS.intersection(vars(result)):
             if problem := _json_problem(vars(result)[name]):
                 broken = self._failed(f"set {name} to what is not JSON ({problem})")
@@ -107,6 +110,21 @@ class FunctionRule(Rule):
         if result.verdict == "allow" and self.condition and not self.condition.covers(event):
             return result.replace(verdict=None, reason=None)
         return result
+
+    def _read(self, event: Event, result: object) -> Decision:
+        """An answer in another form. If it is a broken one, a refusal in it still stands."""
+        from hookport.codecs.answers import FORMS, read_command_output, read_dict
+
+        if isinstance(result, dict):
+            decision, fault = read_dict(event, result), "returned a bad dict (TypeError)"
+        elif isinstance(result, CommandRun):
+            decision, fault = read_command_output(event, result), "returned a run that failed"
+        else:
+            return self._failed(f"returned {type(result).__name__} (TypeError), not {FORMS}")
+        if not decision.problems:
+            return decision
+        broken = self._failed(f"{fault}: {decision.problems[0]}")
+        return broken if decision.may_proceed else broken.replace(**vars(decision))
 
 
 def _json_problem(value: object) -> str | None:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
-    from hookport.policy.call import Call, RuleOutcome
+    from hookport.policy.call import RuleOutcome
     from hookport.protocol.decision import Decision
     from hookport.protocol.events import Event
 
@@ -29,15 +29,16 @@ _SUMMARY_ARGUMENTS = ("command", "file_path", "notebook_path", "url", "pattern",
 
 
 def log_decision(
-    call: Call, events: Sequence[Event], decision: Decision, outcomes: Sequence[RuleOutcome]
+    host: str,
+    via: str,
+    events: Sequence[Event],
+    decision: Decision,
+    outcomes: Sequence[RuleOutcome],
 ) -> None:
-    """Append a record to the project's log, if the policy asks for one or a rule was observed.
+    """Append a record to the project's log.
 
     A record that cannot be written never changes the decision: a line on stderr says so.
     """
-    if call.source is None or not (call.logs or any(each.observed for each in outcomes)):
-        return
-    host, via = call.source
     try:
         record = _record(host, via, events, decision, outcomes)
         folder = project_storage(events[0].project)

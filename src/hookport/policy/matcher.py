@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
-
+from hookport import hosts
 from hookport.errors import HookportError
-from hookport.protocol.fit import with_problem, with_whole_input
+from hookport.protocol.decision import with_problem
+from hookport.protocol.fit import with_whole_input
 from hookport.protocol.table import name_of
 
 TYPE_CHECKING = False
@@ -43,9 +43,13 @@ def spellings(tool: str) -> set[str]:
     return {tool}
 
 
-def lacks_dashes(event: Event) -> bool:
-    """Whether the host has written each dash in the tool's name as an underscore."""
-    return bool(event.raw.get("tool_name_lacks_dashes"))
+def as_host_spells(event: Event, text: str) -> str:
+    """A tool's name or a matcher, as the host that sent the event would have written it."""
+    # Only the names of MCP tools pass through another host. The others are translated whole.
+    if "host_tool_name" in event.raw and str(event.raw.get("tool_name")).startswith("mcp__"):
+        for name in hosts.names():
+            text = hosts.get(name).spelling(event.raw, text)
+    return text
 
 
 class Matcher:
@@ -79,9 +83,7 @@ class Matcher:
             value = value.rpartition("/")[2]
         if self.accepts(value) or self._sees_as_bash(event):
             return True
-        if "-" in self._text and lacks_dashes(event):
-            # A dash between brackets makes a range, and stays.
-            text = re.sub(r"(\[[^\]]*\])|\\?-", lambda found: found[1] or "_", self._text)
+        if (text := as_host_spells(event, self._text)) != self._text:
             return Matcher(self._spec, text, self._ignore_case).accepts(value)
         # A hook in another host's files may also name the tool as that host does.
         own_name = event.raw.get("host_tool_name") if self._ignore_case else None
@@ -101,10 +103,10 @@ class Matcher:
             given = event.raw["tool_input"]
             arguments = {name: given[name] for name in _SHOWN_AS_BASH if name in given}
             return _changed(event, tool_name="Bash", tool_input=arguments)
-        if self.names and lacks_dashes(event):
-            for name in self.names:
-                if "-" in name and name.replace("-", "_") == event.raw["tool_name"]:
-                    return _changed(event, tool_name=name)
+        tool = event.raw.get("tool_name")
+        for name in self.names or ():
+            if name != tool and as_host_spells(event, name) == tool:
+                return _changed(event, tool_name=name)
         return event
 
     def _sees_as_bash(self, event: Event) -> bool:

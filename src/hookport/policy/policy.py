@@ -7,8 +7,8 @@ import sys
 from hookport import hosts
 from hookport.codecs.payload import from_command_input
 from hookport.errors import HookportError
-from hookport.policy import decide as dispatch
 from hookport.policy.call import Call, LateAnswer, RuleOutcome
+from hookport.policy.decide import decide, log, select, with_the_rest
 from hookport.policy.failure import check_failure_mode, failure
 from hookport.policy.function import FunctionRule
 from hookport.policy.rule import Rule, known_spec
@@ -21,14 +21,15 @@ from hookport.watching import watch_patterns
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
     from collections.abc import Awaitable, Callable, Mapping, Sequence
     from os import PathLike
     from typing import Any, Literal, Protocol, TypeAlias, TypeVar
 
+    from hookport.codecs.answers import Answer
     from hookport.policy.memory import SessionMemory
     from hookport.watching import Watch
 
-    Answer: TypeAlias = Decision | dict[str, Any] | None
     FailureMode: TypeAlias = Literal["block", "continue"]
     Payload: TypeAlias = Event | dict[str, Any] | bytes | str
     OnLate: TypeAlias = Callable[[LateAnswer], object]
@@ -92,8 +93,8 @@ class Policy:
     ) -> Registers[EventT]:
         """Make the decorated function a rule. It stays an ordinary function.
 
-        It is given the event, may be async, and returns a `Decision`, a mod's answer as a dict,
-        or None for no opinion.
+        It is given the event, may be async, and returns a `Decision`, or None for no opinion. It
+        may also return a mod's answer or a script's JSON as a dict, or a script's `CommandRun`.
 
         Args:
             event: The event's class, or its name.
@@ -251,14 +252,16 @@ class Policy:
             on_late: Is given the answers of background scripts, in another thread. Without it,
                 they wait for `late_answers`.
         """
-        return self.decide_call(event, Call(on_late or self._late.append))
+        return self._decide(event, self._call(on_late))
 
     async def decide_async(self, event: Payload, *, on_late: OnLate | None = None) -> Decision:
         """`decide` without blocking the event loop, on which async rules then run."""
+        import asyncio
+
         from hookport.policy.awaiting import off_the_loop
 
-        call = Call(on_late or self._late.append)
-        return await off_the_loop(lambda: self.decide_call(event, call), call)
+        call = self._call(on_late, asyncio.get_running_loop())
+        return await off_the_loop(lambda: self._decide(event, call), call)
 
     def explain(self, event: Payload) -> list[RuleOutcome]:
         """Run the rules as `decide` does, and give each rule's part. Nothing is logged.
@@ -271,12 +274,9 @@ class Policy:
             its answer, its time and what it printed.
         """
         shown = _as_event(event)
-        rules = self.rules()
-        of_its_kind = [rule for rule in rules if rule.spec.name == name_of(shown)]
-        call = Call(self._late.append)
-        call.keeps_printed = True
-        dispatch.decide(dispatch.select(of_its_kind, shown), shown, call, self.dialect)
-        return dispatch.outcomes_of(rules, shown, call)
+        call = Call(self.host, "python", self._late.append, self.dialect, explains=True)
+        _, outcomes = decide(select(self.rules(name_of(shown)), shown), shown, call)
+        return with_the_rest(self.rules(), shown, outcomes)
 
     def late_answers(self) -> list[LateAnswer]:
         """Take the background answers that have arrived for calls with no `on_late`."""
@@ -284,21 +284,19 @@ class Policy:
         del self._late[: len(taken)]
         return taken
 
-    def decide_call(self, event: Payload, call: Call, rules: list[Rule] | None = None) -> Decision:
-        """`decide` for a caller that keeps the `call` to cancel it, and may select the `rules`."""
+    def _call(self, on_late: OnLate | None, loop: AbstractEventLoop | None = None) -> Call:
+        on_late = on_late or self._late.append
+        return Call(self.host, "python", on_late, self.dialect, self._memory, self.logs, loop=loop)
+
+    def _decide(self, payload: Payload, call: Call) -> Decision:
         try:
-            event = _as_event(event)
-        except (HookportError, TypeError) as error:
+            event = _as_event(payload)
+        except HookportError as error:
             return failure(self.on_failure == "block", str(error))
-        if rules is None:
-            rules = dispatch.select(self.rules(name_of(event)), event)
-        call.memory = self._memory
-        call.logs = self.logs
-        call.source = (self.host.name, "python")
-        decision = dispatch.decide(rules, event, call, self.dialect)
+        decision, outcomes = decide(select(self.rules(name_of(event)), event), event, call)
         if notices := self.notices():
             decision = fold_in(self.dialect, event, [decision, *notices])
-        dispatch.log(call, [event], decision)
+        log(call, [event], decision, outcomes)
         return decision
 
 

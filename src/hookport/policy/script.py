@@ -12,9 +12,9 @@ from hookport.codecs.payload import to_command_input
 from hookport.errors import HookFailedError, HookportError, LimitError
 from hookport.policy.call import LateAnswer
 from hookport.policy.failure import crash, failure
+from hookport.policy.recording import deliver_late, keep_run
 from hookport.policy.rule import Rule
-from hookport.protocol.decision import Decision
-from hookport.protocol.fit import with_problem
+from hookport.protocol.decision import Decision, with_problem
 from hookport.scripts.launch import Launch, argv_of, plugin_variables, session_variables
 from hookport.session.project import start_folder
 from hookport.watching import watch_patterns
@@ -140,8 +140,7 @@ class ScriptRule(_HookRule):
             call.background.append(Task(lambda: self._answer_late(event, run, call)))
             return None
         output = run.wait()
-        if call.on_run:
-            call.on_run(self, output)
+        keep_run(output)
         reading = read(event, output, self.dialect)
         if reading.limit:
             raise reading.limit
@@ -157,10 +156,9 @@ class ScriptRule(_HookRule):
             output = run.wait()
         except (HookFailedError, LimitError) as error:
             told = self._failure(error).replace(verdict=None, reason=None)
-            call.on_late(LateAnswer(event, told, rewake=False))
+            deliver_late(LateAnswer(event, told, rewake=False), call)
             return
-        if call.on_run:
-            call.on_run(self, output)
+        keep_run(output)
         wakes = self.rewake and output.exit_code == 2
         decision = self._with_problems_told(read_late(event, output, self.dialect, wakes))
         context = list(decision.context)
@@ -170,7 +168,7 @@ class ScriptRule(_HookRule):
             context = call.memory.not_yet_given(event, context)
         decision = decision.replace(context=context)
         if vars(decision):
-            call.on_late(LateAnswer(event, decision, wakes))
+            deliver_late(LateAnswer(event, decision, wakes), call)
 
     def _launch(self, event: Event, in_project: bool = False) -> Launch:
         cwd = event.raw.get("cwd")

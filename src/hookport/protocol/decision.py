@@ -247,6 +247,12 @@ _CHECKS = {name: _CHECK_BY_TYPE.get(kind) for name, kind in Decision.__annotatio
 NOTHING = Decision()
 
 
+def with_problem(decision: Decision, problem: str) -> Decision:
+    """The decision with one more problem, which the user is shown."""
+    message = f"{decision.user_message}\n{problem}" if decision.user_message else problem
+    return decision.replace(user_message=message, problems=(*decision.problems, problem))
+
+
 def deny(reason: str, **fields: Unpack[_BesideVerdict]) -> Decision:
     """Refuse whatever the event is about. On Stop, that sends the model back to work.
 

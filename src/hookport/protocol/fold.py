@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from hookport.protocol.decision import JSON_NULL, NOTHING, Decision
-from hookport.protocol.fit import arguments_of, refuses_call, with_problem, with_whole_input
-from hookport.protocol.host import RESULT_PARTS, Dialect
+from hookport.protocol.decision import JSON_NULL, NOTHING, Decision, with_problem
+from hookport.protocol.fit import arguments_of, refuses_call, with_whole_input
+from hookport.protocol.host import Dialect
 from hookport.protocol.table import VERDICTS, EventSpec, spec_of
 
 TYPE_CHECKING = False
@@ -28,8 +28,7 @@ def fold_in(dialect: Dialect, event: EventLike, answers: Iterable[Decision | Non
         return with_whole_input(event, decisions[0])
     fields = _merged_fields(decisions) | _verdict(decisions)
     fields |= _input(dialect, event, decisions)
-    if dialect.results_merge:
-        fields |= _first_result_parts(decisions)
+    fields |= dialect.merge_outputs(decisions)
     if "halt" in fields:
         fields |= _halt(dialect, spec_of(event), decisions, fields)
     folded = with_whole_input(event, Decision(**fields))
@@ -114,29 +113,6 @@ def _with_overridden_rewrites(
         return folded
     names = ", ".join(sorted(overridden))
     return with_problem(folded, f"hookport: a rule's rewrite of {names} was overridden by another")
-
-
-def _first_result_parts(decisions: list[Decision]) -> dict[str, Any]:
-    outputs = [
-        output
-        for decision in decisions
-        for output in (decision.updated_output, decision.updated_mcp_output)
-        if output is not None and output is not JSON_NULL
-    ]
-    if not outputs:
-        return {}
-    parts: dict[str, Any] = {}
-    for output in reversed(outputs):
-        parts |= result_parts(output)
-    merged = outputs[0] if parts == result_parts(outputs[0]) else parts
-    return {"updated_output": merged, "updated_mcp_output": None}
-
-
-def result_parts(output: object) -> dict[str, Any]:
-    """A replaced output as the parts of a tool result. Any other shape is its content."""
-    if isinstance(output, dict) and output and all(key in RESULT_PARTS for key in output):
-        return output
-    return {"content": output}
 
 
 def _halt(

@@ -14,9 +14,6 @@ if TYPE_CHECKING:
     from hookport.protocol.decision import Decision
     from hookport.protocol.table import EventLike, EventSpec
 
-RESULT_PARTS = ("content", "details", "isError")
-"""The parts of a tool's result that a hook may replace one by one, where `results_merge`."""
-
 
 class Dialect:
     """Claude Code's behaviour. A host that differs has a subclass that says in what."""
@@ -29,12 +26,18 @@ class Dialect:
     """Whether plain text on stdout reaches the model on every event, not only on some."""
     inputs_merge = False
     """Whether rewritten inputs are merged by argument. Otherwise the last replaces the rest."""
-    results_merge = False
-    """Whether the first hook to set each of `RESULT_PARTS` wins. Otherwise the last hook does."""
     halt_beats_deny = False
     """Whether a halt always refuses the pending call, and lets a refused Stop stop."""
     context_once = False
     """Whether the same context is given to the model only once in a session."""
+
+    def read_more(self, spec: EventSpec, answer: dict[str, Any]) -> dict[str, Any]:
+        """The fields of a decision that a script's JSON sets by keys that Claude Code lacks."""
+        return {}
+
+    def merge_outputs(self, decisions: list[Decision]) -> dict[str, Any]:
+        """The fields that combine the hooks' replaced outputs. With none, the last hook wins."""
+        return {}
 
 
 DEFAULT_DIALECT = Dialect()
@@ -56,7 +59,7 @@ class Host:
         title: What messages call it.
         effects: For each event that it delivers, the verdicts and `Decision` fields that it acts
             on, separated by spaces. A function of the event and the way in may stand instead.
-        exchanges: Its `Exchange` class for each way in. The first way is the usual one.
+        codecs: Its `Codec` for each way in. The first way is the usual one.
         layout: Its `Layout`, which says where it keeps hooks.
         installer: Its `Installer` class, which wires a policy in.
         driver: The class that starts it in tests, if there is one.
@@ -67,6 +70,20 @@ class Host:
         ignores: Names the fields of a decision that it ignores for their value alone.
         sender: Names the host that a payload really comes from, if another reads its files too.
         plugin_data: Gives the folder in which a plugin's scripts may keep data, by the plugin's id.
+        spelling: Given a payload and a tool's name or a matcher, writes that text as the host
+            would have. It changes nothing unless the payload is the host's own.
+        native: Whether the event table describes it. It then takes an answer as the table has it,
+            and other hosts are given what has the same effect there.
+        halts_at_once: Whether a halt refuses any action that is pending, and lets a Stop stop.
+        asks_about_rewrites: Whether an `ask` shows the user the rewritten call. Otherwise the user
+            would approve another call than the one that runs, so the `ask` denies.
+        runs_late_entries: Whether it runs an entry in the background and delivers the answer later.
+        loops_on_stop: Whether it would let a hook refuse Stop for ever, so that we must count.
+        joins_rounds: Whether the last message of a Stop holds the turn's earlier ones too, and
+            `stop_hook_active` cannot be relied on.
+        starts_scripts_in_project: Whether scripts start in the project's root. That is needed
+            where a call names its own folder, in which `./guard.sh` is missing or another file.
+        hidden_variables: Those by which a script would take a translated event for the host's own.
     """
 
     def __init__(
@@ -75,7 +92,7 @@ class Host:
         title: str,
         *,
         effects: Mapping[str, str] | Callable[[EventSpec, str], frozenset[str] | None],
-        exchanges: Mapping[str, str],
+        codecs: Mapping[str, str],
         layout: str,
         installer: str,
         wiring: Sequence[str],
@@ -86,18 +103,36 @@ class Host:
         ignores: Callable[[EventLike, Decision], Sequence[str]] = lambda event, decision: (),
         sender: Callable[[Mapping[str, Any]], str | None] = lambda payload: None,
         plugin_data: Callable[[str], str] | None = None,
+        spelling: Callable[[Mapping[str, Any], str], str] = lambda payload, text: text,
+        native: bool = False,
+        halts_at_once: bool = False,
+        asks_about_rewrites: bool = False,
+        runs_late_entries: bool = False,
+        loops_on_stop: bool = False,
+        joins_rounds: bool = False,
+        starts_scripts_in_project: bool = False,
+        hidden_variables: Sequence[str] = (),
     ) -> None:
         self.name = name
         self.title = title
-        self.ways_in = tuple(exchanges)
+        self.ways_in = tuple(codecs)
         self.wiring = tuple(wiring)
         self.not_covered = tuple(not_covered)
         self.dialect = dialect
         self.ignores = ignores
         self.sender = sender
+        self.spelling = spelling
+        self.native = native
+        self.halts_at_once = halts_at_once
+        self.asks_about_rewrites = asks_about_rewrites
+        self.runs_late_entries = runs_late_entries
+        self.loops_on_stop = loops_on_stop
+        self.joins_rounds = joins_rounds
+        self.starts_scripts_in_project = starts_scripts_in_project
+        self.hidden_variables = hidden_variables
         self._plugin_data = plugin_data
         self._effects = effects
-        self._exchanges = exchanges
+        self._codecs = codecs
         self._layout = layout
         self._installer = installer
         self._driver = driver
@@ -112,12 +147,12 @@ class Host:
         listed = self._effects.get(spec.name)
         return None if listed is None else frozenset(listed.split())
 
-    def exchange(self, via: str) -> Any:
-        """The `Exchange` class that reads its messages and writes its answers by this way in."""
-        if via not in self._exchanges:
+    def codec(self, via: str) -> Any:
+        """The `Codec` that reads its messages and writes its answers by this way in."""
+        if via not in self._codecs:
             ways = " or ".join(self.ways_in)
             raise HookportError(f"{self.title} is reached by {ways}, not by {via}")
-        return _imported(self._exchanges[via])
+        return _imported(self._codecs[via])
 
     def plugin_data_folder(self, plugin_id: str) -> str:
         """Where a plugin's scripts may keep data. A command hook asks, so the layout does not."""

@@ -26,18 +26,23 @@ class Mailbox:
         with self._lock:
             self._held.append(late)
 
+    def take(self, event: Event, only_rewakes: bool = False) -> list[LateAnswer]:
+        """Take out the answers that are held for the event's session."""
+        session = event.raw.get("session_id")
+        with self._lock:
+            due = [late for late in self._held if late.event.raw.get("session_id") == session]
+            due = [late for late in due if late.rewake or not only_rewakes]
+            self._held = [late for late in self._held if late not in due]
+        return due
+
     def deliver(self, event: Event, decision: Decision) -> Decision:
         """The decision, with the session's late answers added if this event can carry them."""
         if not self._held:
             return decision
         if not (self._can_carry(event, decision) or isinstance(event, SessionEnd)):
             return decision
-        with self._lock:
-            session = event.raw.get("session_id")
-            due = [late for late in self._held if late.event.raw.get("session_id") == session]
-            if isinstance(event, Stop):  # Context there starts another turn.
-                due = [late for late in due if late.rewake]
-            self._held = [late for late in self._held if late not in due]
+        # Context on a Stop starts another turn.
+        due = self.take(event, only_rewakes=isinstance(event, Stop))
         return fold_in(DEFAULT_DIALECT, event, [decision, *(late.decision for late in due)])
 
     def _can_carry(self, event: Event, decision: Decision) -> bool:

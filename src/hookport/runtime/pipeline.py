@@ -1,7 +1,9 @@
-"""The one path from a host's message to the decision that it is given.
+"""The one path from a host's message to its answer. Every way in takes it, so none can disagree.
 
-Every way in, and `replay`, reads the message with the host's `Exchange`, passes that through a
-`Pipeline`, and has the same exchange write the answer. So they cannot disagree.
+request = codec.decode(message)
+decision, outcomes = decide(rules, event, call)    # for each of the request's events
+decision, lost = fit(host, via, event, decision)
+answer = codec.encode(request, decision)
 """
 
 from __future__ import annotations
@@ -9,18 +11,23 @@ from __future__ import annotations
 import os
 
 from hookport import hosts
-from hookport.policy import decide as dispatch
+from hookport.codecs import Disk
+from hookport.errors import HookportError
+from hookport.policy.call import Call
+from hookport.policy.decide import decide, log, select
 from hookport.policy.policy import Policy, memory_for
-from hookport.protocol.fit import with_losses
+from hookport.protocol.decision import with_problem
+from hookport.protocol.fit import fit, loss_message
 from hookport.protocol.fold import fold_in
 from hookport.protocol.host import DEFAULT_DIALECT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Sequence
+    from typing import Any
 
-    from hookport.codecs.exchange import Exchange
-    from hookport.policy.call import Call
+    from hookport.codecs import Request
+    from hookport.policy.call import LateAnswer, RuleOutcome
     from hookport.policy.memory import SessionMemory
     from hookport.policy.rule import Rule
     from hookport.protocol.decision import Decision
@@ -28,9 +35,12 @@ if TYPE_CHECKING:
     from hookport.protocol.host import Dialect
     from hookport.runtime.mailbox import Mailbox
 
+DISK = Disk(os.path.lexists, os.walk)
+"""This machine's files, for a codec to ask about."""
+
 
 class Pipeline:
-    """Select, decide, combine, report and log. One instance serves all of a process's messages.
+    """Takes requests to decisions that are ready to encode. One serves all of a process's.
 
     Args:
         way_out: What tells the user how to go on when a broken guard blocks.
@@ -42,67 +52,108 @@ class Pipeline:
         self._mailbox = mailbox
         self._memories: dict[Dialect, SessionMemory | None] = {}
 
-    def select(self, exchange: Exchange, policies: Sequence[Policy]) -> list[list[Rule]]:
-        """For each of the exchange's events, the rules that apply to it."""
-        rules = [rule for policy in policies for rule in policy.rules(exchange.spec.name)]
-        return [dispatch.select(rules, event) for event in exchange.events]
-
-    def decide(
+    def call_for(
         self,
-        exchange: Exchange,
+        request: Request,
+        policies: Sequence[Policy],
+        on_late: Callable[[LateAnswer], object],
+        **options: Any,
+    ) -> Call:
+        """The call in which the policies answer the request. The options are those of `Call`."""
+        dialect = _dialect_for(request, policies)
+        memory = self._memories.setdefault(dialect, memory_for(dialect))
+        # A bridge also sends events that have no rules, and a command hook does not.
+        has_rules = any(policy.rules(request.spec.name) for policy in policies)
+        logs = has_rules and any(policy.logs for policy in policies)
+        return Call(request.host, request.via, on_late, dialect, memory, logs, **options)
+
+    def answer(
+        self,
+        request: Request,
         policies: Sequence[Policy],
         call: Call,
         selected: Sequence[Sequence[Rule]] | None = None,
         more: Callable[[], Iterable[Decision | None]] = tuple,
     ) -> Decision:
-        """The decision for `exchange.answer`, with whatever the host will not act on reported.
+        """The policies' decision, fitted to the host.
 
         Args:
-            exchange: The message.
+            request: The host's message, decoded.
             policies: Those that answer it, in order.
-            call: Carries cancellation and late answers, and collects each rule's outcome.
-            selected: The result of `select`, if the caller needed it first or narrowed it.
+            call: From `call_for`. The caller may cancel it.
+            selected: The result of `rules_for`, if the caller needed it first or narrowed it.
             more: Is asked, once the rules have run, for what the way in has to say itself.
         """
-        if selected is None:
-            selected = self.select(exchange, policies)
-        dialect = _dialect_for(exchange, policies)
-        if dialect not in self._memories:
-            self._memories.setdefault(dialect, memory_for(dialect))
-        call.memory = self._memories[dialect]
-        call.logs = any(policy.logs for policy in policies)
-        if call.logs:  # A bridge also sends events that have no rules, and a command hook does not.
-            call.logs = any(policy.rules(exchange.spec.name) for policy in policies)
-        call.starts_scripts_in_project = exchange.starts_scripts_in_project
-        call.source = (exchange.host.name, exchange.via)
-        decisions = [
-            dispatch.decide(rules, event, call, dialect)
-            for event, rules in zip(exchange.events, selected, strict=True)
-        ]
-        notices = [notice for policy in policies for notice in policy.notices()]
-        event = exchange.events[0]
-        decision = fold_in(dialect, event, [exchange.combine(decisions), *notices, *more()])
-        if self._mailbox:
-            decision = self._mailbox.deliver(event, decision)
-        decision = self.report(exchange, decision)
-        dispatch.log(call, exchange.events, decision)
-        return decision
+        first = request.events[0]
+        this_round = None
+        if request.spec.stopping and request.host.loops_on_stop:
+            from hookport.runtime.stops import Round
 
-    def report(self, exchange: Exchange, decision: Decision) -> Decision:
-        """Tell the user what the host will not act on, and the way out if a failure blocks."""
+            this_round = Round(first, request.host.joins_rounds)
+
+        decisions: list[Decision] = []
+        outcomes: list[RuleOutcome] = []
+        selected = selected or rules_for(request, policies)
+        for event, rules in zip(request.events, selected, strict=True):
+            decision, parts = decide(rules, event, call)
+            decisions.append(decision)
+            outcomes += parts
+        decision = request.merge(request, decisions)
+        if this_round:
+            decision = this_round.limited(decision)
+
+        notices = [notice for policy in policies for notice in policy.notices()]
+        decision = fold_in(call.dialect, first, [decision, *notices, *more()])
+        if self._mailbox:
+            decision = self._mailbox.deliver(first, decision)
+        fitted = self.fitted(request, decision)
+        log(call, request.events, decision.replace(problems=fitted.problems), outcomes)
+        return fitted
+
+    def fitted(self, request: Request, decision: Decision) -> Decision:
+        """The decision as the host can carry it, with word of losses and of any way out."""
+        host, via, event = request.host, request.via, request.events[0]
         is_broken = bool(decision.problems) and decision.verdict == "deny"
         message = decision.user_message or ""
         if is_broken and self._way_out not in message:
             decision = decision.replace(user_message=f"{message}\n{self._way_out}".strip())
-        return with_losses(exchange.host, exchange.via, exchange.events[0], decision)
+
+        decision, lost = fit(host, via, event, decision)
+        if problem := loss_message(host, via, event, lost):
+            decision = with_problem(decision, problem)
+        would_spare_a_question = "allow" in lost and "allow" in request.spec.effects
+        if would_spare_a_question and is_first_time(event, "allow"):
+            no_effect = f"`allow` has no effect on {request.spec.name} in {host.title}"
+            decision = with_problem(decision, f"hookport: {no_effect}, so its own approval decides")
+        return decision
 
 
-def _dialect_for(exchange: Exchange, policies: Sequence[Policy]) -> Dialect:
+def rules_for(request: Request, policies: Sequence[Policy]) -> list[list[Rule]]:
+    """For each of the request's events, the rules that apply to it."""
+    rules = [rule for policy in policies for rule in policy.rules(request.spec.name)]
+    return [select(rules, event) for event in request.events]
+
+
+def is_first_time(event: Event, loss: str) -> bool:
+    """Whether to tell of a loss that comes up on call after call: once a session for each event."""
+    from hookport.session.state import SessionState
+
+    key = f"{event.hook_event_name} {loss}"
+    try:
+        with SessionState(f"{event.raw.get('session_id')}-notices") as told:
+            is_new = key not in told
+            told[key] = True
+    except (HookportError, OSError):
+        return True  # With nowhere to note it, it is told every time.
+    return is_new
+
+
+def _dialect_for(request: Request, policies: Sequence[Policy]) -> Dialect:
     """That of a policy written for a particular hook system, or else that of the running host."""
     for policy in reversed(policies):
         if policy.dialect is not DEFAULT_DIALECT:
             return policy.dialect
-    return exchange.host.dialect
+    return request.host.dialect
 
 
 def way_out(scope: str, host: str = hosts.DEFAULT) -> str:

@@ -7,7 +7,9 @@ import re
 import time
 
 from hookport import hosts
+from hookport.codecs import Message
 from hookport.codecs.payload import decode_object, to_command_input
+from hookport.runtime.pipeline import DISK
 from hookport.session.files import write_atomically
 from hookport.session.storage import recordings_folder
 
@@ -22,12 +24,12 @@ def record(stdin: bytes, folder: str | os.PathLike[str] | None, host: str = host
     """
     payload = decode_object(stdin)
     sender = hosts.get(hosts.get(host).sender(payload) or host)
-    exchange = sender.exchange("command")(sender, "", payload)
-    folder = folder or recordings_folder(exchange.events[0].project)
+    request = sender.codec("command").decode(Message(sender, "command", "", payload, disk=DISK))
+    folder = folder or recordings_folder(request.events[0].project)
     if sender.name == hosts.DEFAULT:
-        _save(folder, exchange.events[0].hook_event_name, stdin)
-    elif not exchange.is_answered_elsewhere(""):
-        for event in exchange.events:
+        _save(folder, request.events[0].hook_event_name, stdin)
+    elif not request.is_extra:
+        for event in request.events:
             _save(folder, event.hook_event_name, to_command_input(event, event).encode())
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from hookport import hosts
-from hookport.policy.call import Call
+from hookport.codecs import Message
 from hookport.policy.loading import LoadError, load_policy, refusing
 from hookport.policy.policy import Policy
 from hookport.protocol.table import TABLE, EventSpec
@@ -85,16 +85,18 @@ class _Callbacks:
         self._pipeline = Pipeline(mailbox=mailbox)
 
     def for_event(self, spec: EventSpec) -> Any:
+        import asyncio
+
         from hookport.policy.awaiting import off_the_loop
 
         host = hosts.get(hosts.DEFAULT)
+        codec, pipeline, policies = host.codec("sdk"), self._pipeline, [self._policy]
 
         async def callback(payload: dict[str, Any], _tool_use_id: object, _context: object) -> Any:
-            exchange = host.exchange("sdk")(host, spec.name, payload)
-            call = Call(self._mailbox.put)
-            decision = await off_the_loop(
-                lambda: self._pipeline.decide(exchange, [self._policy], call), call
-            )
-            return exchange.answer(decision)
+            request = codec.decode(Message(host, "sdk", spec.name, payload))
+            loop = asyncio.get_running_loop()
+            call = pipeline.call_for(request, policies, self._mailbox.put, loop=loop)
+            decision = await off_the_loop(lambda: pipeline.answer(request, policies, call), call)
+            return codec.encode(request, decision)
 
         return callback

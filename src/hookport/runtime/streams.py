@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import sys
 from os import _exit  # This stays the real one while `without_silent_exit` is in force.
@@ -14,12 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import NoReturn, TypeVar
 
-    from hookport.policy.call import Call
-
     T = TypeVar("T")
-
-EXIT_SECONDS = 2.0
-"""How long a hook that has answered waits for a rule's threads and exit handlers."""
 
 
 def claim_stdout() -> int:
@@ -88,26 +82,3 @@ def exit_now(code: int) -> NoReturn:
     if process := sys.modules.get("hookport.scripts.process"):
         process.end_all()
     _exit(code)
-
-
-def leave(code: int, call: Call) -> NoReturn:
-    """Exit as Python does, but not later than the host would wait: a timeout voids the answer."""
-    call.wait_for_background()
-    if call.abandoned_a_rule:
-        exit_now(code)
-    if _has_nothing_to_finish():  # Taking the interpreter apart is a twentieth of a call.
-        sys.stdout.flush()
-        sys.stderr.flush()
-        _exit(code)
-    if threading := sys.modules.get("threading"):
-        limit = threading.Timer(EXIT_SECONDS, exit_now, [code])
-        limit.daemon = True
-        limit.start()
-    sys.exit(code)
-
-
-def _has_nothing_to_finish() -> bool:
-    """Whether there is no thread, exit handler, open file or other object with a finalizer."""
-    if "threading" in sys.modules or "atexit" in sys.modules:
-        return False
-    return not any(hasattr(kind, "__del__") for kind in set(map(type, gc.get_objects())))

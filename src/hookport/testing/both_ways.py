@@ -8,10 +8,9 @@ import subprocess
 import sys
 from collections.abc import Iterable
 
-from hookport.codecs.command import read_command_output, to_command_output
+from hookport.codecs.answers import losses, read_command_output, to_command_output
 from hookport.codecs.effects import effect_of
 from hookport.codecs.payload import to_command_input
-from hookport.hosts import losses
 from hookport.policy.loading import load_policy
 from hookport.policy.policy import Policy
 from hookport.protocol.decision import Decision

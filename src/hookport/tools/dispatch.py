@@ -13,7 +13,7 @@ from hookport.config.layout import whose_hooks
 from hookport.errors import HookportError
 from hookport.policy.loading import LoadError
 from hookport.policy.policy import Policy
-from hookport.runtime.dispatching import Dispatcher
+from hookport.runtime.dispatching import dispatcher
 from hookport.session.project import start_folder
 
 TYPE_CHECKING = False
@@ -31,11 +31,11 @@ def dispatch_configured(
 ) -> NoReturn:
     """Answer the event on stdin with the configured hooks. The arguments are those of the flags."""
     try:
-        hook = Dispatcher(host, False, {}, event=event, seconds=seconds, scope=scope)
+        hook = dispatcher(host, False, {}, event=event, seconds=seconds, scope=scope)
     except HookportError as error:
         print(f"hookport: {error}", file=sys.stderr)
         sys.exit(2)  # A host would go ahead on any other code.
-    hook.serve(lambda event: policy_to_dispatch(None, host, scope, event))
+    hook.serve(lambda event: [policy_to_dispatch(None, host, scope, event)])
 
 
 def policy_to_dispatch(target: Target | None, host: str, scope: str | None, event: Event) -> Policy:

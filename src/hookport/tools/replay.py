@@ -9,16 +9,17 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
+from hookport.codecs import Message, Request
 from hookport.codecs.effects import Effect, effect_of
-from hookport.codecs.exchange import Exchange
 from hookport.errors import HookportError
-from hookport.policy.call import Call, LateAnswer, RuleOutcome
-from hookport.policy.decide import outcomes_of
+from hookport.policy.call import LateAnswer, RuleOutcome
+from hookport.policy.decide import decide, with_the_rest
 from hookport.policy.rule import Rule
 from hookport.policy.script import ScriptRule
 from hookport.protocol.decision import Decision
 from hookport.protocol.events import Event
-from hookport.protocol.fit import with_losses
+from hookport.protocol.fit import fit, loss_message
+from hookport.protocol.fold import fold_in
 from hookport.protocol.table import name_of
 from hookport.runtime.pipeline import Pipeline
 from hookport.tools.fixtures import Fixture
@@ -88,14 +89,8 @@ def replay(
     """
     if spares and any(rule.prestart for rule in runner.scripts()):
         jobs = 1  # A script has only one spare.
-    work = partial(_result_of, runner, _ReplayPipeline(), explain=explain, spares=spares)
+    work = partial(_result_of, runner, Pipeline(), explain=explain, spares=spares)
     return runner.each(work, fixtures, jobs)
-
-
-class _ReplayPipeline(Pipeline):
-    def report(self, exchange: Exchange, decision: Decision) -> Decision:
-        """What a host ignores is no failure of a hook, so a result lists it apart."""
-        return decision
 
 
 def _result_of(
@@ -106,17 +101,17 @@ def _result_of(
     except HookportError as error:
         return Result(fixture, "?", {}, [str(error)])
     # A fixture is already in the terms that rules are shown, so there is nothing to translate.
-    exchange = Exchange(runner.host, name_of(event), event.raw)
-    exchange.via = runner.host.ways_in[0]
-    (event,) = exchange.events
+    host, via = runner.host, runner.host.ways_in[0]
+    request = Request(Message(host, via, name_of(event), event.raw), [event.raw])
     late: list[LateAnswer] = []
-    call = Call(late.append)
-    call.resident = spares
-    call.keeps_printed = explain
+    call = pipeline.call_for(
+        request, [runner.policy], late.append, explains=explain, resident=spares
+    )
     rules = runner.rules_for(event)
     with _started_ahead(rules if spares else [], event) as spare_problems:
         started = time.perf_counter()
-        decision = pipeline.decide(exchange, [runner.policy], call, [rules])
+        decision, outcomes = decide(rules, event, call)
+        decision = fold_in(call.dialect, event, [decision, *runner.policy.notices()])
         seconds = time.perf_counter() - started
         call.wait_for_background()
 
@@ -126,14 +121,13 @@ def _result_of(
         name = "rewake" if answer.rewake else "late_context"
         effect[name] = [*effect.get(name, ()), *answer.decision.context]
         problems += answer.decision.problems
-    outcomes = call.outcomes
     if explain:
-        of_its_kind = [rule for rule in runner.rules if rule.spec.name == exchange.name]
-        outcomes = outcomes_of(of_its_kind, event, call)
-    reported = with_losses(runner.host, exchange.via, event, decision)
-    losses = [text for text in reported.problems if text not in decision.problems]
+        of_its_kind = [rule for rule in runner.rules if rule.spec.name == name_of(event)]
+        outcomes = with_the_rest(of_its_kind, event, outcomes)
+    _, lost = fit(host, via, event, decision)
+    losses = [text] if (text := loss_message(host, via, event, lost)) else []
     parts = [_part_of(outcome) for outcome in outcomes]
-    return Result(fixture, exchange.name, effect, problems, seconds, parts, losses)
+    return Result(fixture, name_of(event), effect, problems, seconds, parts, losses)
 
 
 def _effect_of(event: Event, decision: Decision) -> Effect:

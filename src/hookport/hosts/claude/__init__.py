@@ -62,10 +62,13 @@ HOST = Host(
     ignores=_ignores,
     sender=_sender,
     plugin_data=_plugin_data,
-    exchanges={
-        "command": "hookport.hosts.claude.copies:HookExchange",
-        "mod": "hookport.codecs.in_process:ModExchange",
-        "sdk": "hookport.codecs.in_process:SdkExchange",
+    native=True,
+    asks_about_rewrites=True,
+    runs_late_entries=True,
+    codecs={
+        "command": "hookport.codecs.command:CODEC",
+        "mod": "hookport.codecs.mod:CODEC",
+        "sdk": "hookport.codecs.command:SDK_CODEC",
     },
     layout="hookport.hosts.claude.files:LAYOUT",
     installer="hookport.hosts.claude.install:Installer",

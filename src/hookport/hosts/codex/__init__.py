@@ -1,7 +1,25 @@
 """Codex CLI, which reaches a policy through command hooks that the user has reviewed."""
 
-from hookport.codecs.hook_codec import HookCodec
+from __future__ import annotations
+
+import re
+
+from hookport.hosts.shared.public import HookCodec
 from hookport.protocol.host import Host
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+
+def _spelling(payload: Mapping[str, Any], text: str) -> str:
+    """Codex writes the MCP server `my-server` as `my_server`."""
+    if not payload.get("tool_name_lacks_dashes"):
+        return text
+    # A dash between brackets makes a range, and stays.
+    return re.sub(r"(\[[^\]]*\])|\\?-", lambda found: found[1] or "_", text)
+
 
 HOST = Host(
     "codex",
@@ -20,7 +38,11 @@ HOST = Host(
         "PreCompact": "user_message deny",
         "PostCompact": "user_message",
     },
-    exchanges={"command": "hookport.hosts.codex.codec:CodexHook"},
+    halts_at_once=True,
+    loops_on_stop=True,
+    starts_scripts_in_project=True,
+    spelling=_spelling,
+    codecs={"command": "hookport.hosts.codex.codec:CODEC"},
     layout="hookport.hosts.codex.files:LAYOUT",
     installer="hookport.hosts.codex.install:Installer",
     driver="hookport.hosts.codex.driver:Codex",

@@ -6,12 +6,13 @@ from typing import Any, Literal
 
 import msgspec
 
+from hookport.codecs import Request
 from hookport.codecs.command import CommandRun
-from hookport.codecs.host_tools import without
-from hookport.codecs.native_hooks import failed, native_call, result_text, shown_rewrite
-from hookport.codecs.patches import patch_text
 from hookport.errors import HookportError
-from hookport.hosts.codex.codec import TOOLS, CodexHook
+from hookport.hosts.codex.codec import TOOLS, show
+from hookport.hosts.shared.calls import without
+from hookport.hosts.shared.native_hooks import failed, native_call, result_text, shown_rewrite
+from hookport.hosts.shared.patches import patch_text
 from hookport.protocol.decision import NOTHING, Decision
 
 
@@ -66,25 +67,25 @@ _BLOCKING = ("PreToolUse", "PostToolUse", "UserPromptSubmit", "Stop", "SubagentS
 _WITH_CONTEXT = ("PreToolUse", "PostToolUse", "UserPromptSubmit", "SessionStart", "SubagentStart")
 
 
-def read_answer(exchange: CodexHook, run: CommandRun) -> Decision:
+def read_answer(request: Request, run: CommandRun) -> Decision:
     """What Codex does after this run, unless the handler has `"onFailure": "block"`."""
-    name, text = exchange.spec.name, run.stdout.strip()
+    name, text = request.spec.name, run.stdout.strip()
     if run.exit_code == 2 and run.stderr.strip() and name in (*_BLOCKING, "PermissionRequest"):
         return _blocked(name, run.stderr.strip())
     if run.exit_code != 0:
         return failed(f"the hook ended with exit code {run.exit_code}")
-    if text.startswith(("{", "[")) or (text and exchange.spec.stopping):
+    if text.startswith(("{", "[")) or (text and request.spec.stopping):
         try:
             answer = msgspec.json.decode(text.encode(errors="replace"), type=_Answer)
-            return _decision(exchange, answer)
+            return _decision(request, answer)
         except (msgspec.DecodeError, HookportError, RecursionError) as error:
             return failed(f"Codex drops this answer to {name}: {error}")
-    takes_text = name in _WITH_CONTEXT and not exchange.spec.has_tool
+    takes_text = name in _WITH_CONTEXT and not request.spec.has_tool
     return Decision(context=text) if takes_text else NOTHING
 
 
-def _decision(exchange: CodexHook, answer: _Answer) -> Decision:
-    name = exchange.spec.name
+def _decision(request: Request, answer: _Answer) -> Decision:
+    name = request.spec.name
     own = answer.hook_specific_output or _Own(name)
     for refused, what in _rules(name, answer, own):
         if refused:
@@ -101,7 +102,7 @@ def _decision(exchange: CodexHook, answer: _Answer) -> Decision:
     elif answer.decision:
         decision = _blocked(name, answer.reason)
     elif own.updated_input is not None:
-        decision = Decision(updated_input=shown_rewrite(exchange, own.updated_input))
+        decision = Decision(updated_input=shown_rewrite(request, show, own.updated_input))
     return decision.replace(
         context=own.additional_context or (), user_message=answer.system_message
     )

@@ -1,6 +1,6 @@
 """GitHub Copilot CLI, which reaches a policy through command hooks."""
 
-from hookport.codecs.hook_codec import HookCodec
+from hookport.hosts.shared.public import HookCodec
 from hookport.protocol.host import Host
 
 HOST = Host(
@@ -20,7 +20,12 @@ HOST = Host(
         "PreCompact": "",
         "Notification": "",
     },
-    exchanges={"command": "hookport.hosts.copilot.codec:CopilotHook"},
+    halts_at_once=True,
+    loops_on_stop=True,  # It has a limit for Stop, but none for SubagentStop.
+    starts_scripts_in_project=True,
+    # A hook in Claude Code's settings stands down on seeing this, but we give it a translation.
+    hidden_variables=("COPILOT_PROJECT_DIR",),
+    codecs={"command": "hookport.hosts.copilot.codec:CODEC"},
     layout="hookport.hosts.copilot.files:LAYOUT",
     installer="hookport.hosts.copilot.install:Installer",
     driver="hookport.hosts.copilot.driver:Copilot",

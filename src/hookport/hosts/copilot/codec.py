@@ -4,26 +4,28 @@ from __future__ import annotations
 
 import re
 
-from hookport.codecs.host_tools import (
+from hookport.codecs import Codec, Message, Request
+from hookport.codecs.command import CommandRun
+from hookport.codecs.payload import decode_object
+from hookport.hosts.shared.calls import (
     Renamed,
     ShownCall,
     Tool,
     as_it_is,
     mcp_name,
     patch_calls,
+    paths_from,
+    text_blocks,
     with_line_range,
     without,
 )
-from hookport.codecs.payload import decode_object
-from hookport.codecs.tool_results import text_blocks
-from hookport.codecs.translated_hook import TranslatedHook, json_line, present
+from hookport.hosts.shared.hooks import hook_request, output_text, present, printing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from hookport.codecs.host_tools import Arguments
-    from hookport.codecs.tool_results import Blocks
+    from hookport.hosts.shared.calls import Arguments, Blocks
     from hookport.protocol.decision import Decision
 
 _FILE = {"path": Renamed("file_path")}
@@ -96,121 +98,116 @@ _EVENT_BY_FIELD = {
 }
 
 
-class CopilotHook(TranslatedHook):
-    """Reads both of Copilot's spellings, and answers at the top level, which both of them take."""
+def _decode(message: Message) -> Request:
+    """Read either of Copilot's spellings."""
+    # The timestamp goes, or a script that is given this event would take it for Copilot's own.
+    fields = without(_snake_case(message.body), "timestamp")
+    if "tool_args" in fields:
+        fields["tool_input"] = fields.pop("tool_args")
+    if isinstance(text := fields.get("tool_input"), str):
+        is_json = text.lstrip().startswith("{")
+        fields["tool_input"] = decode_object(text) if is_json else {"input": text}
+    implied = (event for field, event in _EVENT_BY_FIELD.items() if field in fields)
+    fields.setdefault("hook_event_name", next(implied, message.name))
+    if "response" in fields:
+        fields.setdefault("last_assistant_message", fields["response"])
+    for (key, native), value in VALUES.items():
+        if fields.get(key) == native:
+            fields[key] = value
+    # A subagent raises these two besides SubagentStart and SubagentStop.
+    is_doubled = fields["hook_event_name"] in ("UserPromptSubmit", "Stop")
+    return hook_request(message, fields, show, _result, is_doubled and bool(fields.get("agent_id")))
 
-    limits_stops = True  # Copilot has a limit for Stop, but none for SubagentStop.
-    # A hook in Claude Code's settings stands down on seeing this, but we give it a translation.
-    hidden_variables = ("COPILOT_PROJECT_DIR",)
 
-    def fields(self) -> dict[str, Any]:
-        """The message under Claude Code's names."""
-        # The timestamp goes, or a script that is given this event would take it for Copilot's own.
-        fields = without(_snake_case(self.message), "timestamp")
-        if "tool_args" in fields:
-            fields["tool_input"] = fields.pop("tool_args")
-        if isinstance(text := fields.get("tool_input"), str):
-            is_json = text.lstrip().startswith("{")
-            fields["tool_input"] = decode_object(text) if is_json else {"input": text}
-        implied = (event for field, event in _EVENT_BY_FIELD.items() if field in fields)
-        fields.setdefault("hook_event_name", next(implied, self.name))
-        if "response" in fields:
-            fields.setdefault("last_assistant_message", fields["response"])
-        for (key, native), value in VALUES.items():
-            if fields.get(key) == native:
-                fields[key] = value
-        return fields
+def show(message: Message, tool: str, given: Arguments) -> list[ShownCall]:
+    """The calls that rules are shown for one of Copilot's."""
+    name = _REPORTED_AS.get(tool, tool)
+    if name == "Edit":
+        return _edits(message, given)
+    if name == "Read":
+        return [_read(message, given)]
+    if name in ("Grep", "Glob"):
+        return _searches(message, TOOLS[name], given)
+    if name in TOOLS:
+        return [TOOLS[name].show(given, paths_from(message))]
+    return [as_it_is(each, given) for each in _mcp_names(name) or [name]]
 
-    @property
-    def is_extra(self) -> bool:
-        """A subagent raises these two besides SubagentStart and SubagentStop."""
-        is_subagent = bool(self.events[0].raw.get("agent_id"))
-        return is_subagent and self.spec.name in ("UserPromptSubmit", "Stop")
 
-    def show(self, tool: str, given: Arguments) -> list[ShownCall]:
-        """The calls that rules are shown for one of Copilot's."""
-        name = _REPORTED_AS.get(tool, tool)
-        if name == "Edit":
-            return self._edits(given)
-        if name == "Read":
-            return [self._read(given)]
-        if name in ("Grep", "Glob"):
-            return self._searches(TOOLS[name], given)
-        if name in TOOLS:
-            return [TOOLS[name].show(given, self.absolute)]
-        return [as_it_is(each, given) for each in _mcp_names(name) or [name]]
+def _edits(message: Message, given: Arguments) -> list[ShownCall]:
+    """Three tools, and the request for leave to change any file, are reported as Edit."""
+    if patches := [str(given[key]) for key in ("input", "patch") if key in given]:
+        from hookport.hosts.shared.patches import envelope_changes
 
-    def _edits(self, given: Arguments) -> list[ShownCall]:
-        """Three tools, and the request for leave to change any file, are reported as Edit."""
-        if patches := [str(given[key]) for key in ("input", "patch") if key in given]:
-            from hookport.codecs.patches import envelope_changes
+        calls = patch_calls(envelope_changes("\n".join(patches)), paths_from(message))
+        if "path" in given:  # Then either tool may have been called, so rules see both.
+            calls += _edits(message, without(given, "input", "patch"))
+        return calls
+    if "diff" in given and "path" not in given:
+        from hookport.hosts.shared.patches import unified_change
 
-            calls = patch_calls(envelope_changes("\n".join(patches)), self.absolute)
-            if "path" in given:  # Then either tool may have been called, so rules see both.
-                calls += self._edits(without(given, "input", "patch"))
-            return calls
-        if "diff" in given and "path" not in given:
-            from hookport.codecs.patches import unified_change
+        change = unified_change(str(given.get("file_path")), str(given["diff"]))
+        return patch_calls([change], paths_from(message))
+    edit = TOOLS["Edit"].show(given, paths_from(message))
+    if given.get("command") == "create":  # To `edit` this argument means nothing, so show both.
+        return [TOOLS["Write"].show(given, paths_from(message)), edit]
+    if given.get("command") == "view":
+        return [_read(message, given), edit]
+    return [edit]
 
-            change = unified_change(str(given.get("file_path")), str(given["diff"]))
-            return patch_calls([change], self.absolute)
-        edit = TOOLS["Edit"].show(given, self.absolute)
-        if given.get("command") == "create":  # To `edit` this argument means nothing, so show both.
-            return [TOOLS["Write"].show(given, self.absolute), edit]
-        if given.get("command") == "view":
-            return [self._read(given), edit]
-        return [edit]
 
-    def _read(self, given: Arguments) -> ShownCall:
-        call = TOOLS["Read"].show(without(given, "view_range"), self.absolute)
-        match given.get("view_range"):
-            case [first, last]:
-                return with_line_range(call, first, last, view_range)
-        return with_line_range(call, None, None, view_range)
+def _read(message: Message, given: Arguments) -> ShownCall:
+    call = TOOLS["Read"].show(without(given, "view_range"), paths_from(message))
+    match given.get("view_range"):
+        case [first, last]:
+            return with_line_range(call, first, last, view_range)
+    return with_line_range(call, None, None, view_range)
 
-    def _searches(self, tool: Tool, given: Arguments) -> list[ShownCall]:
-        """One call for each place that is searched. Copilot also takes `path` for `paths`."""
-        places = given.get("paths") or given.get("path")
-        others = without(given, "paths", "path")
-        if not places:
-            return [tool.show(others, self.absolute)]
-        listed = places if isinstance(places, list) else [places]
-        return [tool.show(others | {"paths": place}, self.absolute) for place in listed]
 
-    def result(self, fields: dict[str, Any]) -> tuple[Blocks, bool]:
-        """To Copilot a command succeeds whatever its exit code, which is only in the text."""
-        if fields["hook_event_name"] == "PostToolUseFailure":
-            return text_blocks(str(fields.get("error", ""))), True
-        text = str(_snake_case(fields.get("tool_result") or {}).get("text_result_for_llm", ""))
-        if str(fields.get("tool_name")).lower() not in ("bash", "powershell"):
-            return text_blocks(text), False
-        output, _, last = text.rpartition("\n")
-        ending = re.fullmatch(r"<shellId: .* completed with exit code (-?\d+)>", last)
-        if not ending:
-            return text_blocks(text), False
-        if ending[1] == "0":
-            return text_blocks(output), False
-        return text_blocks(f"Exit code {ending[1]}\n{output}".rstrip()), True
+def _searches(message: Message, tool: Tool, given: Arguments) -> list[ShownCall]:
+    """One call for each place that is searched. Copilot also takes `path` for `paths`."""
+    places = given.get("paths") or given.get("path")
+    others = without(given, "paths", "path")
+    if not places:
+        return [tool.show(others, paths_from(message))]
+    listed = places if isinstance(places, list) else [places]
+    return [tool.show(others | {"paths": place}, paths_from(message)) for place in listed]
 
-    def encode(self, decision: Decision) -> str:
-        """A line of progress is the one way to show the user text, and comes before the answer."""
-        answer = present(
-            additionalContext="\n".join(decision.context) or None,
-            modifiedArgs=decision.updated_input,
-        )
-        reason = None if decision.verdict == "allow" else decision.reason
-        if self.spec.name == "PreToolUse":
-            answer |= present(permissionDecision=decision.verdict, permissionDecisionReason=reason)
-        elif self.spec.name == "PermissionRequest":
-            answer |= present(behavior=decision.verdict, message=reason)
-        elif decision.verdict:
-            answer |= {"decision": "block", "reason": reason}
-        if output := decision.updated_output:
-            answer["modifiedResult"] = {"resultType": "success", "textResultForLlm": output}
-        lines = [answer] if answer else []
-        if decision.user_message:
-            lines.insert(0, {"type": "progress", "message": decision.user_message})
-        return "".join(map(json_line, lines))
+
+def _result(fields: dict[str, Any]) -> tuple[Blocks, bool]:
+    """To Copilot a command succeeds whatever its exit code, which is only in the text."""
+    if fields["hook_event_name"] == "PostToolUseFailure":
+        return text_blocks(str(fields.get("error", ""))), True
+    text = str(_snake_case(fields.get("tool_result") or {}).get("text_result_for_llm", ""))
+    if str(fields.get("tool_name")).lower() not in ("bash", "powershell"):
+        return text_blocks(text), False
+    output, _, last = text.rpartition("\n")
+    ending = re.fullmatch(r"<shellId: .* completed with exit code (-?\d+)>", last)
+    if not ending:
+        return text_blocks(text), False
+    if ending[1] == "0":
+        return text_blocks(output), False
+    return text_blocks(f"Exit code {ending[1]}\n{output}".rstrip()), True
+
+
+def _encode(request: Request, decision: Decision) -> CommandRun:
+    """Answer at the top level, which both of Copilot's spellings take."""
+    answer = present(
+        additionalContext="\n".join(decision.context) or None,
+        modifiedArgs=decision.updated_input,
+    )
+    reason = None if decision.verdict == "allow" else decision.reason
+    if request.spec.name == "PreToolUse":
+        answer |= present(permissionDecision=decision.verdict, permissionDecisionReason=reason)
+    elif request.spec.name == "PermissionRequest":
+        answer |= present(behavior=decision.verdict, message=reason)
+    elif decision.verdict:
+        answer |= {"decision": "block", "reason": reason}
+    if output := output_text(decision):
+        answer["modifiedResult"] = {"resultType": "success", "textResultForLlm": output}
+    lines = [answer] if answer else []
+    if decision.user_message:  # A line of progress is the one way to show the user text.
+        lines.insert(0, {"type": "progress", "message": decision.user_message})
+    return printing(decision, *lines)
 
 
 def _snake_case(fields: dict[str, Any]) -> dict[str, Any]:
@@ -231,3 +228,6 @@ def _mcp_names(tool: str) -> list[str]:
         return [mcp_name(*tool.split("/", 1))]
     dashes = [index for index, character in enumerate(tool) if character == "-"]
     return [mcp_name(tool[:index], tool[index + 1 :]) for index in dashes]
+
+
+CODEC = Codec(_decode, _encode)

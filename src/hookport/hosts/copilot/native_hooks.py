@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from hookport.codecs import Request
 from hookport.codecs.command import CommandRun
-from hookport.codecs.host_tools import with_line_range, without
-from hookport.codecs.native_hooks import (
+from hookport.hosts.copilot.codec import TOOLS, VALUES, show, view_range
+from hookport.hosts.shared.calls import with_line_range, without
+from hookport.hosts.shared.native_hooks import (
     failed,
     json_value,
     native_call,
@@ -15,7 +17,6 @@ from hookport.codecs.native_hooks import (
     shown_rewrite,
     text_at,
 )
-from hookport.hosts.copilot.codec import TOOLS, VALUES, CopilotHook, view_range
 from hookport.protocol.decision import NOTHING, Decision
 
 
@@ -46,9 +47,9 @@ def _call(payload: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     return native_call(TOOLS, payload)
 
 
-def read_answer(exchange: CopilotHook, run: CommandRun) -> Decision:
+def read_answer(request: Request, run: CommandRun) -> Decision:
     """What Copilot does after this run. An exit code of None stands for a hook that timed out."""
-    name = exchange.spec.name
+    name = request.spec.name
     if run.exit_code not in (0, 2):
         broken = failed(f"the hook ended with exit code {run.exit_code}")
         if name == "PreToolUse" and run.exit_code is not None:
@@ -62,23 +63,23 @@ def read_answer(exchange: CopilotHook, run: CommandRun) -> Decision:
         else:
             rest.append(line)
     answer = json_value("\n".join(rest))
-    decision = _decision(exchange, answer if isinstance(answer, dict) else {}, run.exit_code == 2)
-    if run.exit_code == 2 and not exchange.spec.holds_call:
+    decision = _decision(request, answer if isinstance(answer, dict) else {}, run.exit_code == 2)
+    if run.exit_code == 2 and not request.spec.holds_call:
         messages.append(run.stderr)
     return decision.replace(user_message="\n".join(messages))
 
 
-def _decision(exchange: CopilotHook, answer: dict[str, Any], exited_2: bool) -> Decision:
-    name = exchange.spec.name
+def _decision(request: Request, answer: dict[str, Any], exited_2: bool) -> Decision:
+    name = request.spec.name
     if name == "PreToolUse":
-        return _before_call(exchange, answer, exited_2)
+        return _before_call(request, answer, exited_2)
     if name == "PermissionRequest":
         verdict: Any = "deny" if exited_2 else text_at(answer, "behavior")
         known = verdict in ("allow", "deny")
         return Decision(verdict=verdict, reason=text_at(answer, "message")) if known else NOTHING
-    effects = exchange.host.effects(exchange.spec) or frozenset()
+    effects = request.host.effects(request.spec) or frozenset()
     decision = NOTHING
-    if "context" in effects and not exchange.spec.stopping:
+    if "context" in effects and not request.spec.stopping:
         decision = Decision(context=text_at(answer, "additionalContext") or ())
     blocks, reason = answer.get("decision") == "block", text_at(answer, "reason")
     if name == "PostToolUse":
@@ -90,18 +91,18 @@ def _decision(exchange: CopilotHook, answer: dict[str, Any], exited_2: bool) -> 
         # The hook did not accept the prompt as it is, and no decision can say what replaces it.
         problem = "a hook replaced the prompt, which only Copilot can do"
         return failed(problem).replace(verdict="deny", reason=problem)
-    if blocks and (name == "UserPromptSubmit" or exchange.spec.stopping):
+    if blocks and (name == "UserPromptSubmit" or request.spec.stopping):
         return decision.replace(verdict="deny", reason=reason)
     return decision
 
 
-def _before_call(exchange: CopilotHook, answer: dict[str, Any], exited_2: bool) -> Decision:
+def _before_call(request: Request, answer: dict[str, Any], exited_2: bool) -> Decision:
     if exited_2:
         reason = text_at(answer, "permissionDecisionReason") or "hook exited with code 2"
         return Decision(verdict="deny", reason=reason)
     own = answer.get("hookSpecificOutput")
     # A hook under a camelCase event gets no event name, and its nested answer is ignored.
-    if isinstance(own, dict) and "hook_event_name" in exchange.message:
+    if isinstance(own, dict) and "hook_event_name" in request.message.body:
         answer = {
             **answer,
             **own,
@@ -112,5 +113,5 @@ def _before_call(exchange: CopilotHook, answer: dict[str, Any], exited_2: bool) 
         verdict=verdict if verdict in ("allow", "ask", "deny") else None,
         reason=text_at(answer, "permissionDecisionReason"),
         context=text_at(answer, "additionalContext") or (),
-        updated_input=shown_rewrite(exchange, answer.get("modifiedArgs")),
+        updated_input=shown_rewrite(request, show, answer.get("modifiedArgs")),
     )

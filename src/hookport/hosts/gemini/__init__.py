@@ -1,6 +1,6 @@
 """Gemini CLI, which reaches a policy through command hooks."""
 
-from hookport.codecs.hook_codec import HookCodec
+from hookport.hosts.shared.public import HookCodec
 from hookport.protocol.host import Host
 
 HOST = Host(
@@ -17,7 +17,11 @@ HOST = Host(
         "PreCompact": "",
         "Notification": "",
     },
-    exchanges={"command": "hookport.hosts.gemini.codec:GeminiHook"},
+    halts_at_once=True,
+    loops_on_stop=True,
+    starts_scripts_in_project=True,
+    joins_rounds=True,
+    codecs={"command": "hookport.hosts.gemini.codec:CODEC"},
     layout="hookport.hosts.gemini.files:LAYOUT",
     installer="hookport.hosts.gemini.install:Installer",
     driver="hookport.hosts.gemini.driver:Gemini",

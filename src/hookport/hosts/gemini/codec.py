@@ -4,26 +4,30 @@ from __future__ import annotations
 
 import re
 
-from hookport.codecs.host_tools import (
+from hookport.codecs import Codec, Message, Request
+from hookport.codecs.command import CommandRun
+from hookport.hosts.gemini import paths
+from hookport.hosts.shared.calls import (
     Renamed,
     ShownCall,
     Tool,
     absolute_path,
     as_it_is,
+    cwd_of,
     mcp_name,
+    paths_from,
+    text_blocks,
+    text_of,
     with_line_range,
     without,
 )
-from hookport.codecs.tool_results import text_blocks, text_of
-from hookport.codecs.translated_hook import TranslatedHook, json_line, present
-from hookport.hosts.gemini import paths
+from hookport.hosts.shared.hooks import hook_request, json_line, output_text, present, printing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from hookport.codecs.host_tools import Arguments
-    from hookport.codecs.tool_results import Blocks
+    from hookport.hosts.shared.calls import Arguments, Blocks
     from hookport.protocol.decision import Decision
 
 EVENTS = {
@@ -80,123 +84,117 @@ def native_event(name: str) -> str:
     return natives.get(name.removesuffix("Failure"), name)
 
 
-class GeminiHook(TranslatedHook):
-    """Gemini reads a verdict from the top-level `decision` on every event."""
+def _decode(message: Message) -> Request:
+    fields = dict(message.body)
+    name = str(fields.get("hook_event_name") or message.name)
+    fields["hook_event_name"] = EVENTS.get(name, name)
+    for (key, native), value in VALUES.items():
+        if fields.get(key) == native:
+            fields[key] = value
+    match fields:
+        case {"tool_name": "run_shell_command", "tool_input": {"dir_path": str(folder)}}:
+            fields["cwd"] = absolute_path(cwd_of(message), folder)
+    if fields["hook_event_name"] == "Stop":
+        fields["last_assistant_message"] = fields.get("prompt_response")
+    # An automatic PreCompress comes before every request, with nothing to compress.
+    is_extra = fields["hook_event_name"] == "PreCompact" and fields.get("trigger") == "auto"
+    return hook_request(message, fields, show, _result, is_extra)
 
-    limits_stops = True
-    _was_untrusted = False
 
-    def fields(self) -> dict[str, Any]:
-        """The message under Claude Code's names."""
-        fields = dict(self.message)
-        name = str(fields.get("hook_event_name") or self.name)
-        fields["hook_event_name"] = EVENTS.get(name, name)
-        for (key, native), value in VALUES.items():
-            if fields.get(key) == native:
-                fields[key] = value
-        match fields:
-            case {"tool_name": "run_shell_command", "tool_input": {"dir_path": str(folder)}}:
-                fields["cwd"] = absolute_path(self.cwd, folder)
-        if fields["hook_event_name"] == "Stop":
-            fields["last_assistant_message"] = fields.get("prompt_response")
-            if self.remembers:
-                from hookport.hosts.gemini.rounds import this_round
+def _absolute(message: Message, path: str) -> str:
+    """The file or folder that Gemini's own tools would open."""
+    return paths.decoded(absolute_path(cwd_of(message), path))
 
-                fields |= this_round(fields)
-        return fields
 
-    @property
-    def is_extra(self) -> bool:
-        """An automatic PreCompress comes before every request, with nothing to compress."""
-        return self.spec.name == "PreCompact" and self.message.get("trigger") == "auto"
+def show(message: Message, tool: str, given: Arguments) -> list[ShownCall]:
+    """The calls that rules are shown for one of Gemini's."""
+    if mcp := message.body.get("mcp_context"):
+        return [as_it_is(mcp_name(mcp["server_name"], mcp["tool_name"]), given)]
+    if tool == "web_fetch":
+        return _fetches(given)
+    if tool in _FILE_TOOLS and isinstance(given.get("file_path"), str):
+        return [_file_call(tool, given, file) for file in _files(message, tool, given)]
+    if tool in ("run_shell_command", "list_directory"):  # These two decode nothing.
+        return [TOOLS[tool].show(given, paths_from(message))]
+    if tool in TOOLS:
+        return [TOOLS[tool].show(given, lambda path: _absolute(message, path))]
+    return [as_it_is(tool, given)]
 
-    def combine(self, decisions: list[Decision]) -> Decision:
-        """Also note a refused Stop, so that the next one is known to follow it."""
-        if self.spec.stopping and self.remembers:
-            from hookport.codecs.stop_limit import refuses_stop
-            from hookport.hosts.gemini.rounds import note_refusal
 
-            if any(map(refuses_stop, decisions)):
-                note_refusal(self.events[0].raw)
-        return super().combine(decisions)
+def _files(message: Message, tool: str, given: Arguments) -> list[str]:
+    """Every file that the call may open."""
+    path = paths.without_mention(given["file_path"], cwd_of(message), message.disk.exists)
+    file = _absolute(message, path)
+    if tool != "replace" or path.startswith("/") or given.get("old_string") == "":
+        return [file]
+    found = [file]
+    if not message.disk.exists(file) and message.disk.exists(cwd_of(message)):
+        found = paths.files_ending_in(path, cwd_of(message), message.disk) or found
+    # Having found the file, `replace` decodes its path once more.
+    return list(dict.fromkeys([*found, *map(paths.decoded, found)]))
 
-    def absolute(self, path: str) -> str:
-        """The file or folder that Gemini's own tools would open."""
-        return paths.decoded(absolute_path(self.cwd, path))
 
-    def show(self, tool: str, given: Arguments) -> list[ShownCall]:
-        """The calls that rules are shown for one of Gemini's."""
-        if mcp := self.message.get("mcp_context"):
-            return [as_it_is(mcp_name(mcp["server_name"], mcp["tool_name"]), given)]
-        if tool == "web_fetch":
-            return _fetches(given)
-        if tool in _FILE_TOOLS and isinstance(given.get("file_path"), str):
-            return [self._file_call(tool, given, file) for file in self._files(tool, given)]
-        if tool in ("run_shell_command", "list_directory"):  # These two decode nothing.
-            return [TOOLS[tool].show(given, super().absolute)]
-        if tool in TOOLS:
-            return [TOOLS[tool].show(given, self.absolute)]
-        return [as_it_is(tool, given)]
+def _file_call(tool: str, given: Arguments, file: str) -> ShownCall:
+    call = TOOLS[tool].show(without(given, "start_line", "end_line"), lambda _: file)
+    if tool != "read_file":
+        return call
+    return with_line_range(call, given.get("start_line"), given.get("end_line"), line_range)
 
-    def _files(self, tool: str, given: Arguments) -> list[str]:
-        """Every file that the call may open."""
-        path = paths.without_mention(given["file_path"], self.cwd, self.exists)
-        file = self.absolute(path)
-        if tool != "replace" or path.startswith("/") or given.get("old_string") == "":
-            return [file]
-        found = [file]
-        if not self.exists(file) and self.exists(self.cwd):
-            found = paths.files_ending_in(path, self.cwd) or found
-        # Having found the file, `replace` decodes its path once more.
-        return list(dict.fromkeys([*found, *map(paths.decoded, found)]))
 
-    def _file_call(self, tool: str, given: Arguments, file: str) -> ShownCall:
-        call = TOOLS[tool].show(without(given, "start_line", "end_line"), lambda _: file)
-        if tool != "read_file":
-            return call
-        return with_line_range(call, given.get("start_line"), given.get("end_line"), line_range)
+def _result(fields: dict[str, Any]) -> tuple[Blocks, bool]:
+    """The text without Gemini's framing. A command's exit code is only in that framing."""
+    response = fields.get("tool_response") or {}
+    blocks = [_block(part) for part in _parts(response)]
+    if error := response.get("error"):
+        return text_blocks(str(error.get("message") or text_of(blocks))), True
+    if fields.get("tool_name") == "run_shell_command":
+        return _command_result(text_of(blocks))
+    return blocks, False
 
-    def result(self, fields: dict[str, Any]) -> tuple[Blocks, bool]:
-        """The text without Gemini's framing. A command's exit code is only in that framing."""
-        response = fields.get("tool_response") or {}
-        content = response.get("llmContent") or ""
-        parts = content if isinstance(content, list) else [content]
-        blocks = [self._block(part) for part in parts]
-        if error := response.get("error"):
-            return text_blocks(str(error.get("message") or text_of(blocks))), True
-        if fields.get("tool_name") == "run_shell_command":
-            return _command_result(text_of(blocks))
-        return blocks, False
 
-    def _block(self, part: Any) -> dict[str, Any]:
-        match part:
-            case str(text) | {"text": str(text)}:
-                opening, closing = _UNTRUSTED
-                if text.startswith(opening) and text.endswith(closing):
-                    self._was_untrusted = True
-                    text = text[len(opening) : -len(closing)]
-                return {"type": "text", "text": text}
-            case {"inlineData": dict(image)}:
-                return {"type": "image", **image}
-        return {"type": "text", "text": json_line(part).rstrip()}
+def _parts(response: dict[str, Any]) -> list[Any]:
+    """What the model is given of a tool's result, with each piece of text as a string."""
+    content = response.get("llmContent") or ""
+    parts = content if isinstance(content, list) else [content]
+    return [part.get("text", part) if isinstance(part, dict) else part for part in parts]
 
-    def encode(self, decision: Decision) -> str:
-        """Never blank, or Gemini would take what a rule printed on stderr as the answer."""
-        answer = present(systemMessage=decision.user_message)
-        context = "\n".join(decision.context) or None
-        if decision.halt:
-            answer |= {"continue": False, "stopReason": decision.halt_reason}
-        if decision.verdict == "deny":
-            answer |= {"decision": "deny", "reason": decision.reason}
-        elif output := decision.updated_output:
-            if self._was_untrusted:  # The model must still know that a tool wrote this.
-                output = output.join(_UNTRUSTED)
-            # The reason replaces the output, and Gemini then adds no context to it.
-            answer |= {"decision": "deny", "reason": "\n\n".join([output, *decision.context])}
-            context = None
-        if own := present(additionalContext=context, tool_input=decision.updated_input):
-            answer["hookSpecificOutput"] = {"hookEventName": native_event(self.spec.name), **own}
-        return json_line(answer)
+
+def _is_untrusted(part: object) -> bool:
+    opening, closing = _UNTRUSTED
+    return isinstance(part, str) and part.startswith(opening) and part.endswith(closing)
+
+
+def _block(part: Any) -> dict[str, Any]:
+    match part:
+        case str(text):
+            opening, closing = _UNTRUSTED
+            bare = text[len(opening) : -len(closing)] if _is_untrusted(text) else text
+            return {"type": "text", "text": bare}
+        case {"inlineData": dict(image)}:
+            return {"type": "image", **image}
+    return {"type": "text", "text": json_line(part).rstrip()}
+
+
+def _encode(request: Request, decision: Decision) -> CommandRun:
+    """Never blank, or Gemini would take what a rule printed on stderr as the answer."""
+    answer = present(systemMessage=decision.user_message)
+    context = "\n".join(decision.context) or None
+    if decision.halt:
+        answer |= {"continue": False, "stopReason": decision.halt_reason}
+    if decision.verdict == "deny":
+        answer |= {"decision": "deny", "reason": decision.reason}
+    elif output := output_text(decision):
+        response = request.message.body.get("tool_response") or {}
+        if any(
+            map(_is_untrusted, _parts(response))
+        ):  # The model must still know that a tool wrote this.
+            output = output.join(_UNTRUSTED)
+        # The reason replaces the output, and Gemini then adds no context to it.
+        answer |= {"decision": "deny", "reason": "\n\n".join([output, *decision.context])}
+        context = None
+    if own := present(additionalContext=context, tool_input=decision.updated_input):
+        answer["hookSpecificOutput"] = {"hookEventName": native_event(request.spec.name), **own}
+    return printing(decision, answer)
 
 
 def line_range(first: int, last: int | None) -> Arguments:
@@ -225,3 +223,6 @@ def _command_result(text: str) -> tuple[Blocks, bool]:
     if failure:
         return text_blocks(f"{failure}\n{output}".rstrip()), True
     return text_blocks(output), False
+
+
+CODEC = Codec(_decode, _encode)

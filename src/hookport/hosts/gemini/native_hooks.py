@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from hookport.codecs import Request
 from hookport.codecs.command import CommandRun, trim
-from hookport.codecs.host_tools import with_line_range, without
-from hookport.codecs.native_hooks import (
+from hookport.hosts.gemini.codec import TOOLS, VALUES, line_range, native_event, show
+from hookport.hosts.shared.calls import with_line_range, without
+from hookport.hosts.shared.native_hooks import (
     failed,
     json_value,
     native_call,
@@ -15,7 +17,6 @@ from hookport.codecs.native_hooks import (
     shown_rewrite,
     text_at,
 )
-from hookport.hosts.gemini.codec import TOOLS, VALUES, GeminiHook, line_range, native_event
 from hookport.protocol.decision import NOTHING, Decision
 
 
@@ -53,7 +54,7 @@ def _call(payload: dict[str, Any]) -> dict[str, Any]:
     return {"tool_name": tool, "tool_input": arguments}
 
 
-def read_answer(exchange: GeminiHook, run: CommandRun) -> Decision:
+def read_answer(request: Request, run: CommandRun) -> Decision:
     """What Gemini does after this run. If the output is JSON, the exit code does not count."""
     if run.exit_code is None:
         return failed("the hook was killed")
@@ -64,8 +65,8 @@ def read_answer(exchange: GeminiHook, run: CommandRun) -> Decision:
         answer = {"decision": "deny", "reason": text} if blocks else {"systemMessage": text}
     if not isinstance(answer, dict):
         return NOTHING
-    name = exchange.spec.name
-    effects = exchange.host.effects(exchange.spec) or frozenset()
+    name = request.spec.name
+    effects = request.host.effects(request.spec) or frozenset()
     decision = Decision(user_message=text_at(answer, "systemMessage"))
     reason = text_at(answer, "stopReason") or text_at(answer, "reason") or "No reason provided"
     if answer.get("continue") is False and "halt" in effects:
@@ -76,7 +77,9 @@ def read_answer(exchange: GeminiHook, run: CommandRun) -> Decision:
         return decision.replace(verdict="deny", reason=reason)
     if name == "PreToolUse":
         own = answer.get("hookSpecificOutput")
-        rewrite = shown_rewrite(exchange, own.get("tool_input")) if isinstance(own, dict) else None
+        rewrite = (
+            shown_rewrite(request, show, own.get("tool_input")) if isinstance(own, dict) else None
+        )
         if answer.get("decision") == "ask":
             decision = decision.replace(verdict="ask", reason=decision.user_message or reason)
         return decision.replace(updated_input=rewrite)

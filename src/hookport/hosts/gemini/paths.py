@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 
-from hookport.codecs.host_tools import absolute_path
 from hookport.errors import LimitError
+from hookport.hosts.shared.calls import absolute_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+
+    from hookport.codecs import Disk
 
 _FOLDERS_SEARCHED = 20_000
 
@@ -39,12 +41,12 @@ def decoded(path: str) -> str:
         return path
 
 
-def files_ending_in(path: str, cwd: str) -> list[str]:
+def files_ending_in(path: str, cwd: str, disk: Disk) -> list[str]:
     """Where `replace` may land when its relative path does not exist, for Gemini then searches."""
     ending = path.replace("\\", "/")
     name = os.path.basename(path)
     found = []
-    for count, (folder, _, files) in enumerate(os.walk(cwd)):
+    for count, (folder, _, files) in enumerate(disk.walk(cwd)):
         if count > _FOLDERS_SEARCHED:
             raise LimitError(f"there is no {path} in {cwd}; give the file's whole path")
         file = os.path.join(folder, name)

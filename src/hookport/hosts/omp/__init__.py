@@ -1,6 +1,15 @@
 """OMP (Oh My Pi), which reaches a policy through an extension that starts the worker."""
 
+from __future__ import annotations
+
+from hookport.protocol.decision import JSON_NULL, Decision
 from hookport.protocol.host import Dialect, Host
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from hookport.protocol.table import EventSpec
 
 
 class _OmpDialect(Dialect):
@@ -8,8 +17,36 @@ class _OmpDialect(Dialect):
     matchers_ignore_case = True
     plain_is_context = True
     inputs_merge = True
-    results_merge = True
     halt_beats_deny = True
+
+    def read_more(self, spec: EventSpec, answer: dict[str, Any]) -> dict[str, Any]:
+        """Hooks for OMP set a result's parts at the top level, or in `updatedToolResult`."""
+        from hookport.hosts.shared.calls import RESULT_PARTS
+
+        if spec.name not in ("PostToolUse", "PostToolUseFailure") or answer.get("async") is True:
+            return {}
+        nested = answer.get("hookSpecificOutput", {}).get("updatedToolResult")
+        given = answer | (nested if isinstance(nested, dict) else {})
+        parts = {part: given[part] for part in RESULT_PARTS if given.get(part) is not None}
+        return {"updated_output": parts} if parts else {}
+
+    def merge_outputs(self, decisions: list[Decision]) -> dict[str, Any]:
+        """The first hook to set each part of a result wins."""
+        from hookport.hosts.shared.calls import result_parts
+
+        outputs = [
+            output
+            for decision in decisions
+            for output in (decision.updated_output, decision.updated_mcp_output)
+            if output is not None and output is not JSON_NULL
+        ]
+        if not outputs:
+            return {}
+        parts: dict[str, Any] = {}
+        for output in reversed(outputs):
+            parts |= result_parts(output)
+        merged = outputs[0] if parts == result_parts(outputs[0]) else parts
+        return {"updated_output": merged, "updated_mcp_output": None}
 
 
 HOST = Host(
@@ -30,7 +67,8 @@ HOST = Host(
         "PostCompact": "user_message",
     },
     dialect=_OmpDialect(),
-    exchanges={"mod": "hookport.hosts.omp.codec:OmpExchange"},
+    asks_about_rewrites=True,
+    codecs={"mod": "hookport.hosts.omp.codec:CODEC"},
     layout="hookport.hosts.omp.files:LAYOUT",
     installer="hookport.hosts.omp.install:Installer",
     driver="hookport.hosts.omp.driver:Omp",

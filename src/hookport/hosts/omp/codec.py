@@ -1,23 +1,30 @@
-"""OMP's tool calls."""
+"""OMP's tool calls.
+
+A message from its extension also has `home`, and `conflicted`: the paths of reads that showed merge
+conflicts. For an MCP tool it has `mcp`: the server's name and the tool's own.
+"""
 
 from __future__ import annotations
 
 import operator
 import re
+from functools import partial
 from typing import Any
 
-from hookport.codecs.bridged import BridgedExchange
-from hookport.codecs.host_tools import (
+from hookport.codecs import Message
+from hookport.hosts.omp import paths as omp_paths
+from hookport.hosts.omp.edits import edit_changes
+from hookport.hosts.shared.bridged import bridge_codec
+from hookport.hosts.shared.calls import (
     Arguments,
     Renamed,
     ShownCall,
     Tool,
     as_it_is,
+    cwd_of,
     mcp_name,
     patch_calls,
 )
-from hookport.hosts.omp import paths as omp_paths
-from hookport.hosts.omp.edits import edit_changes
 
 
 def _scaled(value: Any, by: float) -> Any:
@@ -49,71 +56,70 @@ _RANGE = re.compile(r":L?(\d{1,9})(?:(\.\.|[-+])L?(\d{1,9})?)?", re.I)
 _HEADER = re.compile(r"\s*+\[(.+?)(?:#[0-9a-fA-F]{4})?\]\s*+")
 
 
-class OmpExchange(BridgedExchange):
-    """One message from OMP's extension.
+def show(message: Message, tool: str, given: Arguments) -> list[ShownCall]:
+    """The call in Claude Code's terms, once for each file that it may touch."""
+    path = given.get("path")
+    if mcp := message.body.get("mcp"):
+        return [as_it_is(mcp_name(*mcp), given, merge=True)]
+    if tool in ("edit", "apply_patch") and given.keys() & {"input", "_input", "edits"}:
+        return patch_calls(edit_changes(given), partial(_absolute, message))
+    if tool in ("read", "grep") and isinstance(path, str):
+        return [_reading(message, tool, given, *target) for target in _targets(message, path)]
+    if tool == "write" and isinstance(path, str):
+        written = _written(message, path)
+        return [_shown(message, TOOLS[tool], given | {"path": spelt}) for spelt in written]
+    if tool in TOOLS:
+        return [_shown(message, TOOLS[tool], given)]
+    return [as_it_is(tool, given, merge=True)]
 
-    Its input also has `home`, and `conflicted`: the paths of reads that showed merge conflicts.
-    For an MCP tool it has `mcp`: the server's name and the tool's own.
-    """
 
-    def show(self, tool: str, given: Arguments) -> list[ShownCall]:
-        """The call in Claude Code's terms, once for each file that it may touch."""
-        path = given.get("path")
-        if mcp := self.message.get("mcp"):
-            return [as_it_is(mcp_name(*mcp), given, self.merges)]
-        if tool in ("edit", "apply_patch") and given.keys() & {"input", "_input", "edits"}:
-            return patch_calls(edit_changes(given), self._absolute)
-        if tool in ("read", "grep") and isinstance(path, str):
-            return [self._reading(tool, given, *target) for target in self._targets(path)]
-        if tool == "write" and isinstance(path, str):
-            written = self._written(path)
-            return [self._shown(TOOLS[tool], given | {"path": spelt}) for spelt in written]
-        if tool in TOOLS:
-            return [self._shown(TOOLS[tool], given)]
-        return [as_it_is(tool, given, self.merges)]
+def _absolute(message: Message, path: str) -> str:
+    return omp_paths.absolute(path, cwd_of(message), str(message.body.get("home", "/")))
 
-    def _absolute(self, path: str) -> str:
-        return omp_paths.absolute(path, self.cwd, str(self.message.get("home", "/")))
 
-    def _found(self, path: str) -> str:
-        return omp_paths.as_found(self._absolute(path), self.exists)
+def _found(message: Message, path: str) -> str:
+    return omp_paths.as_found(_absolute(message, path), message.disk.exists)
 
-    def _targets(self, text: str) -> list[tuple[str, str]]:
-        return omp_paths.targets(text, lambda path: self.exists(self._found(path)))
 
-    def _written(self, path: str) -> list[str]:
-        """Each file that `write` may take this path for, which can be a copied `[PATH#TAG]`."""
-        header = _HEADER.fullmatch(path)
-        spellings = [header[1], path] if header else [path]
-        files = [file for spelt in spellings for file in omp_paths.containers(spelt)]
-        if "conflict://" in path:  # which file its number stands for is known only to OMP
-            for read in self.message.get("conflicted", ()):
-                files += [self._found(file) for file, _ in self._targets(read)]
-        return list(dict.fromkeys(files + spellings))
+def _targets(message: Message, text: str) -> list[tuple[str, str]]:
+    return omp_paths.targets(text, lambda path: message.disk.exists(_found(message, path)))
 
-    def _shown(self, tool: Tool, given: Arguments) -> ShownCall:
-        return tool.show(given, self._absolute, self.merges)
 
-    def _reading(self, tool: str, given: Arguments, path: str, selector: str) -> ShownCall:
-        """A `read` or `grep` of one path. The selector is what follows it, such as `:5-9`."""
-        if tool == "read" and _URL.match(path) and not self.exists(self._absolute(path)):
-            return self._shown(_FETCH, given | {"path": path + selector})
-        lines = _lines(selector) if tool == "read" else {}
-        others = {key: value for key, value in given.items() if key not in ("offset", "limit")}
-        asked = others | {"path": path} | lines
-        call = TOOLS[tool].show(asked, self._found, self.merges)
+def _written(message: Message, path: str) -> list[str]:
+    """Each file that `write` may take this path for, which can be a copied `[PATH#TAG]`."""
+    header = _HEADER.fullmatch(path)
+    spellings = [header[1], path] if header else [path]
+    files = [file for spelt in spellings for file in omp_paths.containers(spelt)]
+    if "conflict://" in path:  # which file its number stands for is known only to OMP
+        for read in message.body.get("conflicted", ()):
+            files += [_found(message, file) for file, _ in _targets(message, read)]
+    return list(dict.fromkeys(files + spellings))
 
-        def with_selector(new: Arguments) -> Arguments:
-            assert call.restore
-            restored = call.restore(new)
-            wanted = {key: restored.pop(key) for key in ("offset", "limit") if key in restored}
-            after = selector
-            if wanted != lines:
-                after = f":{wanted.get('offset') or 1}"
-                after += f"+{wanted['limit']}" if "limit" in wanted else "-"
-            return restored | {"path": f"{restored['path']}{after}"}
 
-        return ShownCall(call.tool, call.arguments, with_selector)
+def _shown(message: Message, tool: Tool, given: Arguments) -> ShownCall:
+    return tool.show(given, partial(_absolute, message), merge=True)
+
+
+def _reading(message: Message, tool: str, given: Arguments, path: str, selector: str) -> ShownCall:
+    """A `read` or `grep` of one path. The selector is what follows it, such as `:5-9`."""
+    if tool == "read" and _URL.match(path) and not message.disk.exists(_absolute(message, path)):
+        return _shown(message, _FETCH, given | {"path": path + selector})
+    lines = _lines(selector) if tool == "read" else {}
+    others = {key: value for key, value in given.items() if key not in ("offset", "limit")}
+    asked = others | {"path": path} | lines
+    call = TOOLS[tool].show(asked, partial(_found, message), merge=True)
+
+    def with_selector(new: Arguments) -> Arguments:
+        assert call.restore
+        restored = call.restore(new)
+        wanted = {key: restored.pop(key) for key in ("offset", "limit") if key in restored}
+        after = selector
+        if wanted != lines:
+            after = f":{wanted.get('offset') or 1}"
+            after += f"+{wanted['limit']}" if "limit" in wanted else "-"
+        return restored | {"path": f"{restored['path']}{after}"}
+
+    return ShownCall(call.tool, call.arguments, with_selector)
 
 
 def _lines(selector: str) -> Arguments:
@@ -126,3 +132,6 @@ def _lines(selector: str) -> Arguments:
         return {"offset": first}
     number = int(found[3])
     return {"offset": first, "limit": number if found[2] == "+" else number - first + 1}
+
+
+CODEC = bridge_codec(show)

@@ -12,8 +12,8 @@ from contextlib import suppress
 from typing import Any
 
 from hookport.codecs.command import trim
-from hookport.codecs.patches import Change, Changes, envelope_changes, lines_of
 from hookport.errors import HookportError
+from hookport.hosts.shared.patches import Change, Changes, envelope_changes, lines_of
 
 _HASHLINE_NOISE = re.compile(r"[*\s]*+(?:(?:update|add|delete|move)[^:/]{0,8}:)?[*\s]*+", re.I)
 _HASHLINE_TAG = re.compile(r"#[0-9a-fA-F]{4}\s*+\Z")

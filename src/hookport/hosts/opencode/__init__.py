@@ -27,7 +27,7 @@ HOST = Host(
         "PostCompact": "user_message",
     },
     dialect=_OpenCodeDialect(),
-    exchanges={"mod": "hookport.hosts.opencode.codec:OpenCodeExchange"},
+    codecs={"mod": "hookport.hosts.opencode.codec:CODEC"},
     layout="hookport.hosts.opencode.files:LAYOUT",
     installer="hookport.hosts.opencode.install:Installer",
     driver="hookport.hosts.opencode.driver:OpenCode",

@@ -1,11 +1,12 @@
-"""OpenCode's tool calls."""
+"""OpenCode's tool calls. A message also lists the MCP `servers`, as a tool is `server_tool`."""
 
 from __future__ import annotations
 
 import re
 
-from hookport.codecs.bridged import BridgedExchange
-from hookport.codecs.host_tools import (
+from hookport.codecs import Message
+from hookport.hosts.shared.bridged import bridge_codec
+from hookport.hosts.shared.calls import (
     Arguments,
     Renamed,
     ShownCall,
@@ -13,8 +14,9 @@ from hookport.codecs.host_tools import (
     as_it_is,
     mcp_name,
     patch_calls,
+    paths_from,
 )
-from hookport.codecs.patches import envelope_changes
+from hookport.hosts.shared.patches import envelope_changes
 
 _FILE = {"filePath": Renamed("file_path")}
 _EDIT = {
@@ -38,23 +40,24 @@ TOOLS = {
 }
 
 
-class OpenCodeExchange(BridgedExchange):
-    """The input also lists the MCP `servers`, since a tool is named `server_tool`."""
+def show(message: Message, tool: str, given: Arguments) -> list[ShownCall]:
+    """The calls that rules are shown for one call of OpenCode's."""
+    if tool == "apply_patch":
+        return patch_calls(envelope_changes(str(given.get("patchText"))), paths_from(message))
+    if tool in TOOLS:
+        return [TOOLS[tool].show(given, paths_from(message))]
+    return [as_it_is(name, given) for name in _mcp_names(message, tool) or [tool]]
 
-    def show(self, tool: str, given: Arguments) -> list[ShownCall]:
-        """The calls that rules are shown for one call of OpenCode's."""
-        if tool == "apply_patch":
-            return patch_calls(envelope_changes(str(given.get("patchText"))), self.absolute)
-        if tool in TOOLS:
-            return [TOOLS[tool].show(given, self.absolute, self.merges)]
-        return [as_it_is(name, given, self.merges) for name in self._mcp_names(tool) or [tool]]
 
-    def _mcp_names(self, tool: str) -> list[str]:
-        """With servers `a` and `a_b`, the name `a_b_c` could be either's, so rules see both."""
-        servers = [str(server) for server in self.message.get("servers", ())]
-        names = []
-        for server in sorted(servers, key=len, reverse=True):
-            prefix = re.sub(r"[^A-Za-z0-9_-]", "_", server) + "_"
-            if tool.startswith(prefix):
-                names.append(mcp_name(server, tool.removeprefix(prefix)))
-        return list(dict.fromkeys(names))
+def _mcp_names(message: Message, tool: str) -> list[str]:
+    """With servers `a` and `a_b`, the name `a_b_c` could be either's, so rules see both."""
+    servers = [str(server) for server in message.body.get("servers", ())]
+    names = []
+    for server in sorted(servers, key=len, reverse=True):
+        prefix = re.sub(r"[^A-Za-z0-9_-]", "_", server) + "_"
+        if tool.startswith(prefix):
+            names.append(mcp_name(server, tool.removeprefix(prefix)))
+    return list(dict.fromkeys(names))
+
+
+CODEC = bridge_codec(show)

@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-import contextvars
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from hookport import hosts
+from hookport.codecs import Message
 from hookport.policy.call import Call, LateAnswer, RuleOutcome
-from hookport.policy.decide import select
 from hookport.policy.failure import failure
 from hookport.policy.policy import Policy
-from hookport.policy.rule import Rule
 from hookport.protocol.decision import Decision, deny
-from hookport.protocol.events import Event, SessionEnd
 from hookport.runtime.mailbox import Mailbox
-from hookport.runtime.pipeline import Pipeline, enter_session
+from hookport.runtime.pipeline import DISK, Pipeline, enter_session, rules_for
 from hookport.runtime.wiring import fail_closed_events, time_allowed
 from hookport.runtime.worker.following import FollowedPolicy
 from hookport.runtime.worker.messages import Ask, FromVersion, Late, Refused, Reply, Status
@@ -48,46 +44,41 @@ class Options:
     way_out: str
 
 
-class Job(Call):
+@dataclass(eq=False)
+class Job:
     """One request being answered.
 
-    Args:
+    Attributes:
         order: The request, as the server passed it on.
-        on_late: Is given the answers of background scripts.
-        thread: The thread that the policy's functions must run on, if any.
+        seconds: How long it may take. The default holds until its rules are known.
+        call: The call in which its rules run, once there is one.
+        answers_due: How many answers are yet to come from rules in force, once that is known.
+        is_cancelled: Whether the answer is no longer wanted.
+        overdue: Whether its scripts were ended for taking too long.
     """
 
-    seconds = 60.0
-    """How long it may take. This much holds until its rules are known."""
-    overdue = False
-    """Whether its scripts were ended for taking too long."""
-    answers_needed: int | None = None
-    """How many answers are to come from rules in force, once that is known."""
+    order: Ask
+    seconds: float = 60.0
+    call: Call | None = None
+    answers_due: int | None = None
+    is_cancelled: bool = False
+    overdue: bool = False
 
-    def __init__(
-        self, order: Ask, on_late: Callable[[LateAnswer], object], thread: ThreadPoolExecutor | None
-    ) -> None:
-        super().__init__(on_late)
-        self.order = order
-        self._thread = thread
-        self._answered: list[Rule] = []
+    def start(self, call: Call) -> None:
+        """Have the rules run in this call, which a cancellation may have come before."""
+        self.call = call
+        if self.is_cancelled:
+            call.cancel()
 
-    def ask(self, rule: Rule, event: Event) -> Decision | None:
-        """Run one rule. A rule that waits has a thread of its own in a command hook too."""
-        if rule.observe:
-            return super().ask(rule, event)
-        if self._thread is None or rule.waits:
-            decision = rule.answer(event, self)
-        else:
-            context = contextvars.copy_context()
-            decision = self._thread.submit(lambda: context.run(rule.answer, event, self)).result()
-        self._answered.append(rule)
-        return decision
+    def cancel(self) -> None:
+        """End the scripts that it waits for. Safe from any thread."""
+        self.is_cancelled = True
+        if self.call:
+            self.call.cancel()
 
     def cut_short(self) -> None:
         """End what it still waits for. That is a failure unless only observing rules are left."""
-        if len(self._answered) != self.answers_needed:
-            self.overdue = True
+        self.overdue = self.overdue or self.answers_due != 0
         self.cancel()
 
 
@@ -102,7 +93,7 @@ class Decider:
     def __init__(self, options: Options, send: Callable[[FromVersion], object]) -> None:
         self._send = send
         self._host = hosts.get(options.host)
-        self._exchange = self._host.exchange("mod")
+        self._codec = self._host.codec("mod")
         self._way_out = options.way_out
         self._mailbox = Mailbox(self._host, "mod")
         self._pipeline = Pipeline(options.way_out, self._mailbox)
@@ -117,15 +108,12 @@ class Decider:
         self._status_lock = threading.Lock()
         self._rules_in_status: object = None
 
-    def job_for(self, order: Ask) -> Job:
-        """A job that `reply` can then do."""
-        return Job(order, self._pass_on, self.followed.thread)
-
     def reply(self, job: Job) -> Reply:
         """The answer to a request, and any text for the user."""
-        request = job.order.request
-        exchange = self._exchange(self._host, request.event, request.input, request.base)
-        spec, event = exchange.spec, exchange.events[0]
+        asked = job.order.request
+        message = Message(self._host, "mod", asked.event, asked.input, asked.base, DISK)
+        request = self._codec.decode(message)
+        spec, event = request.spec, request.events[0]
         enter_session(event)
         # This comes before the rules are read, since the files may be mended meanwhile.
         lost_guards = self._lost_guards() if spec.gates else []
@@ -134,9 +122,18 @@ class Decider:
         is_closed = spec.name in self._send_status().closed
         job.seconds = job.order.waited + time_allowed(rules, spec)
 
-        def keep_refusal(outcome: RuleOutcome) -> None:
-            if reason := _reason_to_refuse(outcome):
-                self._send(Refused(request.id, exchange.answer(deny(reason))))
+        selected = rules_for(request, policies)
+        job.answers_due = sum(not rule.observe for rules in selected for rule in rules)
+        counting = threading.Lock()
+
+        def on_answer(outcome: RuleOutcome) -> None:
+            with counting:
+                if job.answers_due and not outcome.observed:
+                    job.answers_due -= 1
+            # On a closed event the bridge denies by itself if this process dies.
+            if not is_closed and (reason := _reason_to_refuse(outcome)):
+                refusal = self._pipeline.fitted(request, deny(reason))
+                self._send(Refused(asked.id, self._codec.encode(request, refusal)))
 
         def own_decisions() -> Iterator[Decision | None]:
             yield self._load_notice(job.order, goes_unchecked=spec.gates and not is_closed)
@@ -146,27 +143,24 @@ class Decider:
                 cause = f"the rules for {spec.name} took longer than the host waits (TimeoutError)"
                 yield failure(is_closed, cause)
 
-        if not is_closed:  # Otherwise the bridge denies by itself if this process dies.
-            job.on_answer = keep_refusal
         if job.order.held:
             self._mailbox.put(LateAnswer(event, Decision(context=job.order.held), rewake=False))
-        selected = [select(rules, each) for each in exchange.events]
-        job.answers_needed = sum(not rule.observe for rules in selected for rule in rules)
-        decision = self._pipeline.decide(exchange, policies, job, selected, own_decisions)
-        fields = {"answer": exchange.answer(decision), "say": decision.user_message}
-        return Reply(request.id, fields, self._undelivered(event))
-
-    def _undelivered(self, event: Event) -> list[str]:
-        """Empty the session's mailbox, as its end would. The server keeps it between requests."""
-        end = SessionEnd({**event.raw, "hook_event_name": "SessionEnd"})
-        return list(self._mailbox.deliver(end, Decision()).context)
+        call = self._pipeline.call_for(
+            request, policies, self._pass_on, on_answer=on_answer, thread=self.followed.thread
+        )
+        job.start(call)
+        decision = self._pipeline.answer(request, policies, call, selected, own_decisions)
+        fields = {"answer": self._codec.encode(request, decision), "say": decision.user_message}
+        # The server keeps what is undelivered, since this process may end before the next event.
+        held = [text for late in self._mailbox.take(event) for text in late.decision.context]
+        return Reply(asked.id, fields, held)
 
     def _pass_on(self, late: LateAnswer) -> None:
         """A mod can add context only in an answer, so there it is held for a later event."""
         session = str(late.event.raw.get("session_id"))
         context = list(late.decision.context)
         fields: dict[str, object] = {"say": late.decision.user_message}
-        if context and (late.rewake or self._exchange.pushes_context):
+        if context and (late.rewake or not self._host.native):
             fields |= {"session": session, "context": context, "wake": late.rewake}
             context = []
         self._send(Late(fields, session, context))

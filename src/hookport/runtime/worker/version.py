@@ -71,7 +71,7 @@ class Version:
     def _accept(self, message: ToVersion) -> None:
         match message:
             case Ask(request):
-                job = self._unanswered[request.id] = self._decider.job_for(message)
+                job = self._unanswered[request.id] = Job(message)
                 self._unfinished.add(job)
                 self._threads.submit(contextvars.Context().run, self._do, job)
             case Request() if cancelled := self._unanswered.get(message.id):
@@ -83,7 +83,8 @@ class Version:
     def _do(self, job: Job) -> None:
         try:
             self._finish(job, self._response_to(job))
-            job.wait_for_background()
+            if job.call:
+                job.call.wait_for_background()
         finally:
             self._unfinished.discard(job)
             self._leave_if_done()
@@ -99,7 +100,8 @@ class Version:
             broken = crash(True, "the worker", error, __file__)
             return _error(job, broken.reason, broken.user_message)
         finally:
-            self._has_stuck_rule |= job.abandoned_a_rule
+            if job.call and job.call.abandoned_a_rule:
+                self._has_stuck_rule = True
 
     def _is_outdated(self) -> bool:
         """A thread cannot be ended, so the way to be rid of a stuck rule is a new process too."""

@@ -8,11 +8,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from hookport import hosts
+from hookport.codecs.answers import losses
 from hookport.codecs.command import CommandRun, trim
 from hookport.codecs.schemas import TOP_LEVEL, own_fields
 from hookport.config.configured import NotRun
-from hookport.hosts import losses
-from hookport.policy.call import Call
+from hookport.policy.call import Call, LateAnswer
+from hookport.policy.decide import decide
 from hookport.policy.rule import Rule
 from hookport.policy.script import ScriptRule
 from hookport.protocol.decision import NOTHING, Decision
@@ -88,15 +90,14 @@ def findings(rules: Sequence[Rule], event: Event, host: str) -> Iterator[tuple[R
 
 def _answer_of(rule: Rule, event: Event) -> Answer:
     """Wait for the answer, even if the rule gives it in the background."""
-    runs: list[CommandRun] = []
-    late: list[Decision] = []
-    call = Call(lambda answer: late.append(answer.decision))
-    call.on_run = lambda _, run: runs.append(run)
-    decision = rule.answer(event, call)
+    late: list[LateAnswer] = []
+    call = Call(hosts.get(hosts.DEFAULT), "command", late.append, explains=True, resident=False)
+    _, (outcome,) = decide([rule], event, call)
     call.wait_for_background()
+    decision = outcome.decision
     if decision is None:
-        decision = late[0] if late else NOTHING
-    return Answer(decision, runs[0] if runs else None)
+        decision = late[0].decision if late else NOTHING
+    return Answer(decision, outcome.run)
 
 
 def _missing_program(rule: Rule, answer: Answer) -> list[Finding]:

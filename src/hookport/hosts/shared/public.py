@@ -8,8 +8,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from hookport.codecs import Request
     from hookport.codecs.command import CommandRun
-    from hookport.codecs.translated_hook import TranslatedHook
     from hookport.protocol.decision import Decision
     from hookport.protocol.events import Event
     from hookport.protocol.host import Host
@@ -21,7 +21,7 @@ class HookCodec:
     Each method imports what it needs, so that the host's record stays cheap to import.
 
     Args:
-        host: The record, whose exchange reads the host's payloads and writes our answers.
+        host: The record, whose codec reads the host's payloads and writes our answers.
         reverse: The module for the other direction, which has `write_payload` and `read_answer`.
     """
 
@@ -34,7 +34,7 @@ class HookCodec:
 
         Raises `HookportError`, naming the cause, if `stdin` cannot be read.
         """
-        return self._exchange(stdin).events
+        return self._request(stdin).events
 
     def to_command_output(self, event: Event | bytes | str, *decisions: Decision) -> CommandRun:
         """What a hook prints to give the host a decision. What has no effect is named to the user.
@@ -43,21 +43,26 @@ class HookCodec:
             event: The hook's stdin, or an event that stands for it.
             decisions: One for each event that `from_command_input` finds in it.
         """
-        from hookport.protocol.fit import with_losses
+        from hookport.protocol.decision import with_problem
+        from hookport.protocol.fit import fit, loss_message
 
-        exchange = self._exchange(event)
-        if len(decisions) != len(exchange.events):
-            counts = f"{len(exchange.events)} events, but {len(decisions)} decisions were given"
+        request = self._request(event)
+        if len(decisions) != len(request.events):
+            counts = f"{len(request.events)} events, but {len(decisions)} decisions were given"
             raise HookportError(f"the payload holds {counts}")
-        decision = exchange.combine(list(decisions))
-        return exchange.answer(with_losses(self._host, "command", exchange.events[0], decision))
+        first = request.events[0]
+        fitted, lost = fit(self._host, "command", first, request.merge(request, list(decisions)))
+        if problem := loss_message(self._host, "command", first, lost):
+            fitted = with_problem(fitted, problem)
+        run: CommandRun = self._host.codec("command").encode(request, fitted)
+        return run
 
     def to_command_input(self, event: Event) -> str:
         """An event as the stdin of a hook that was written for this host.
 
         Raises `HookportError` if the host has no such event.
         """
-        from hookport.codecs.translated_hook import json_line
+        from hookport.hosts.shared.hooks import json_line
         from hookport.protocol.table import spec_of
 
         if self._host.effects(spec_of(event)) is None:
@@ -72,20 +77,21 @@ class HookCodec:
             event: The hook's stdin, or an event that stands for it.
             run: How the hook ended.
         """
-        decision: Decision = self._native_hooks().read_answer(self._exchange(event), run)
+        decision: Decision = self._native_hooks().read_answer(self._request(event), run)
         return decision
 
-    def _exchange(self, event: Event | bytes | str) -> TranslatedHook:
+    def _request(self, event: Event | bytes | str) -> Request:
+        from hookport.codecs import Message
         from hookport.codecs.payload import decode_object
 
         stdin = event if isinstance(event, bytes | str) else self.to_command_input(event)
-        kind: type[TranslatedHook] = self._host.exchange("command")
-        message = decode_object(stdin)
+        message = Message(self._host, "command", "", decode_object(stdin))
         try:
-            return kind(self._host, "", message, exists=lambda path: False, remembers=False)
+            request: Request = self._host.codec("command").decode(message)
         except (AttributeError, LookupError, TypeError) as error:
             problem = f"the payload is not of {self._host.title}'s form: {error!r}"
             raise HookportError(problem) from error
+        return request
 
     def _native_hooks(self) -> Any:
         from importlib import import_module

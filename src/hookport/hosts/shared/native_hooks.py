@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
+from hookport.codecs import Message, Request
 from hookport.codecs.command import trim
-from hookport.codecs.host_tools import Arguments, Tool
-from hookport.codecs.tool_results import from_updated_output, text_of
-from hookport.codecs.translated import TranslatedExchange
+from hookport.hosts.shared.calls import Arguments, ShownCall, Tool, from_updated_output, text_of
 from hookport.protocol.decision import Decision
 
 
@@ -36,11 +35,13 @@ def result_text(payload: Mapping[str, Any]) -> str:
     return text_of(from_updated_output(response).get("content", []))
 
 
-def shown_rewrite(exchange: TranslatedExchange, arguments: object) -> Arguments | None:
-    """A hook's rewrite of the exchange's call, under Claude Code's names."""
+def shown_rewrite(
+    request: Request, show: Callable[[Message, str, Arguments], list[ShownCall]], arguments: object
+) -> Arguments | None:
+    """A hook's rewrite of the request's call, under Claude Code's names."""
     if not isinstance(arguments, dict):
         return None
-    return exchange.show(exchange.events[0].raw["host_tool_name"], arguments)[0].arguments
+    return show(request.message, request.events[0].raw["host_tool_name"], arguments)[0].arguments
 
 
 def json_value(text: str) -> object:

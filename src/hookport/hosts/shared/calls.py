@@ -1,18 +1,24 @@
-"""Another host's tool call under Claude Code's names and units, and a rewrite of it back."""
+"""Another host's tool call and its result in Claude Code's terms, and a change to either back."""
 
 from __future__ import annotations
 
+import json
 import os
 import re
 
+from hookport.codecs import Message, Request
 from hookport.errors import HookportError
+from hookport.protocol.decision import JSON_NULL, Decision, with_problem
+from hookport.protocol.fit import with_whole_input
+from hookport.protocol.fold import fold_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Mapping
     from typing import Any
 
-    from hookport.codecs.patches import Change
+    from hookport.hosts.shared.patches import Change
+    from hookport.protocol.events import Event
 
 Arguments = dict[str, "Any"]
 _PATHS = ("file_path", "path", "dir_path")
@@ -203,3 +209,169 @@ def with_line_range(
 def without(arguments: Arguments, *names: str) -> Arguments:
     """A copy that lacks these arguments."""
     return {name: value for name, value in arguments.items() if name not in names}
+
+
+Blocks = list[dict[str, "Any"]]
+"""A result as MCP has it: a list of pieces of text and images."""
+
+
+RESULT_PARTS = ("content", "details", "isError")
+"""The parts of a tool's result that a bridge can replace one by one."""
+
+
+def result_parts(output: object) -> dict[str, Any]:
+    """A replaced output as the parts of a tool result. Any other shape is its content."""
+    if isinstance(output, dict) and output and all(key in RESULT_PARTS for key in output):
+        return output
+    return {"content": output}
+
+
+def text_blocks(text: str) -> Blocks:
+    """A text as a result."""
+    return [{"type": "text", "text": text}]
+
+
+def text_of(blocks: Blocks) -> str:
+    """The text of a result, without its images."""
+    return "\n".join(str(block.get("text", "")) for block in blocks if block.get("type") == "text")
+
+
+def to_tool_response(tool: str, arguments: dict[str, Any], blocks: Blocks) -> object:
+    """Claude Code's `tool_response`. Other hosts give one text, so the other fields are absent."""
+    if tool.startswith("mcp__"):
+        return blocks
+    text = text_of(blocks)
+    path = arguments.get("file_path")
+    if tool == "Bash":
+        return {"stdout": text, "stderr": "", "interrupted": False, "isImage": False}
+    if tool == "Read":
+        return {"type": "text", "file": {"filePath": path, "content": text}}
+    if tool == "Glob":
+        return {"filenames": text.splitlines()}
+    if tool == "WebFetch":
+        return {"result": text}
+    if path:
+        return {"content": text, "filePath": path}
+    return {"content": text}
+
+
+def from_updated_output(output: object) -> dict[str, Any]:
+    """The parts to replace: `content` (always a list of blocks), `details` and `isError`."""
+    parts = dict(result_parts("" if output is JSON_NULL else output))
+    if "content" in parts:
+        parts["content"] = _blocks(parts["content"])
+    return parts
+
+
+def _blocks(value: Any) -> Blocks:
+    """Undo `to_tool_response`. A value of any other shape is shown as JSON."""
+    if isinstance(value, str):
+        return text_blocks(value)
+    if isinstance(value, list) and value and all(map(_is_block, value)):
+        return value
+    if isinstance(value, dict):
+        if "stdout" in value:
+            streams = [str(value[key]) for key in ("stdout", "stderr") if value.get(key)]
+            return text_blocks("\n".join(streams))
+        if isinstance(value.get("filenames"), list) and "content" not in value:
+            return text_blocks("\n".join(map(str, value["filenames"])))
+        for key in ("file", "content", "result"):
+            if key in value:
+                return _blocks(value[key])
+    return text_blocks(json.dumps(value, ensure_ascii=False))
+
+
+def _is_block(value: object) -> bool:
+    match value:
+        case {"type": "text", "text": str()} | {"type": "image", "data": str()}:
+            return True
+    return False
+
+
+def cwd_of(message: Message) -> str:
+    """The folder that the relative paths of a message's call start from."""
+    return str(message.base.get("cwd") or message.body.get("cwd") or os.getcwd())
+
+
+def paths_from(message: Message) -> Callable[[str], str]:
+    """Makes a path of the message's call absolute, as most hosts do."""
+    return lambda path: absolute_path(cwd_of(message), path)
+
+
+def tool_request(
+    message: Message,
+    fields: dict[str, Any],
+    show: Callable[[Message, str, Arguments], list[ShownCall]],
+    result: Blocks,
+) -> Request:
+    """The request for a tool event, with an event for each call that rules are shown.
+
+    Args:
+        message: The host's message.
+        fields: Its payload in Claude Code's terms, but for `tool_name` and `tool_input`.
+        show: Gives the calls that rules are shown for one of the host's.
+        result: What the tool gave the model, if it has run.
+    """
+    tool, arguments = fields.get("tool_name"), fields.get("tool_input")
+    if not (isinstance(tool, str) and isinstance(arguments, dict)):
+        raise HookportError("the tool call has no name or no arguments")
+    calls = show(message, tool, arguments)
+    payloads = []
+    for call in calls:
+        payload = fields | {"tool_name": call.tool, "tool_input": call.arguments}
+        payload["host_tool_name"] = tool
+        if fields["hook_event_name"] == "PostToolUse":
+            payload["tool_response"] = to_tool_response(call.tool, call.arguments, result)
+        elif fields["hook_event_name"] == "PostToolUseFailure":
+            payload |= {"error": text_of(result), "is_interrupt": False}
+        payloads.append(payload)
+    return Request(message, payloads, lambda request, each: _merged(request, calls, each))
+
+
+def _merged(request: Request, calls: list[ShownCall], decisions: list[Decision]) -> Decision:
+    """The strictest of the decisions, with a rewrite put back in the host's own arguments."""
+    if request.spec.holds_call:
+        # Calls that differ only in their name are readings of one call, which can be rewritten.
+        is_one_call = all(call.arguments == calls[0].arguments for call in calls)
+        decisions = [
+            _restored(request, event, call.restore if is_one_call else None, decision)
+            for event, call, decision in zip(request.events, calls, decisions, strict=True)
+        ]
+    decision = fold_in(request.host.dialect, request.events[0], decisions)
+    if len(decisions) > 1:
+        decision = decision.replace(context=list(dict.fromkeys(decision.context)))
+        # An allow for one file of a patch must not approve the others.
+        if decision.verdict == "allow" and any(each.verdict is None for each in decisions):
+            decision = decision.replace(verdict=None, reason=None)
+    is_mcp = any(call.tool.startswith("mcp__") for call in calls)
+    if decision.updated_mcp_output is not None and not is_mcp:
+        decision = with_problem(
+            decision.replace(updated_mcp_output=None),
+            "hookport: updated_mcp_output has no effect on a tool that is not an MCP tool",
+        )
+    return decision
+
+
+def _restored(
+    request: Request,
+    event: Event,
+    restore: Callable[[Arguments], Arguments] | None,
+    decision: Decision,
+) -> Decision:
+    """A rewrite that cannot be made refuses the call, which the rule did not accept as it is."""
+    decision = with_whole_input(event, decision)
+    rewrite = decision.updated_input
+    if rewrite is None or decision.verdict in ("deny", "defer"):
+        return decision
+    if rewrite == event.raw["tool_input"]:
+        return decision.replace(updated_input=None)
+    try:
+        if "updated_input" not in (request.host.effects(request.spec, request.via) or ()):
+            raise HookportError(f"{request.spec.name} takes no rewrite in {request.host.name}")
+        if restore is None:
+            raise HookportError("it is a patch, or is about several files")
+        return decision.replace(updated_input=restore(rewrite))
+    except HookportError as error:
+        problem = f"hookport: a hook rewrote this call, and that cannot be applied: {error}"
+        refusal = decision.replace(verdict="deny", reason=problem, updated_input=None)
+        return with_problem(refusal, problem)

@@ -1,0 +1,1 @@
+"""What the adapters of several agents share. It is no host itself."""
