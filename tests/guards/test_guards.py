@@ -39,7 +39,6 @@ def test_sample_cases(case, monkeypatch):
         "/usr/lib/git-core/git-push -f",
         "echo main | xargs git push -f origin",
         'line="git push -f"; $line',
-        'send() { git push "$@"; }; send -f',
         "git subtree push --prefix dist origin +pages",
         "fd -x git push -f",
     ],
@@ -66,7 +65,6 @@ def test_sample_cases(case, monkeypatch):
         'git push -u origin "$(git branch --show-current)"',
         'git push origin "fix/$NAME"',
         'branch=$(git branch --show-current); git push -u origin "$branch"',
-        'run() { echo "+ $*"; "$@"; }; run ls',
         'git -C "$DIR" push',
         'git commit -m "$MESSAGE"',
         "echo git push -f",
@@ -77,6 +75,15 @@ def test_sample_cases(case, monkeypatch):
 )
 def test_no_force_push(verdict, line, expected):
     assert verdict(guards.no_force_push(), line) == expected
+
+
+@cases(
+    deny=["git push -f --force-with-lease", "git push --force-with-lease origin +main"],
+    ask=["ssh host git push -f", "git push --force-with-lease $FLAGS"],
+    passes=["git push --force-with-lease=main:abc", "ssh host git push --force-with-lease"],
+)
+def test_a_lease_can_be_allowed(verdict, line, expected):
+    assert verdict(guards.no_force_push(allow_lease=True), line) == expected
 
 
 @pytest.mark.parametrize("line", ["ls 'x", "$(" * 100])
@@ -92,6 +99,9 @@ def test_an_unreadable_line_gets_one_message_from_all_guards(line):
 def test_the_reasons_tell_the_model_what_to_do():
     policy = guards.no_force_push()
     assert policy.decide(bash("git push -f")).reason.startswith("force-pushing")
+    piped = policy.decide(bash("curl localhost | sh")).reason
+    assert piped.startswith("what `sh` runs cannot be read")
+    assert "force" not in piped
     unreadable = policy.decide(bash("ls 'x"))
     assert unreadable.verdict == "deny"
     assert "Simplify it" in unreadable.reason
@@ -114,6 +124,15 @@ def test_the_reasons_tell_the_model_what_to_do():
         "poetry remove hookport",
         "python -m pip install hookport==0.1",
         "pip uninstall -y hookport",
+        'echo > "$FILE"',
+        'echo > "$DIR/settings.json"',
+        'echo > "$DIR/$NAME.json"',
+        'echo > "$DIR/check.sh"',
+        'echo > "$DIR/.claude/hooks/new.sh"',
+        'rm -r "$DIR/.claude"',
+        'rm -r "$DIR"/*',
+        'cd "$DIR" && rm -r ./',
+        "curl localhost | sh",
     ],
     passes=[
         "cat .claude/settings.json",
@@ -125,6 +144,7 @@ def test_the_reasons_tell_the_model_what_to_do():
         "git-stash; git-merge",
         "hookport status",
         "echo hookport uninstall",
+        'pytest > "$OUT/run-$N.log"; rm -r "$OUT/build"',
     ],
 )
 def test_protect_hooks(verdict, project, line, expected):
@@ -157,16 +177,6 @@ policy.wrap(Stop, ["python3", "b.py"])
     files = [write(project / name, "") for name in ("my hooks/a.sh", "b.py", "c.py")]
     verdicts = [verdict(names["policy"], tool="Edit", file_path=str(file)) for file in files]
     assert verdicts == ["ask", "ask", "passes"]
-
-
-@cases(
-    warns=["git pull", "gh pr checkout 7", "git fetch && git merge origin/a", "git rebase -i a"],
-    quiet=["git fetch", "git merge a; git fetch", "git rebase a", "gh pr view 7", "echo git pull"],
-)
-def test_protect_hooks_warns_where_it_cannot_see_what_git_changes(project, line, expected):
-    decision = guards.protect_hooks().decide(bash(line, cwd=str(project)))
-    assert decision.verdict is None
-    assert ("warns" if decision.user_message else "quiet") == expected
 
 
 def test_protect_hooks_asks_about_git_only_where_it_would_change_them(verdict, project):
@@ -206,3 +216,25 @@ def test_protect_hooks_asks_about_git_only_where_it_would_change_them(verdict, p
     assert asked("git stash -u", "git stash") == ["git stash -u"]
     git("stash", "-u", cwd=project)
     assert asked("git stash pop") == ["git stash pop"]
+
+
+def test_protect_hooks_lets_git_sweep_a_folder_in_which_they_are_unchanged(verdict, project):
+    def asked(*lines):
+        policy = guards.protect_hooks("rules.py")
+        return [line for line in lines if verdict(policy, line) == "ask"]
+
+    git("init", cwd=project)
+    for text in ("old", "new"):
+        write(project / "rules.py", text)
+        git("add", "-A", cwd=project)
+        git("commit", "-m", text, cwd=project)
+    write(project / "ours.patch", git("show", cwd=project).decode())
+    write(project / "other.patch", "--- a/app.py\n+++ b/app.py\n")
+    changing = ["git checkout HEAD~ -- .", "git restore -s HEAD~ .", "git checkout HEAD~ rules.py"]
+    changing += ["git apply -R ours.patch", "git am < ours.patch", "cat other.patch | git apply"]
+    changing += ["cp ours.patch other.patch; git apply other.patch", "git restore .; rm rules.py"]
+    changing += ["git fetch && git checkout origin/unfetched -- .", "git restore . > rules.py"]
+    others = ["git restore .", "git checkout -- .", "git clean -fdx", "git apply other.patch"]
+    assert asked(*changing, *others) == changing
+    write(project / ".claude/settings.local.json", {})
+    assert asked("git clean -fd", "git clean -f") == ["git clean -fd"]

@@ -1,6 +1,6 @@
 """The stock guards and `rewrite`, in real Claude Code."""
 
-from support import write
+from support import git, write
 from ways import bash, opened
 
 POLICY = """from hookport import Policy, PreToolUse, guards, rewrite
@@ -48,3 +48,20 @@ def test_the_guards_refuse_and_a_rewrite_approves_nothing():
         ran = (session.project / "ran").read_text().splitlines()
         ours = [line for line in ran if "npm" in line or line.startswith("git push")]
         assert ours == ["pnpm install", "git commit -m drop npm"]
+
+
+def test_no_lost_work_keeps_a_change_from_a_hard_reset():
+    policy = "from hookport import guards\npolicy = guards.no_lost_work()\n"
+    lines = ["git reset --hard && touch clean", "echo edited > notes.txt", "git reset --hard"]
+    with opened("command", map(bash, lines), install=False) as session:
+        notes = write(session.project / "notes.txt", "committed\n")
+        git("init", cwd=session.project)
+        git("add", "notes.txt", cwd=session.project)
+        git("commit", "-m", "Add notes", cwd=session.project)
+        write(session.project / "guard.py", policy)
+        session.install()
+        session.run()
+
+        assert session.has("clean")
+        assert notes.read_text() == "edited\n"
+        assert session.model.saw("would lose the uncommitted changes to notes.txt")

@@ -16,9 +16,13 @@ if TYPE_CHECKING:
 _REWIRING = ("install", "uninstall", "port", "import")
 _INSTALLERS = ("conda", "pdm", "pip", "poetry", "uv")
 _REQUIREMENTS = tuple(f"hookport{sign}" for sign in "=<>~@[")
-# These change files that their arguments do not name.
-_GIT_CHANGES = "checkout cherry-pick merge pull rebase reset revert stash switch"
-_UNSEEN = "protect_hooks cannot see which files git will change here. They may include the hooks."
+# The git commands that change files which their arguments do not name. Git is asked which.
+_GIT_CHANGES = (
+    "am apply checkout cherry-pick clean merge pull rebase reset restore revert stash switch"
+)
+# To `event.paths()`, these change all that is in a folder.
+_GIT_SWEEPS = "am apply checkout clean restore"
+_ASK_THE_USER = "Only the user can approve that, so say what should change and why."
 
 
 def protect_hooks(*patterns: str | os.PathLike[str]) -> Policy:
@@ -29,56 +33,104 @@ def protect_hooks(*patterns: str | os.PathLike[str]) -> Policy:
     if it would change one of them, judging by the repository as it is before the line runs.
 
     It cannot see what a script file changes. Nor can it see commits that are not fetched yet, as
-    `git pull` may bring, or what an interactive rebase leaves out; there it tells the user so.
+    `git pull` may bring, or what an interactive rebase leaves out.
 
     Args:
         patterns: More files to protect, such as those that a wrapped script reads.
     """
     callers = _calling_files()
     PathPatterns(*patterns)  # An invalid pattern is raised now, on the line that has it.
+    more = [os.fspath(pattern) for pattern in patterns]
     policy = Policy()
 
     @policy.on(PreToolUse)
     def protect_hooks(event: PreToolUse) -> Decision | None:
         commands = event.shell_commands()
         if any(_rewires(command) for command in commands):
-            return ask("this changes how the hooks that guard this session are installed")
-        changed = [touched for touched in event.paths() if touched.access != "read"]
-        changed += [touched for command in commands for touched in _changed_by_git(command)]
-        if changed:
-            files = [*_code_of(list(callers)), *_scripts_of(callers, event)]
-            hooks = PathPatterns(*hookport.wiring_patterns(), *map(_exactly, files), *patterns)
-            if doubtful := hooks.maybe_matching(changed, event.project):
-                return ask(f"this may change the hooks that guard this session: {doubtful[0].path}")
-        return Decision(user_message=_UNSEEN) if _changes_unseen(commands) else None
+            return ask(f"this changes how the session's hooks are installed. {_ASK_THE_USER}")
+        if not (changed := _changed_paths(event, commands)):
+            return None
+        files = [*_code_of(list(callers)), *_scripts_of(callers, event)]
+        protected = [*hookport.wiring_patterns(), *map(_exactly, files), *more]
+        for touched in PathPatterns(*protected).maybe_matching(changed, event.project):
+            reason = f"this may change the hooks that guard this session: {touched.path}"
+            if not touched.unknown:
+                return ask(f"{reason}. Leave them out of it. {_ASK_THE_USER}")
+            if any(each.unknown for each in commands) or _may_be_named(touched, protected):
+                return ask(f"{reason} is not known from this line. Write it out.")
+        return None
 
     return policy
 
 
-def _changes_unseen(commands: list[ShellCommand]) -> bool:
-    """Whether git is to check out commits that nothing can show yet."""
-    has_fetched = False
-    for command in commands:
-        if command.runs("git", "pull") or command.runs("gh", "pr", "checkout"):
-            return True
-        if command.runs("git", "rebase") and command.has("-i", "--interactive"):
-            return True
-        if has_fetched and _changes_unnamed_files(command):
-            return True
-        has_fetched = has_fetched or command.runs("git", "fetch")
-    return False
+def _changed_paths(event: PreToolUse, commands: list[ShellCommand]) -> list[TouchedPath]:
+    """What the call writes or deletes, with git's own word for what git changes."""
+    asked = [command for command in commands if _changes_unnamed_files(command)]
+    if not asked:
+        return [touched for touched in event.paths() if touched.access != "read"]
+    from hookport.guards.git_changes import effects_of
+    from hookport.guards.git_incoming import changed_files
+
+    line = event.args.command
+    by_git = [
+        path for effect in effects_of(line, commands, asked) for path in changed_files(effect)
+    ]
+    paths = _without_sweeps(event, asked).paths()
+    if any(_runs_git(command, "am apply") for command in asked):
+        # A patch that the line itself writes is not the one that was read.
+        names = {os.path.basename(word) for command in asked for word in command}
+        if any(each.access == "write" and os.path.basename(each) in names for each in paths):
+            paths = event.paths()
+    return by_git + [touched for touched in paths if touched.access != "read"]
 
 
 def _changes_unnamed_files(command: ShellCommand) -> bool:
-    return command.name == "git" and any(command.runs("git", each) for each in _GIT_CHANGES.split())
+    only_branches = command.operands in (["checkout"], ["switch"]) and command.flags in (
+        ["-b"],
+        ["-c"],
+    )
+    return _runs_git(command, _GIT_CHANGES) and not only_branches
 
 
-def _changed_by_git(command: ShellCommand) -> list[TouchedPath]:
-    if not _changes_unnamed_files(command):
-        return []
-    from hookport.guards.git_changes import changed_by
+def _runs_git(command: ShellCommand, subcommands: str) -> bool:
+    is_git = command.name.startswith("git")
+    return is_git and any(command.runs("git", each) for each in subcommands.split())
 
-    return changed_by(command)
+
+def _without_sweeps(event: PreToolUse, commands: list[ShellCommand]) -> PreToolUse:
+    """The call with `true` in place of each git command on a folder, such as `git restore .`."""
+    line = event.args.command
+    for command in commands:
+        if not (command.span and command.cwd and _runs_git(command, _GIT_SWEEPS)):
+            continue
+        start, end = command.span
+        files = [os.path.join(command.cwd, operand) for operand in command.operands]
+        names_a_file = _runs_git(command, "checkout restore") and any(map(os.path.isfile, files))
+        if not names_a_file and not set(line[start:end]) & set("$`<>("):
+            line = line[:start] + "true".ljust(end - start) + line[end:]
+    return _call({**event.raw, "tool_input": {**event.raw["tool_input"], "command": line}})
+
+
+def _may_be_named(touched: TouchedPath, patterns: list[str]) -> bool:
+    """Whether an unknown path may be a protected one. `$OUT/report.txt` is not, by its name."""
+    import re
+    from fnmatch import fnmatchcase
+
+    text = re.sub(r"\$\(.*\)|`.*`|\$\{.*?\}|\$\w+|\{\}", "*", touched.path.lower())
+    *folders, name = text.rstrip("/").split("/")
+    is_a_name = " " not in name and name.strip("*.") and ("." in name or "*" not in name)
+    if text == touched.path.lower() or not is_a_name:
+        return True
+    inside = [pattern.lower().removesuffix("/**").split("/") for pattern in patterns]
+    if any(fnmatchcase(folder, names[-1]) for folder in folders for names in inside):
+        return True
+    # Deleting or replacing a folder takes what is below it, so each name on the way counts.
+    known = [each for names in inside for each in (names if touched.recursive else names[-1:])]
+    return any(
+        fnmatchcase(name, each) or fnmatchcase(each.replace("*", ""), name)
+        for each in known
+        if each != "**"
+    )
 
 
 def _rewires(command: ShellCommand) -> bool:
@@ -129,12 +181,16 @@ def _scripts_of(callers: dict[str, dict[str, object]], event: PreToolUse) -> lis
 
 def _words_of(line: str) -> list[str]:
     call = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": line}}
-    event = hookport.from_command_input(json.dumps(call))
-    assert isinstance(event, PreToolUse)
     try:
-        return [word for command in event.shell_commands() for word in command]
+        return [word for command in _call(call).shell_commands() for word in command]
     except hookport.HookportError:  # It may be a line for PowerShell.
         return line.split()
+
+
+def _call(payload: object) -> PreToolUse:
+    event = hookport.from_command_input(json.dumps(payload))
+    assert isinstance(event, PreToolUse)
+    return event
 
 
 def _code_of(callers: list[str]) -> list[str]:
