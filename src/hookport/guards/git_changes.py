@@ -26,6 +26,7 @@ class Effect:
 
     Attributes:
         command: The command.
+        earlier: The commands that come before it on the line.
         lost: In words, the work of which no copy would be left, or "".
         instead: What to do first or instead, so that nothing is lost.
         changed: The absolute paths of the files whose uncommitted content would come or go.
@@ -33,8 +34,9 @@ class Effect:
         repository: Where it runs, or `None` if that is unknown or no repository yet.
     """
 
-    def __init__(self, command: ShellCommand) -> None:
+    def __init__(self, command: ShellCommand, earlier: list[ShellCommand]) -> None:
         self.command = command
+        self.earlier = earlier
         self.lost = ""
         self.instead = ""
         self.changed: list[str] = []
@@ -163,7 +165,7 @@ class _Step:
     ) -> None:
         self.command = command
         self.earlier = earlier
-        self.effect = Effect(command)
+        self.effect = Effect(command, earlier)
         self.words = operands_of(command)
         self.has = command.has
         text_after = _text_between(line, command, later[-1]) if later else ""
@@ -225,6 +227,9 @@ class _Step:
 
     def loses(self, what: str, instead: str) -> None:
         """Note what the command loses, and how to keep it."""
+        if expanded(self.command, self.words) is None and not self.has("--hard"):
+            what += ", as far as the line tells"
+            instead = f"{instead}. It may also pass with its arguments written out"
         self.effect.lost, self.effect.instead = what, instead
 
     def overwrites(self, names: set[str]) -> None:

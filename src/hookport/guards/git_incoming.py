@@ -28,7 +28,7 @@ def changed_files(effect: Effect) -> list[TouchedPath]:
     paths = list(effect.changed)
     try:
         if subcommand_of(command) in ("am", "apply"):
-            paths += _patched(command, git.top if git else None)
+            paths += _patched(effect)
         elif git and subcommand_of(command) in _COMPARED:
             paths += [os.path.join(git.top, name) for name in _incoming(command, git)]
     except UnknownError:
@@ -49,13 +49,12 @@ def _incoming(command: ShellCommand, git: Repository) -> set[str]:
         has_revision = "--" not in command or command[command.index("--") - 1] in words
         words, paths = words[:has_revision], words[has_revision:]
     revisions = expanded(command, words)
-    if revisions is None:
+    if revisions is None and subcommand != "pull":
         raise UnknownError
     if subcommand == "pull":  # Asking the remote would be too slow for a hook.
         remote, *branches = revisions or [""]
         revisions = [name if remote == "." else f"{remote}/{name}" for name in branches]
-    if not revisions and _COMPARED[subcommand] == "HEAD...{}":
-        revisions = ["@{upstream}"]
+    revisions = revisions or (["@{upstream}"] if _COMPARED[subcommand] == "HEAD...{}" else [])
     # With `--onto` a rebase can leave out commits, so what differs at all may change.
     compared = "HEAD..{}" if command.has("--onto") else _COMPARED[subcommand]
     names: set[str] = set()
@@ -69,11 +68,12 @@ def _incoming(command: ShellCommand, git: Repository) -> set[str]:
     return names
 
 
-def _patched(command: ShellCommand, top: str | None) -> list[str]:
+def _patched(effect: Effect) -> list[str]:
     """The files that the headers of the patches name, by each ending of those names.
 
     How many folders git takes off a name depends on its options and on the kind of patch.
     """
+    command, top = effect.command, effect.repository and effect.repository.top
     only_looks = command.has("--check", "--numstat", "--stat") and not command.has("--apply")
     if only_looks or command.has(*_UNDER_WAY):
         return []
@@ -82,7 +82,11 @@ def _patched(command: ShellCommand, top: str | None) -> list[str]:
         raise UnknownError
     files += [each.target for each in command.redirects if each.reads]
     texts = [each.text for each in command.redirects if each.text]
-    texts += [_read_patch(os.path.join(command.cwd, file)) for file in files]
+    patches = [os.path.join(command.cwd, file) for file in files]
+    is_first = all(each.name == "cd" or each.runs("git", "apply") for each in effect.earlier)
+    if is_first and patches and not any(map(os.path.lexists, patches)):
+        return []
+    texts += map(_read_patch, patches)
     headers = [header for text in texts for header in re.findall(_PATCH_HEADER, text)]
     if not headers or any('"' in header for header in headers):
         raise UnknownError

@@ -85,11 +85,11 @@ def _changed_paths(event: PreToolUse, commands: list[ShellCommand]) -> list[Touc
 
 
 def _changes_unnamed_files(command: ShellCommand) -> bool:
-    only_branches = command.operands in (["checkout"], ["switch"]) and command.flags in (
-        ["-b"],
-        ["-c"],
-    )
-    return _runs_git(command, _GIT_CHANGES) and not only_branches
+    if not _runs_git(command, _GIT_CHANGES):
+        return False
+    only_branches = command.flags == ["-b"] and command.operands == ["checkout"]
+    only_looks = command.runs("git", "stash", "list") or command.runs("git", "stash", "show")
+    return not (only_branches or only_looks)
 
 
 def _runs_git(command: ShellCommand, subcommands: str) -> bool:
