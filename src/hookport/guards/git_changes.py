@@ -429,7 +429,7 @@ def _clean(step: _Step) -> None:
         names |= since & step.files(step.words, _EVERYTHING)
     step.changes(names)
     if names:
-        advice = "Name the paths to clean, or keep the files first with `git stash --all`"
+        advice = "Keep them with `git stash -u`, or delete by name those that you made"
         step.loses(f"the untracked {listed(sorted(names))}", advice)
 
 
