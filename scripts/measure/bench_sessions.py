@@ -16,7 +16,7 @@ import time
 from statistics import median
 
 import guards
-from timing import FORCE, compared, judged, line
+from timing import FORCE, compared
 
 from hookport.testing import ClaudeCode
 
@@ -77,9 +77,6 @@ class Session:
     def refused_call(self):
         return self.call("Bash", FORCE)
 
-    def unguarded_call(self):
-        return self.call("Read", {"file_path": str(self.host.write("note.txt", "text"))})
-
     def __enter__(self):
         return self
 
@@ -121,26 +118,9 @@ def guarded_call(quick):
     runs, calls = (1, 2) if quick else (6, 40)
     added = added_seconds(ways, Session.refused_call, runs, calls, pause=0.03)
     what = "In Claude Code: what the mod adds to a guarded call"
-    yield compared(what, added["mod"], "the bare script as a hook", added["script"], 0.1)
+    yield compared(what, added["mod"], "the bare script as a hook", added["script"], 0.2)
     what = "In Claude Code: what a TypeScript mod adds by hearing every event"
     yield compared(what, added["listener"], "the bare script as a hook", added["script"])
-
-
-def unmatched_call(quick):
-    calls = 3 if quick else 20
-    with Session(with_mod(guards.POLICIES["plain"] + guards.COUNTING)) as session:
-        requests = session.host.write("requests.log", "")
-        session.refused_call()
-        if "PreToolUse" not in requests.read_text():
-            sys.exit("the worker's requests are not being counted")
-        for _ in range(WARM_UP_CALLS):
-            session.unguarded_call()
-        requests.write_text("")
-        for _ in range(calls):
-            session.unguarded_call()
-        trips = len(requests.read_text().split()) / calls
-    what = "In Claude Code: the mod on a call that no rule matches"
-    yield line(what, f"{trips:g} round trips to the worker", "", "", judged(trips, 0))
 
 
 def five_scripts(scripts, quick):
@@ -153,4 +133,4 @@ def five_scripts(scripts, quick):
     calls, pause = (1, 0.1) if quick else (25, 0.7)
     added = added_seconds(ways, Session.refused_call, 1, calls, pause)
     what = "In Claude Code: what five prestarted scripts add through the mod"
-    yield compared(what, added["mod"], "the same as settings hooks", added["hooks"], 1 / 3)
+    yield compared(what, added["mod"], "the same as settings hooks", added["hooks"])

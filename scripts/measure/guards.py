@@ -62,17 +62,3 @@ if (event.tool_name === 'Bash' && event.tool_input.command.includes('--force')) 
   console.log(JSON.stringify({{ hookSpecificOutput: own }}))
 }}
 """
-# Added to a policy, this notes the event of each request that reaches the worker.
-COUNTING = """
-from hookport.runtime.worker import server
-
-
-def counted(line, read=server.read_request):
-    request = read(line)
-    with open("requests.log", "a") as file:
-        print(request.event, file=file)
-    return request
-
-
-server.read_request = counted
-"""
