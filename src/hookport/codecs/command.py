@@ -10,7 +10,15 @@ from hookport.errors import LimitError
 from hookport.protocol.decision import JSON_NULL, NOTHING, Decision
 from hookport.protocol.fit import NO_REASON, refuses_call
 from hookport.protocol.host import DEFAULT_DIALECT, Dialect
-from hookport.protocol.table import WIRE_KEYS, EventLike, EventSpec, name_of, spec_of
+from hookport.protocol.table import (
+    TABLE,
+    UNKNOWN,
+    WIRE_KEYS,
+    EventLike,
+    EventSpec,
+    name_of,
+    spec_of,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -123,7 +131,8 @@ class CommandRun:
 
 def write(event: EventLike, decision: Decision) -> CommandRun:
     """What a command hook does to give a decision that has been fitted."""
-    spec = spec_of(event)
+    name = name_of(event)
+    spec = TABLE.get(name, UNKNOWN)
     if spec.style == "exit":
         if decision.verdict:
             return CommandRun(2, "", exit_reason(decision.reason or "") + "\n")
@@ -132,14 +141,19 @@ def write(event: EventLike, decision: Decision) -> CommandRun:
     if text := decision.compact_instructions:
         reads_as_json = trim(text).startswith("{")
         return CommandRun(0, f"Instructions: {text}\n" if reads_as_json else text + "\n")
-    answer = _json_answer(spec, name_of(event), decision)
+    answer = _json_answer(spec, name, decision)
     return CommandRun(0, _encode(answer) + "\n" if answer else "")
 
 
 def _json_answer(spec: EventSpec, name: str, decision: Decision) -> dict[str, Any]:
     fields = vars(decision)
-    answer = {key: fields[field] for field, key in _TOP_LEVEL_KEYS.items() if field in fields}
-    own = to_wire(fields)
+    answer: dict[str, Any] = {}
+    own: dict[str, Any] = {}
+    for field, value in fields.items():
+        if field in _TOP_LEVEL_KEYS:
+            answer[_TOP_LEVEL_KEYS[field]] = value
+        elif field in WIRE_KEYS:
+            own[WIRE_KEYS[field]] = as_json(value)
     verdict = decision.verdict
     if "halt" in fields:
         answer["continue"] = False

@@ -126,7 +126,12 @@ def decode_object(data: bytes | bytearray | str) -> dict[str, Any]:
     if type(payload) is not dict:
         kind = "an array" if type(payload) is list else "a single value"
         raise HookportError(f"the payload is {kind}, not a JSON object")
-    if len(data) > 2 * PAYLOAD_DEPTH:
+    # Only a payload with that many objects and arrays can be nested that deeply.
+    if isinstance(data, str):
+        containers = data.count("{") + data.count("[")
+    else:
+        containers = data.count(b"{") + data.count(b"[")
+    if containers > PAYLOAD_DEPTH:
         check_depth(payload)
     return payload
 

@@ -35,8 +35,10 @@ def select(rules: Iterable[Rule], event: Event) -> list[Rule]:
 
 def decide(rules: Sequence[Rule], event: Event, call: Call) -> tuple[Decision, list[RuleOutcome]]:
     """Run the rules that `select` gave. Returns what those in force decide, and each one's part."""
-    outcomes = [RuleOutcome(rule, event) for rule in rules]
-    failed = None
+    outcomes = []
+    for rule in rules:
+        outcomes.append(RuleOutcome(rule, event))
+    answers: list[Decision | None] = []
     try:
         _run_all(outcomes, call)
     except BaseException as error:
@@ -46,9 +48,11 @@ def decide(rules: Sequence[Rule], event: Event, call: Call) -> tuple[Decision, l
         # A rule that did not get to answer might have refused, whatever its `on_failure` says.
         in_force = [rule for rule in rules if not rule.observe]
         blocks = any(rule.spec.gates or rule.blocks_on_failure for rule in in_force)
-        failed = crash(blocks, "running the rules", error, rules[0].place)
-    answers = [outcome.decision for outcome in outcomes if not outcome.observed]
-    decision = fold_in(call.dialect, event, [*answers, failed])
+        answers.append(crash(blocks, "running the rules", error, rules[0].place))
+    for outcome in outcomes:
+        if not outcome.observed:
+            answers.append(outcome.decision)
+    decision = fold_in(call.dialect, event, answers)
     if call.memory is not None:
         decision = call.memory.apply(event, decision)
     return decision, outcomes
@@ -58,7 +62,10 @@ def log(
     call: Call, events: Sequence[Event], decision: Decision, outcomes: Sequence[RuleOutcome]
 ) -> None:
     """Keep a record of the decision, if a policy asks for one or a rule was observed."""
-    if call.logs or any(outcome.observed for outcome in outcomes):
+    is_wanted = call.logs
+    for outcome in outcomes:
+        is_wanted = is_wanted or outcome.observed
+    if is_wanted:
         from hookport.policy.log import log_decision
 
         log_decision(call.host.name, call.via, events, decision, outcomes)
@@ -83,7 +90,7 @@ def with_the_rest(
 
 def _run_all(outcomes: list[RuleOutcome], call: Call) -> None:
     """Plain functions run here, in order, while the rules that wait run beside them."""
-    if len(outcomes) == 1:  # A lone rule needs no thread.
+    if len(outcomes) == 1 and not call.thread:  # A lone rule needs no thread.
         _run(outcomes[0], call)
         return
     beside = []
@@ -93,31 +100,29 @@ def _run_all(outcomes: list[RuleOutcome], call: Call) -> None:
 
             beside.append(Task(partial(_run, outcome, call)))
     for outcome in outcomes:
-        if not outcome.rule.waits:
+        if outcome.rule.waits:
+            continue
+        if call.thread:
+            call.thread.submit(_run, outcome, call).result()
+        else:
             _run(outcome, call)
     for task in beside:
         task.result()
 
 
 def _run(outcome: RuleOutcome, call: Call) -> None:
-    if call.thread and not outcome.rule.waits:
-        call.thread.submit(_ask, outcome, call).result()
-    else:
-        _ask(outcome, call)
-    if call.on_answer:
-        call.on_answer(outcome)
-
-
-def _ask(outcome: RuleOutcome, call: Call) -> None:
+    rule, event = outcome.rule, outcome.event
     started = time.perf_counter()
-    shown = outcome.rule.shown(outcome.event)
-    if outcome.observed or call.logs or call.explains:
+    shown = rule.shown(event)
+    if rule.observe or call.logs or call.explains:
         from hookport.policy.recording import answer_and_record
 
         decision = answer_and_record(outcome, shown, call)
     else:
-        decision = outcome.rule.answer(shown, call)
-    if decision is not None and shown is not outcome.event and shown.raw["tool_name"] == "Bash":
-        decision = from_bash_view(outcome.event, shown, decision)
+        decision = rule.answer(shown, call)
+    if decision is not None and shown is not event and shown.raw["tool_name"] == "Bash":
+        decision = from_bash_view(event, shown, decision)
     outcome.decision = decision
     outcome.seconds = time.perf_counter() - started
+    if call.on_answer:
+        call.on_answer(outcome)

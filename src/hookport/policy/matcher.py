@@ -99,13 +99,15 @@ class Matcher:
 
     def shown(self, event: Event) -> Event:
         """The event as Claude Code would show it to a hook with this matcher."""
+        tool = event.raw.get("tool_name")
+        if self.names and tool in self.names:
+            return event
         if self._sees_as_bash(event):
             given = event.raw["tool_input"]
             arguments = {name: given[name] for name in _SHOWN_AS_BASH if name in given}
             return _changed(event, tool_name="Bash", tool_input=arguments)
-        tool = event.raw.get("tool_name")
         for name in self.names or ():
-            if name != tool and as_host_spells(event, name) == tool:
+            if as_host_spells(event, name) == tool:
                 return _changed(event, tool_name=name)
         return event
 

@@ -229,7 +229,10 @@ class Policy:
 
     def notices(self) -> list[Decision]:
         """Problems that belong to no rule, such as a broken file. Each is returned once."""
-        return [notice for policy in self._included for notice in policy.notices()]
+        notices = []
+        for policy in self._included:
+            notices += policy.notices()
+        return notices
 
     @property
     def watched(self) -> list[str]:

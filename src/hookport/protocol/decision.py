@@ -201,15 +201,23 @@ class Decision(_Frozen):
 def _even_if_empty(kind: type) -> Callable[[str, Any], Any]:
     def check(name: str, value: object) -> object:
         if not isinstance(value, kind):
-            raise TypeError(f"{name} must be a {kind.__name__}, not {type(value).__name__}")
+            raise _wrong_type(name, kind, value)
         return value
 
     return check
 
 
 def _unless_empty(kind: type) -> Callable[[str, Any], Any]:
-    check = _even_if_empty(kind)
-    return lambda name, value: check(name, value) or None
+    def check(name: str, value: object) -> object:
+        if not isinstance(value, kind):
+            raise _wrong_type(name, kind, value)
+        return value or None
+
+    return check
+
+
+def _wrong_type(name: str, kind: type, value: object) -> TypeError:
+    return TypeError(f"{name} must be a {kind.__name__}, not {type(value).__name__}")
 
 
 def _one_of(*choices: str) -> Callable[[str, Any], Any]:

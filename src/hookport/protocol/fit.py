@@ -40,11 +40,11 @@ def fit(host: Host, via: str, event: EventLike, decision: Decision) -> tuple[Dec
     A verdict that becomes a stricter one is no loss.
     """
     spec = spec_of(event)
-    effects = host.effects(spec, via) or frozenset()
     is_bare_refusal = decision.verdict == "deny" and vars(decision).keys() == _BARE_REFUSAL
-    if is_bare_refusal and host.native and "deny" in effects:
-        return decision, []  # This is the usual answer, and is carried as it is.
+    if is_bare_refusal and host.native and spec.gates:
+        return decision, []  # This is a guard's usual answer, which every way in carries as it is.
 
+    effects = host.effects(spec, via) or frozenset()
     decision = with_whole_input(event, decision)
     carried = effects
     if host.native:

@@ -21,7 +21,10 @@ _REFUSALS = ("deny", "defer")
 
 def fold_in(dialect: Dialect, event: EventLike, answers: Iterable[Decision | None]) -> Decision:
     """Combine answers in the order given, as the dialect does. The strictest verdict wins."""
-    decisions = [answer for answer in answers if answer is not None]
+    decisions = []
+    for answer in answers:
+        if answer is not None:
+            decisions.append(answer)
     if not decisions:
         return NOTHING
     if len(decisions) == 1 and not decisions[0].halt:
