@@ -87,7 +87,7 @@ def test_diff_saves_what_vary_found_as_fixtures(project):
         for one in (varied, again)
     )
     assert first == second
-    assert [(rule["side"], rule["rule"]) for rule in again["never_refused"]] == [("new", "no_push")]
+    assert again["fixtures"] == len(second) + 1  # The call that both sides refused is kept too.
 
 
 @pytest.mark.parametrize(

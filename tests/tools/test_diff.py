@@ -24,8 +24,8 @@ BY_TEXT = "policy.on(PreToolUse)(lambda e: deny('no') if {} else None)"
 
 def compared(old, new, fixtures, **options):
     with Runner(old) as before, Runner(new) as after:
-        before.prepare(new)
-        after.prepare(old)
+        before.prepare()
+        after.prepare()
         return diff(before, after, fixtures, **options)
 
 
@@ -99,13 +99,13 @@ def test_each_rule_is_counted_and_a_guard_that_never_refused_is_named(project):
     report = compared(command("true"), policy(project / "p.py", rules), fixtures)
     counts = {count.rule.name: tuple(vars(count.fixtures).values()) for count in report.rules}
     assert counts == {
-        "true": (4, 0, 0),
-        "refuses": (1, 1, 0),
-        "asks": (3, 0, 1),
-        "idle": (3, 0, 0),
-        "broken": (1, 0, 0),
-        "no_guard": (1, 0, 0),
-        "unreached": (0, 0, 0),
+        "true": (4, 0, 0, 0),
+        "refuses": (1, 1, 0, 1),
+        "asks": (3, 0, 1, 1),
+        "idle": (3, 0, 0, 0),
+        "broken": (1, 0, 0, 0),
+        "no_guard": (1, 0, 0, 0),
+        "unreached": (0, 0, 0, 0),
     }
     assert [c.rule.name for c in report.rules if c.never_refused] == ["true", "idle", "broken"]
 

@@ -2,10 +2,11 @@
 
 import os
 
+import pytest
 from support import bash, event, policy_file, says, write
 
 from hookport.tools.fixtures import read_fixtures, shell_call
-from hookport.tools.replay import replay
+from hookport.tools.replay import Options, replay
 from hookport.tools.runs import Runner
 from hookport.tools.targets import Target
 
@@ -23,7 +24,7 @@ COUNTING = """
 def replayed(kind, value, fixtures, **options):
     with Runner(Target(kind, value)) as runner:
         runner.prepare()
-        return list(replay(runner, fixtures, **options))
+        return list(replay(runner, fixtures, Options(**options)))
 
 
 def calls(*lines):
@@ -57,7 +58,8 @@ def test_jobs_keep_each_fixture_in_its_own_folder(project):
 def test_a_result_comes_before_the_next_fixture_is_read(project):
     fixtures = iter(calls("a", "b", "c"))
     with Runner(Target("command", "true")) as runner:
-        results = replay(runner, fixtures)
+        runner.prepare()
+        results = replay(runner, fixtures, Options())
         next(results)
         results.close()
     assert [fixture.place for fixture in fixtures] == ["b", "c"]
@@ -68,29 +70,27 @@ def test_state_and_log_are_its_own(project, home):
     for _ in range(2):
         results = replayed("policy", "p.py", calls("a", "b"))
         assert [result.effect["reason"] for result in results] == ["call 1", "call 2"]
-    assert os.listdir(home) == []
+    assert [path.name for path in home.rglob("*")] == [".cache"]
     assert os.listdir(project) == ["p.py"]
 
 
-def test_cwd_moves_a_fixture_from_another_machine(project):
+@pytest.mark.parametrize("cwd", [None, "."])
+def test_a_fixture_from_another_machine_is_moved_here(project, cwd):
     given = {"tool_name": "Write", "tool_input": {"file_path": "/far/src/a"}, "cwd": "/far"}
     write(project / "a.json", event("PreToolUse", **given).raw)
     rules = "policy.wrap(PreToolUse, 'pwd >&2; exit 2', when='Write(/src/*)')"
     policy_file(project / "p.py", rules)
-    notes = []
-    with Runner(Target("policy", "p.py"), note=notes.append) as runner:
-        (as_recorded,) = replay(runner, read_fixtures("a.json"))
-        (moved,) = replay(runner, read_fixtures("a.json", cwd="."))
-    assert notes == ["/far is not on this machine; --cwd names its stand-in"]
-    assert (as_recorded.effect, moved.effect["reason"]) == ({}, str(project))
+    (result,) = replayed("policy", "p.py", read_fixtures("a.json", cwd=cwd))
+    assert result.effect["reason"] == str(project)
 
 
 def test_a_misspelt_event_is_named(project):
     write(project / "a.json", {"hook_event_name": "PreTooluse"})
     notes = []
     with Runner(Target("command", "exit 2"), note=notes.append) as runner:
-        list(replay(runner, read_fixtures("a.json")))
-    assert notes == [f"{project}/a.json: there is no event 'PreTooluse'"]
+        runner.prepare(lists_scripts=False)
+        list(replay(runner, read_fixtures("a.json"), Options()))
+    assert notes[1:] == [f"{project}/a.json: there is no event 'PreTooluse'"]
 
 
 def test_what_the_host_ignores_is_told_and_is_no_failure(project):

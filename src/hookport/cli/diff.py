@@ -3,43 +3,66 @@
 from __future__ import annotations
 
 import json
-from argparse import Namespace
+import re
+from argparse import ArgumentTypeError, Namespace
+from collections.abc import Iterator
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from hookport.cli.arguments import Commands
 from hookport.cli.output import Output, shown
 from hookport.cli.targets import all_targets, declare_shell_lines, fixtures_of
-from hookport.tools.diff import Comparison, Failure, Report, diff
+from hookport.tools.changes import Ignored
+from hookport.tools.diff import Comparison, Counts, Failure, Report, RuleCount, diff
 from hookport.tools.fixtures import save_fixture
-from hookport.tools.rule_counts import Counts, RuleCount
+from hookport.tools.replay import SIDE_EFFECTS
 from hookport.tools.runs import Runner
 from hookport.tools.targets import Target
 from hookport.tools.text import counted, one_line
-from hookport.tools.vary import Vary
+from hookport.tools.vary import Case, Vary
 
-_SAME_IN_EVERY_PAYLOAD = ("session_id", "transcript_path", "prompt_id", "effort", "context_window")
-_LONGEST_VALUE = 2000
-_LONGEST_NAME = 100
+_SAME_IN_EVERY_PAYLOAD = (
+    *("hook_event_name", "session_id", "transcript_path", "cwd", "permission_mode"),
+    *("prompt_id", "effort", "context_window"),
+)
+# Without --verbose: how many differences, how many of any list within one, and how long a line.
+_MOST_SHOWN = 10
+_MOST_LINES = 4
+_LONGEST_VALUE = 500
+_LONGEST_NAME = 60
 
 
 def declare(commands: Commands) -> None:
     """Add this module's command, with its arguments."""
-    does = "Show where two targets, the old and then the new, decide differently."
-    example = "--settings .claude/settings.json --policy guard.py --vary .claude/fixtures"
+    does = "Show where two targets, the old and then the new, answer or act differently."
+    example = "--settings .claude/settings.json --policy guard.py --vary"
     command = commands.add("diff", main, does, example)
     command.targets()
     command.fixtures("*")
     declare_shell_lines(command)
     command.switch("--verdicts", "ignore the wording of reasons, messages and context")
+    texts = "ignore text that matches, such as a timestamp; may be repeated"
+    command.add("--ignore", texts, type=_pattern, metavar="REGEX", action="append", default=[])
+    files = "ignore changes to files that match, such as '*.log'; may be repeated"
+    command.add("--ignore-file", files, metavar="GLOB", action="append", default=[])
     command.switch("--vary", "also try other spellings and near misses, which are never run")
     command.add("--seed", f"for --vary (default: {Vary.seed})", type=int, metavar="N")
     calls = f"how many different calls to vary, refused ones first (default: {Vary.calls})"
     command.add("--vary-calls", calls, type=int, metavar="N")
-    command.add("--save", "write each difference's payload to this folder", metavar="DIR")
+    save = "keep in this folder each payload that differs, and one of each other kind"
+    command.add("--save", save, metavar="DIR")
     prestart = "start the old side's scripts cold and the new side's ahead; one target is enough"
     command.switch("--prestart", prestart)
+    command.switch("--verbose", "show every difference in full, and what each rule did")
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise ArgumentTypeError(f"{text!r} is no regular expression: {error}") from None
 
 
 def main(arguments: Namespace) -> int:
@@ -47,18 +70,21 @@ def main(arguments: Namespace) -> int:
     old_target, new_target = _two_targets(arguments)
     vary, fixtures = _vary(arguments), fixtures_of(arguments)
     output = Output(arguments.json)
+    note = cache(output.note)  # What holds for both sides is said once.
     with (
-        Runner(old_target, arguments.host, output.note) as old,
-        Runner(new_target, arguments.host, output.note) as new,
+        Runner(old_target, arguments.host, note) as old,
+        Runner(new_target, arguments.host, note) as new,
     ):
-        old.prepare(new_target)
-        new.prepare(old_target)
+        # Our entries start the rewrite, which on the old side would be compared with itself.
+        old.prepare(without_our_entries=True, lists_scripts=arguments.verbose)
+        new.prepare(without_our_entries=new_target == old_target, lists_scripts=arguments.verbose)
         report = diff(
             old,
             new,
             fixtures,
             jobs=arguments.jobs,
             verdicts=arguments.verdicts,
+            ignored=Ignored(arguments.ignore, arguments.ignore_file),
             vary=vary,
             prestart=arguments.prestart,
             progress=output.progress,
@@ -66,9 +92,9 @@ def main(arguments: Namespace) -> int:
     if output.as_json:
         _print_json(report, output)
     else:
-        _print_text(report, output, varied=vary is not None)
-    if arguments.save and report.differences:
-        saved = {save_fixture(found.fixture, Path(arguments.save)) for found in report.differences}
+        _print_text(report, output, varied=vary is not None, verbose=arguments.verbose)
+    if arguments.save:
+        saved = {save_fixture(fixture, Path(arguments.save)) for fixture in report.worth_keeping}
         output.note(f"saved {counted(len(saved), 'fixture')} in {arguments.save}")
     return 0 if report.result == "same" else 1
 
@@ -104,6 +130,7 @@ def _print_json(report: Report, output: Output) -> None:
         failures=map(_failure_as_json, report.failures),
         rules=map(_count_as_json, report.rules),
         unreached=[_rule_as_json(count) for count in report.rules if not count.reached],
+        proved_nothing=[_rule_as_json(count) for count in report.rules if not count.acted],
         never_refused=[_rule_as_json(count) for count in report.rules if count.never_refused],
     )
 
@@ -144,39 +171,96 @@ def _count_as_json(count: RuleCount) -> dict[str, Any]:
     return _rule_as_json(count) | asdict(count.fixtures) | {"variations": asdict(count.variations)}
 
 
-def _print_text(report: Report, output: Output, varied: bool) -> None:
-    for found in report.differences:
-        _print_difference(found, output)
-    for side, problem, comparison in report.failures:
+def _print_text(report: Report, output: Output, *, varied: bool, verbose: bool) -> None:
+    """The result, then what differs or broke, and last what the comparison does not prove."""
+    output.line(_summary(report, varied), "bold")
+    most = None if verbose else _MOST_SHOWN
+    for found in report.differences[:most]:
+        _print_difference(found, output, verbose)
+    for side, problem, comparison in report.failures[:most]:
         place = shown(comparison.fixture.place)
         if comparison.case:
             place += f", varied to `{comparison.case.text}`"
         output.line(one_line(f"FAILED {place} ({side}): {shown(problem)}"), "red")
-    for count in report.rules:
-        if count.reached:
-            output.line(_what_it_saw(count, varied))
+    if most and (hidden := len(report.differences[most:]) + len(report.failures[most:])):
+        output.line(f"and {hidden:,} more, which --verbose shows")
+    for count in report.rules if verbose else ():
+        output.line(_what_it_saw(count, varied))
     for warning in _warnings(report, varied):
         output.line(one_line(warning), "yellow")
-    output.line(_summary(report, varied), "bold")
 
 
-def _print_difference(found: Comparison, output: Output) -> None:
+def _summary(report: Report, varied: bool) -> str:
+    found = counted(len(report.differences), "difference")
+    if report.result == "same":
+        found = "no differences"
+    elif report.failures:
+        failures = counted(len(report.failures), "failure")
+        found = f"inconclusive: {failures}" + (f" and {found}" if report.differences else "")
+    elif report.result == "inconclusive":
+        found = "inconclusive: no rule in force answered or changed anything"
+    found += f" in {counted(report.fixtures, 'fixture')}"
+    if varied:
+        found += f" and {counted(report.variations, 'variation')}"
+    if report.wording_only:
+        found += f"; {counted(report.wording_only, 'fixture')} worded differently"
+    return found
+
+
+def _print_difference(found: Comparison, output: Output, verbose: bool) -> None:
     heading = "LETS THROUGH" if found.lets_through else "differs"
     heading += f": {shown(found.fixture.place)}"
     if found.case:
         heading += f", varied: {' and '.join(found.case.changes)}"
         if found.alike:
             heading += f" ({found.alike:,} more like it)"
-        payload = f"{found.case.tool} {json.dumps(found.case.text, ensure_ascii=False)}"
-    else:
-        fields = found.fixture.load().raw.items()
-        brief = {name: value for name, value in fields if name not in _SAME_IN_EVERY_PAYLOAD}
-        payload = json.dumps(brief, ensure_ascii=False)
     output.line(one_line(heading), "bold red" if found.lets_through else "bold")
-    output.line(f"  payload: {one_line(payload, _LONGEST_VALUE)}")
-    for side, result in (("old", found.old), ("new", found.new)):
-        answer = json.dumps(result.effect, ensure_ascii=False) if result.effect else "no opinion"
-        output.line(f"  {side}:     {one_line(answer, _LONGEST_VALUE)}")
+    width = None if verbose else _LONGEST_VALUE
+    output.line(f"  payload: {one_line(_payload_in_brief(found), width)}")
+    if set(found.differing) - set(SIDE_EFFECTS):
+        for side, result in (("old", found.old), ("new", found.new)):
+            answer = {name: one for name, one in result.effect.items() if name not in SIDE_EFFECTS}
+            text = json.dumps(answer, ensure_ascii=False) if answer else "no opinion"
+            output.line(f"  {side}:     {one_line(text, width)}")
+    for kind, sign in zip(SIDE_EFFECTS, ("", "$"), strict=True):
+        old, new = found.old.effect.get(kind, {}), found.new.effect.get(kind, {})
+        names = [name for name in old | new if old.get(name) != new.get(name)]
+        for name in _first(names, verbose):
+            output.line(f"  {one_line(sign + name)}")
+            for line in _side_by_side(old.get(name), new.get(name), verbose):
+                output.line(f"    {one_line(line, width)}")
+        if not verbose and names[_MOST_LINES:]:
+            output.line(f"  and {len(names[_MOST_LINES:]):,} more")
+
+
+def _payload_in_brief(found: Comparison) -> str:
+    event = found.fixture.load()
+    if call := found.case or Case.of(found.fixture, event):
+        text = call.text if call.argument == "command" else call.text.removeprefix(f"{call.cwd}/")
+        brief = f"{call.tool} {json.dumps(text, ensure_ascii=False)}"
+        return brief if found.old.event == "PreToolUse" else f"{found.old.event} {brief}"
+    own = {name: one for name, one in event.raw.items() if name not in _SAME_IN_EVERY_PAYLOAD}
+    return f"{found.old.event} {json.dumps(own, ensure_ascii=False)}"
+
+
+def _side_by_side(old: str | None, new: str | None, verbose: bool) -> Iterator[str]:
+    """What each side did to a file or a variable, without the lines that they have in common."""
+    for side, own, other in (("old", old, new), ("new", new, old)):
+        if own is None:
+            yield f"{side}: (unchanged)"
+            continue
+        common = set(other.split("\n")) if other else set()
+        lines = [line for line in own.split("\n") if line not in common] or own.split("\n")
+        # A line that starts with @@ says where a change is, which matters if nothing else differs.
+        lines = [line for line in lines if not line.startswith("@@")] or lines
+        for line in _first(lines, verbose):
+            yield f"{side}: {line}"
+        if not verbose and lines[_MOST_LINES:]:
+            yield f"{side}: and {counted(len(lines[_MOST_LINES:]), 'more line')}"
+
+
+def _first(lines: list[str], verbose: bool) -> list[str]:
+    return lines if verbose else lines[:_MOST_LINES]
 
 
 def _rule_in_words(count: RuleCount) -> str:
@@ -188,48 +272,31 @@ def _rule_in_words(count: RuleCount) -> str:
 def _what_it_saw(count: RuleCount, varied: bool) -> str:
     def in_words(counts: Counts, noun: str) -> str:
         text = f"saw {counted(counts.seen, noun)}, refused {counts.refused:,}"
-        return f"{text}, asked about {counts.asked:,}" if counts.asked else text
+        if counts.asked:
+            text += f", asked about {counts.asked:,}"
+        return f"{text}, acted on {counts.acted:,}"
 
-    text = f"{_rule_in_words(count)}: {in_words(count.fixtures, 'fixture')}"
-    return f"{text}; {in_words(count.variations, 'variation')}" if varied else text
+    text = f"{_rule_in_words(count)} ({shown(count.rule.place)}): "
+    text += in_words(count.fixtures, "fixture")
+    return one_line(f"{text}; {in_words(count.variations, 'variation')}" if varied else text)
 
 
 def _warnings(report: Report, varied: bool) -> list[str]:
+    def named(counts: list[RuleCount]) -> str:
+        more = counts[_MOST_LINES:]
+        names = ", ".join(map(_rule_in_words, counts[:_MOST_LINES]))
+        return f"{names}, and {len(more):,} more" if more else names
+
     warnings = []
-    for count in report.rules:
-        rule = f"the {_rule_in_words(count)} at {shown(count.rule.place)}"
-        if not count.reached:
-            warnings.append(f"no fixture reached {rule}")
-        elif count.never_refused:
-            warnings.append(f"warning: {rule} never refused; if it is a guard, it is untested")
     if varied and not report.variations:
-        warnings.append("warning: no fixture that reached a rule has a command or a path to vary")
+        warnings.append("nothing was varied: no rule saw a command or a path before its call")
     if report.calls_not_varied:
         calls = counted(report.calls_not_varied, "other call")
         warnings.append(f"not varied: {calls}, too long or past --vary-calls")
+    if lenient := [count for count in report.rules if count.acted and count.never_refused]:
+        warnings.append(f"never refused, so untested as a guard: {named(lenient)}")
+    if idle := [count for count in report.rules if not count.acted]:
+        rules, proves = counted(len(idle), "rule"), "proves" if len(idle) == 1 else "prove"
+        what = f"{rules} neither answered nor changed anything, and so {proves} nothing"
+        warnings.append(f"{what}: {named(idle)}")
     return warnings
-
-
-def _summary(report: Report, varied: bool) -> str:
-    found = counted(len(report.differences), "difference")
-    if report.result == "same":
-        found = "no differences"
-    elif report.result == "inconclusive":
-        cause = "no rule ran"
-        if report.failures:
-            cause = counted(len(report.failures), "failure")
-        elif any(count.reached for count in report.rules):
-            cause = "no rule in force ran"
-        causes = [cause, found] if report.differences else [cause]
-        found = f"inconclusive: {' and '.join(causes)}"
-    tried = counted(report.fixtures, "fixture")
-    if varied:
-        tried += f" and {counted(report.variations, 'variation')}"
-    parts = [f"{found} in {tried}"]
-    if report.wording_only:
-        parts.append(f"{counted(report.wording_only, 'fixture')} worded differently")
-    if unreached := [count for count in report.rules if not count.reached]:
-        parts.append(f"{counted(len(unreached), 'rule')} not reached")
-    if silent := [count for count in report.rules if count.never_refused]:
-        parts.append(f"{counted(len(silent), 'rule')} never refused")
-    return "; ".join(parts)

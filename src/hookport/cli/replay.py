@@ -12,7 +12,7 @@ from hookport.cli.arguments import Commands
 from hookport.cli.output import Output, shown
 from hookport.cli.targets import declare_shell_lines, fixtures_of, one_target
 from hookport.codecs.effects import Effect
-from hookport.tools.replay import Result, RulePart, replay, verdict_of
+from hookport.tools.replay import Options, Result, RulePart, replay, verdict_of
 from hookport.tools.runs import Runner
 from hookport.tools.text import counted, one_line
 
@@ -28,7 +28,7 @@ def declare(commands: Commands) -> None:
     command.targets()
     command.fixtures("*")
     declare_shell_lines(command)
-    command.switch("--explain", "show each rule's part: why it did not match, or its answer")
+    command.switch("--explain", "show each rule's part, and the files that were changed")
 
 
 class _Totals:
@@ -50,9 +50,9 @@ def main(arguments: Namespace) -> int:
     target, fixtures = one_target(arguments), fixtures_of(arguments)
     output, totals = Output(arguments.json), _Totals()
     with Runner(target, arguments.host, output.note) as runner:
-        runner.prepare(inside_entries=arguments.explain)
-        results = replay(runner, fixtures, jobs=arguments.jobs, explain=arguments.explain)
-        results = totals.counting(output.progress(results))
+        runner.prepare()
+        options = Options(arguments.jobs, arguments.explain, side_effects=arguments.explain)
+        results = totals.counting(output.progress(replay(runner, fixtures, options)))
         if output.as_json:
             as_json = partial(_as_json, explain=arguments.explain)
             output.json(results=map(as_json, results), failed=lambda: totals.failed)
@@ -70,8 +70,9 @@ def _details(effect: Effect, problems: list[str]) -> list[str]:
     if problems:
         return [f"FAILED: {shown(problem)}" for problem in problems]
     reasons = [str(effect[name]) for name in ("reason", "halt_reason") if name in effect]
-    others = sorted(effect.keys() - {"verdict", "reason", "halt", "halt_reason"})
-    return [*dict.fromkeys(reasons), *(f"{name}: {effect[name]}" for name in others)]
+    others = sorted(effect.keys() - {"verdict", "reason", "halt", "halt_reason", "files"})
+    details = [*dict.fromkeys(reasons), *(f"{name}: {effect[name]}" for name in others)]
+    return [*details, f"changed {', '.join(effect['files'])}"] if "files" in effect else details
 
 
 def _as_cells(result: Result) -> list[str]:

@@ -9,6 +9,7 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from hookport.errors import HookportError
+from hookport.session.storage import find_recordings
 from hookport.tools.targets import Target
 
 if TYPE_CHECKING:
@@ -34,15 +35,22 @@ def declare_shell_lines(command: Command) -> None:
     command.add("--bash", help, metavar="LINE", action="append", default=[])
 
 
+def recordings() -> list[str]:
+    """The folders of fixtures that this project has, which a command uses when none is named."""
+    return find_recordings(os.getcwd())
+
+
 def fixtures_of(arguments: Namespace) -> Iterator[Fixture]:
-    """The fixtures in the files and folders that were given, and then each `--bash` line."""
+    """The fixtures that were given, and then each `--bash` line; or else the recordings."""
     # `dispatch` takes a target too, and has no use for this import.
     from hookport.tools.fixtures import read_fixtures, shell_call
 
     lines = getattr(arguments, "bash", [])
-    if not (arguments.fixtures or lines):
-        arguments.parser.error("give fixtures, or a shell line with --bash")
+    places = arguments.fixtures if arguments.fixtures or lines else recordings()
+    if not (places or lines):
+        advice = "give fixtures or --bash LINE, or record some with `hookport install --record`"
+        arguments.parser.error(f"this project has no recordings; {advice}")
     if arguments.cwd and not os.path.isdir(arguments.cwd):
         raise HookportError(f"--cwd {arguments.cwd}: there is no such folder")
     calls = [shell_call(line, arguments.cwd or ".") for line in lines]
-    return chain(read_fixtures(*arguments.fixtures, cwd=arguments.cwd or None), calls)
+    return chain(read_fixtures(*places, cwd=arguments.cwd or None), calls)

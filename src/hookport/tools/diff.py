@@ -1,4 +1,4 @@
-"""Find where two targets, an old one and a new one, decide differently."""
+"""Find where two targets, an old one and a new one, answer or act differently."""
 
 from __future__ import annotations
 
@@ -9,9 +9,18 @@ from typing import Literal, NamedTuple
 
 from hookport.codecs.effects import Effect, lets_through
 from hookport.errors import HookportError
+from hookport.policy.rule import Rule
+from hookport.tools.changes import Ignored
 from hookport.tools.fixtures import Fixture
-from hookport.tools.replay import REFUSALS, Result, replay, verdict_of
-from hookport.tools.rule_counts import RuleCount, RuleCounter
+from hookport.tools.replay import (
+    REFUSALS,
+    SIDE_EFFECTS,
+    Options,
+    Result,
+    RulePart,
+    replay,
+    verdict_of,
+)
 from hookport.tools.runs import Runner, batches
 from hookport.tools.spellings import NEAR_MISSES
 from hookport.tools.vary import CallSample, Case, Rank, Vary
@@ -62,8 +71,15 @@ class Comparison:
 
     @property
     def symptom(self) -> Hashable:
-        """What went differently and through which rules, whatever the payload was."""
-        return self.old.event, self.differing, _behaviour(self.old), _behaviour(self.new)
+        """Which answers differed and through which rules, whatever the payload was."""
+        answers = tuple(name for name in self.differing if name not in SIDE_EFFECTS)
+        return self.old.event, answers, _behaviour(self.old), _behaviour(self.new)
+
+    @property
+    def kind(self) -> Hashable:
+        """Equal for two payloads on which the same rules ran, and did the same sort of thing."""
+        parts = (*self.old.parts, *self.new.parts)
+        return self.symptom, *((part.rule, part.changed_something) for part in parts)
 
 
 class Failure(NamedTuple):
@@ -72,6 +88,79 @@ class Failure(NamedTuple):
     side: str
     problem: str
     comparison: Comparison
+
+
+@dataclass
+class Counts:
+    """How many payloads a rule was given, and what it did with them."""
+
+    seen: int = 0
+    refused: int = 0
+    asked: int = 0
+    acted: int = 0
+    """On how many it gave any answer, or changed anything."""
+
+    def add(self, part: RulePart) -> None:
+        """Count one more payload."""
+        self.seen += 1
+        if part.problems:
+            return  # A broken guard blocks, but that shows nothing about what it refuses.
+        self.refused += verdict_of(part.effect) in REFUSALS
+        self.asked += verdict_of(part.effect) == "ask"
+        self.acted += bool(part.effect or part.changed_something)
+
+
+@dataclass
+class RuleCount:
+    """What one rule did, which shows how much the comparison has tested it."""
+
+    side: str
+    rule: Rule
+    fixtures: Counts = field(default_factory=Counts)
+    variations: Counts = field(default_factory=Counts)
+    could_refuse: bool = False
+    """Whether it ran on an event that gates an action."""
+
+    @property
+    def reached(self) -> bool:
+        """Whether it ran at all."""
+        return bool(self.fixtures.seen or self.variations.seen)
+
+    @property
+    def acted(self) -> bool:
+        """Whether it ever answered or changed anything. If not, it proves nothing."""
+        return bool(self.fixtures.acted or self.variations.acted)
+
+    @property
+    def never_refused(self) -> bool:
+        """Whether it may be a guard, and nothing made it refuse or ask."""
+        stopped = any(counts.refused or counts.asked for counts in (self.fixtures, self.variations))
+        return self.could_refuse and not stopped
+
+
+class _RuleCounter:
+    """Keeps a `RuleCount` for each rule of one side, which `side` names."""
+
+    def __init__(self, side: str, runner: Runner) -> None:
+        self._is_one_line = runner.target.kind == "command"
+        self.counts: dict[Hashable, RuleCount] = {}
+        for rule in runner.rules:
+            self.counts.setdefault(self._key_of(rule), RuleCount(side, rule))
+
+    def _key_of(self, rule: Rule) -> Hashable:
+        """Equal for rules that the user thinks of as one, such as a script that is listed twice."""
+        if self._is_one_line:
+            return rule.name
+        return rule.spec.name, rule.matcher, rule.observe, rule.identity or rule
+
+    def count(self, result: Result, *, derived: bool) -> None:
+        """Add the result of a fixture, or of a case that was `derived` from one."""
+        for part in result.parts:
+            count = self.counts[self._key_of(part.rule)]
+            if not count.reached:
+                count.rule = part.rule  # A `--command` is shown under the first event that it got.
+            count.could_refuse |= part.rule.spec.gates
+            (count.variations if derived else count.fixtures).add(part)
 
 
 @dataclass
@@ -90,19 +179,24 @@ class Report:
     failures: list[Failure] = field(default_factory=list)
     rules: list[RuleCount] = field(default_factory=list)
     """What each rule saw and refused, the old side's first."""
+    worth_keeping: list[Fixture] = field(default_factory=list)
+    """Each payload that differed, and the first of each other kind, in the order of running."""
 
     @property
     def result(self) -> Literal["same", "different", "inconclusive"]:
-        """A comparison proves nothing if a hook broke, or if none that is in force ran."""
-        in_force = [count for count in self.rules if not count.rule.observe]
-        if self.failures or not any(count.fixtures.seen for count in in_force):
+        """A comparison proves nothing if a hook broke, or if no rule in force did anything."""
+        if self.failures:
             return "inconclusive"
-        return "different" if self.differences else "same"
+        if self.differences:
+            return "different"
+        in_force = [count for count in self.rules if not count.rule.observe]
+        return "same" if any(count.acted for count in in_force) else "inconclusive"
 
     def add(self, comparison: Comparison) -> None:
         """Keep the comparison if something differed or broke."""
         if comparison.differing:
             self.differences.append(comparison)
+            self.worth_keeping.append(comparison.fixture)
         for side, result in (("old", comparison.old), ("new", comparison.new)):
             self.failures += [Failure(side, problem, comparison) for problem in result.problems]
 
@@ -114,6 +208,7 @@ def diff(
     *,
     jobs: int = 1,
     verdicts: bool = False,
+    ignored: Ignored | None = None,
     vary: Vary | None = None,
     prestart: bool = False,
     progress: Callable[[Iterator[Comparison]], Iterable[Comparison]] = iter,
@@ -124,8 +219,9 @@ def diff(
         old: The hooks that are trusted, loaded and prepared.
         new: The hooks that are meant to replace them.
         fixtures: The payloads. They are read a batch at a time.
-        jobs: How many payloads a side works on at once.
+        jobs: How many variations a side works on at once. Fixtures go one at a time.
         verdicts: Ignore the wording of reasons, messages and context.
+        ignored: The texts and files that are not compared.
         vary: Also try other spellings and near misses of the fixtures' commands and paths.
         prestart: Start all of the old side's scripts cold, and all of the new side's ahead.
             Otherwise each starts as its rule says.
@@ -133,9 +229,9 @@ def diff(
     """
     if prestart:
         _mark_for_prestart(old, new)
-    sides = _Sides(old, new, jobs, _WORDING if verdicts else frozenset())
-    old_counter, new_counter = RuleCounter("old", old), RuleCounter("new", new)
-    report = Report(rules=[*old_counter.counts(), *new_counter.counts()])
+    sides = _Sides(old, new, jobs, _WORDING if verdicts else frozenset(), ignored or Ignored())
+    old_counter, new_counter = _RuleCounter("old", old), _RuleCounter("new", new)
+    report = Report(rules=[*old_counter.counts.values(), *new_counter.counts.values()])
 
     def counted(comparisons: Iterator[Comparison]) -> Iterator[Comparison]:
         for comparison in progress(comparisons):
@@ -144,9 +240,13 @@ def diff(
             yield comparison
 
     sample = CallSample(vary) if vary else None
-    for comparison in counted(sides.compare(fixtures)):
+    kinds = set()
+    for comparison in counted(sides.compare(fixtures, side_effects=True)):
         report.fixtures += 1
         report.add(comparison)
+        if comparison.reached_a_rule and not comparison.differing and comparison.kind not in kinds:
+            kinds.add(comparison.kind)
+            report.worth_keeping.append(comparison.fixture)
         if comparison.differs_in_wording and not comparison.differing:
             report.wording_only += 1
         if sample and comparison.reached_a_rule and not comparison.failed:
@@ -179,21 +279,25 @@ class _Sides(NamedTuple):
     old: Runner
     new: Runner
     jobs: int
-    ignored: frozenset[str]
+    wording: frozenset[str]
+    """The parts of an effect that are not compared."""
+    ignored: Ignored
 
-    def compare(self, fixtures: Iterable[Fixture]) -> Iterator[Comparison]:
+    def compare(self, fixtures: Iterable[Fixture], side_effects: bool) -> Iterator[Comparison]:
+        options = Options(self.jobs, spares=True, side_effects=side_effects, ignored=self.ignored)
         # Only one side can be active in the process at a time, so each takes a whole batch.
         for batch in batches(fixtures):
-            before = list(replay(self.old, batch, jobs=self.jobs, spares=True))
-            after = replay(self.new, batch, jobs=self.jobs, spares=True)
+            before = list(replay(self.old, batch, options))
+            after = replay(self.new, batch, options)
             for old, new in zip(before, after, strict=True):
                 names = _differing(old.effect, new.effect)
-                differing = tuple(sorted(names - self.ignored))
-                yield Comparison(old, new, differing, bool(names & self.ignored))
+                differing = tuple(sorted(names - self.wording))
+                yield Comparison(old, new, differing, bool(names & self.wording))
 
     def compare_cases(self, cases: Iterable[Case]) -> Iterator[Comparison]:
+        # There are thousands of cases, too many to look through the project's files after each.
         for batch in batches(cases):
-            comparisons = self.compare(case.as_fixture() for case in batch)
+            comparisons = self.compare((case.as_fixture() for case in batch), side_effects=False)
             for case, comparison in zip(batch, comparisons, strict=True):
                 yield replace(comparison, case=case)
 

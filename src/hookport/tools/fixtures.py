@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path, PurePath
-from typing import Any, NamedTuple, NoReturn, Protocol
+from typing import Any, NamedTuple, NoReturn, Protocol, TypeVar, cast
 
 from hookport import hosts
 from hookport.codecs.payload import decode_object, from_command_input
@@ -23,12 +23,20 @@ from hookport.errors import HookportError
 from hookport.limits import PAYLOAD_BYTES
 from hookport.protocol.events import Event
 from hookport.protocol.table import event_from
+from hookport.session.files import write_atomically
+from hookport.session.project import root_of, started_in
 from hookport.session.state import apart_from_real_sessions
 
 StrPath = str | os.PathLike[str]
+Json = TypeVar("Json")
 
 _LINES_SUFFIXES = (".jsonl", ".ndjson")
-_PATH_FIELDS = ("cwd", "path", "directory")
+# In a saved fixture, this stands for the root of the project.
+_ANY_CLONE = "/your/project"
+# The fields of tools that hold a file's text.
+_FILE_TEXTS = frozenset(
+    ("content", "old_string", "new_string", "new_source", "oldString", "newString", "originalFile")
+)
 # `hookport record` starts each file's name with the time.
 _RECORDED_NAME = re.compile(r"\d{8}T\d{6}-\d{6}-")
 
@@ -76,12 +84,12 @@ class Fixture:
             raise HookportError(f"{self.place}: {error}") from None
         if self.cwd is None:
             return event
-        old = str(self.recorded_in or event.raw.get("cwd")).rstrip("/")
-        payload = moved(event.raw, old, self.cwd)
-        if not f"{payload.get('cwd')}/".startswith(f"{self.cwd}/"):
+        old = str(self.recorded_in or event.raw.get("cwd"))
+        payload = event.raw
+        if os.path.isabs(old):
+            payload = moved(payload, _ANY_CLONE if _is_within(old, _ANY_CLONE) else old, self.cwd)
+        if not _is_within(str(payload.get("cwd")), self.cwd):
             payload["cwd"] = self.cwd
-        if isinstance(payload.get("tool_input"), dict):
-            payload["tool_input"] = moved(payload["tool_input"], old, self.cwd)
         return event_from(payload)
 
 
@@ -93,7 +101,7 @@ def load_fixture(path: StrPath, cwd: StrPath | None = None) -> Event:
         cwd: A folder to stand in for the one that the payload was recorded in. Paths under the
             old folder are moved to it too.
     """
-    return apart_from_real_sessions(_whole_file(os.fspath(path), _absolute(cwd)).load())
+    return _for_a_test(_whole_file(os.fspath(path), _absolute(cwd)))
 
 
 def load_fixtures(*places: StrPath, cwd: StrPath | None = None) -> Iterator[Event]:
@@ -105,8 +113,7 @@ def load_fixtures(*places: StrPath, cwd: StrPath | None = None) -> Iterator[Even
         cwd: A folder to stand in for the one that the payloads were recorded in. Paths under the
             old folder are moved to it too.
     """
-    fixtures = read_fixtures(*places, cwd=cwd)
-    return (apart_from_real_sessions(fixture.load()) for fixture in fixtures)
+    return map(_for_a_test, read_fixtures(*places, cwd=cwd))
 
 
 def read_fixtures(*places: StrPath, cwd: StrPath | None = None) -> Iterator[Fixture]:
@@ -137,26 +144,77 @@ def shell_call(line: str, cwd: StrPath) -> Fixture:
 
 
 def save_fixture(fixture: Fixture, folder: Path) -> Path:
-    """Write a fixture as a file that is named after its contents, so that saving can be repeated.
+    """Write a fixture that works in any clone of the project, unless the folder has it already.
 
-    Only the user can read it, because a payload can hold a prompt or a file's contents.
+    Files are numbered, so that they are replayed in the order of saving. Only the user can read
+    them, because a payload can hold a prompt or a file's contents.
     """
-    data = json.dumps(fixture.load().raw, indent=1).encode() + b"\n"
-    path = folder / f"case-{hashlib.sha256(data).hexdigest()[:12]}.json"
+    project = os.getcwd()
+    payload = moved(in_project(fixture, project), root_of(project), _ANY_CLONE)
+    data = json.dumps(payload, indent=1).encode() + b"\n"
+    ending = f"{hashlib.sha256(data).hexdigest()[:12]}.json"
+    saved = list(folder.glob("case-*.json"))
+    if same := [path for path in saved if path.name.endswith(ending)]:
+        return same[0]
+    numbers = (int(found[1]) for path in saved if (found := re.match(r"case-(\d+)-", path.name)))
+    path = folder / f"case-{max(numbers, default=0) + 1:04}-{ending}"
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft = path.with_suffix(f".{os.getpid()}.part")
-    draft.touch(mode=0o600)
-    draft.write_bytes(data)
-    return draft.replace(path)
+    write_atomically(path, data, private=True)
+    return path
 
 
-def moved(fields: dict[str, Any], old: str, new: str) -> dict[str, Any]:
-    """A copy of the fields, with each path under the folder `old` put under `new`."""
-    result = dict(fields)
-    for name, value in fields.items():
-        if old and name.endswith(_PATH_FIELDS) and f"{value}/".startswith(f"{old}/"):
-            result[name] = new + value.removeprefix(old)
-    return result
+def in_project(fixture: Fixture, project: str) -> dict[str, Any]:
+    """A fixture's payload, as if it had been recorded in the folder `project`.
+
+    One that comes from another machine or another checkout has its paths moved here.
+    """
+    payload = fixture.load().raw
+    cwd, root = payload.get("cwd"), root_of(project)
+    if fixture.cwd or not (cwd and isinstance(cwd, str)) or _is_within(cwd, root):
+        return payload
+    if not os.path.isabs(cwd):
+        return payload | {"cwd": os.path.normpath(os.path.join(project, cwd))}
+    if _is_within(cwd, _ANY_CLONE):
+        return moved(payload, _ANY_CLONE, root)
+    if not os.path.isdir(cwd):
+        return moved(payload, fixture.recorded_in or started_in(payload) or cwd, project)
+    other = root_of(cwd)
+    is_a_project = any(os.path.exists(f"{other}/{name}") for name in (".git", ".claude"))
+    if os.path.samefile(other, root) or (is_a_project and other != os.path.expanduser("~")):
+        return moved(payload, other, root)
+    return payload  # The agent had gone to a folder such as /tmp.
+
+
+def moved(value: Json, old: str, new: str) -> Json:
+    """A copy of a text or a JSON value, with each path under the folder `old` put under `new`.
+
+    A path may stand anywhere in a text, such as a command. What a tool writes to a file is kept.
+    """
+    if not (old := old.rstrip("/")):
+        return value
+    folder = re.compile(rf"(?<![\w.~}}-]){re.escape(old)}(?![\w.-])")
+
+    def move(inner: Any) -> Any:
+        if isinstance(inner, dict):
+            return {key: one if key in _FILE_TEXTS else move(one) for key, one in inner.items()}
+        if isinstance(inner, list | tuple):
+            return type(inner)(map(move, inner))
+        if isinstance(inner, str) and old in inner:
+            return folder.sub(lambda _: new, inner)
+        return inner
+
+    return cast(Json, move(value))
+
+
+def _is_within(path: str, folder: str) -> bool:
+    return f"{path}/".startswith(f"{folder}/")
+
+
+def _for_a_test(fixture: Fixture) -> Event:
+    payload = fixture.load().raw
+    if _is_within(str(payload.get("cwd")), _ANY_CLONE):
+        payload = in_project(fixture, os.getcwd())
+    return apart_from_real_sessions(event_from(payload))
 
 
 def _absolute(folder: StrPath | None) -> str | None:

@@ -1,18 +1,18 @@
-"""Find what a target decides on each fixture."""
+"""Find what a target's hooks do on each fixture: what they answer, change and set."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hookport.codecs import Message, Request
 from hookport.codecs.effects import Effect, effect_of
 from hookport.errors import HookportError
-from hookport.policy.call import LateAnswer, RuleOutcome
+from hookport.policy.call import Call, LateAnswer, RuleOutcome
 from hookport.policy.decide import decide, with_the_rest
 from hookport.policy.rule import Rule
 from hookport.policy.script import ScriptRule
@@ -22,11 +22,14 @@ from hookport.protocol.fit import fit, loss_message
 from hookport.protocol.fold import fold_in
 from hookport.protocol.table import name_of
 from hookport.runtime.pipeline import Pipeline
+from hookport.tools.changes import Change, FileWatcher, Ignored, variables_set_by
 from hookport.tools.fixtures import Fixture
 from hookport.tools.runs import Runner
 
 REFUSALS = ("deny", "defer", "halt")
 """The verdicts that keep an action from going ahead."""
+SIDE_EFFECTS = ("files", "variables")
+"""The parts of an effect that are no answer. Each maps names to what became of them."""
 
 
 class RulePart(NamedTuple):
@@ -39,17 +42,19 @@ class RulePart(NamedTuple):
     problems: list[str]
     seconds: float
     printed: str
+    changed_something: bool
+    """Whether it changed a file, set a variable or answered late."""
 
 
 @dataclass(frozen=True)
 class Result:
-    """What a target did with one fixture."""
+    """What a target did with one fixture. Its paths are the project's, and not the copy's."""
 
     fixture: Fixture
     event: str
     """The event's name, or `?` if the fixture could not be read."""
     effect: Effect
-    """What the decision does, apart from how it was said."""
+    """What the hooks did, apart from how it was said."""
     problems: list[str]
     """What broke: a hook, or the reading of the fixture."""
     seconds: float = 0.0
@@ -64,70 +69,74 @@ class Result:
         return verdict_of(self.effect)
 
 
+class Options(NamedTuple):
+    """How to replay."""
+
+    jobs: int = 1
+    """How many fixtures to work on at once."""
+    explain: bool = False
+    """Also keep what each rule printed, and why the others did not match."""
+    spares: bool = False
+    """Have each script that is marked `prestart` answer from a process started ahead."""
+    side_effects: bool = False
+    """Also find the files that each fixture's hooks change, and the variables that they set."""
+    ignored: Ignored = Ignored()
+    """What is left out of each effect."""
+
+
 def verdict_of(effect: Effect) -> str:
     """`halt`, or else the effect's verdict, or `-` if it has none."""
     return "halt" if "halt" in effect else effect.get("verdict", "-")
 
 
-def replay(
-    runner: Runner,
-    fixtures: Iterable[Fixture],
-    *,
-    jobs: int = 1,
-    explain: bool = False,
-    spares: bool = False,
-) -> Iterator[Result]:
-    """Run a target's rules on each fixture, and yield the results in order as they come.
-
-    Args:
-        runner: The target, loaded and prepared.
-        fixtures: The payloads.
-        jobs: How many fixtures to work on at once.
-        explain: Also keep what each rule printed, and why the others did not match.
-        spares: Have each script that is marked `prestart` answer from a process started ahead.
-            Otherwise every script starts cold.
-    """
-    if spares and any(rule.prestart for rule in runner.scripts()):
-        jobs = 1  # A script has only one spare.
-    work = partial(_result_of, runner, Pipeline(), explain=explain, spares=spares)
-    return runner.each(work, fixtures, jobs)
+def replay(runner: Runner, fixtures: Iterable[Fixture], options: Options) -> Iterator[Result]:
+    """Run a prepared target on each fixture, and yield the results in order as they come."""
+    if options.side_effects and not runner.watcher:
+        runner.watch()
+    # A change could belong to any fixture that is running, and a script has only one spare.
+    uses_spares = options.spares and any(rule.prestart for rule in runner.scripts())
+    jobs = 1 if options.side_effects or uses_spares else options.jobs
+    return runner.each(partial(_result_of, runner, options, Pipeline()), fixtures, jobs)
 
 
-def _result_of(
-    runner: Runner, pipeline: Pipeline, fixture: Fixture, *, explain: bool, spares: bool
-) -> Result:
+def _result_of(runner: Runner, options: Options, pipeline: Pipeline, fixture: Fixture) -> Result:
     try:
         event = runner.open(fixture)
     except HookportError as error:
         return Result(fixture, "?", {}, [str(error)])
-    # A fixture is already in the terms that rules are shown, so there is nothing to translate.
-    host, via = runner.host, runner.host.ways_in[0]
-    request = Request(Message(host, via, name_of(event), event.raw), [event.raw])
-    late: list[LateAnswer] = []
-    call = pipeline.call_for(
-        request, [runner.policy], late.append, explains=explain, resident=spares
-    )
     rules = runner.rules_for(event)
-    with _started_ahead(rules if spares else [], event) as spare_problems:
-        started = time.perf_counter()
-        decision, outcomes = decide(rules, event, call)
-        decision = fold_in(call.dialect, event, [decision, *runner.policy.notices()])
-        seconds = time.perf_counter() - started
-        call.wait_for_background()
+    watcher = runner.watcher if options.side_effects and rules else None
+    side_effects = _SideEffects(watcher, runner.env_file, options.ignored)
+    with _started_ahead(rules if options.spares else [], event) as spare_problems:
+        run = _run(runner, pipeline, event, side_effects.watched(rules), options)
+    side_effects.finish(rules)
 
-    effect = _effect_of(event, decision)
-    problems = [*decision.problems, *spare_problems]
-    for answer in sorted(late, key=repr):
+    effect = _effect_of(event, run.decision) | side_effects.effect()
+    problems = [*run.decision.problems, *spare_problems]
+    for answer in sorted(run.late, key=repr):
         name = "rewake" if answer.rewake else "late_context"
         effect[name] = [*effect.get(name, ()), *answer.decision.context]
         problems += answer.decision.problems
-    if explain:
+    acted = side_effects.caused_by | {rule for rule in rules if rule.background and run.late}
+
+    outcomes = run.outcomes
+    for outcome, rule in zip(outcomes, rules, strict=True):
+        outcome.rule = rule  # It may have been a `_Watched` one.
+    if options.explain:
         of_its_kind = [rule for rule in runner.rules if rule.spec.name == name_of(event)]
         outcomes = with_the_rest(of_its_kind, event, outcomes)
-    _, lost = fit(host, via, event, decision)
-    losses = [text] if (text := loss_message(host, via, event, lost)) else []
-    parts = [_part_of(outcome) for outcome in outcomes]
-    return Result(fixture, name_of(event), effect, problems, seconds, parts, losses)
+    moved_back = runner.copy.moved_back
+    parts = [_part_of(outcome, outcome.rule in acted, moved_back) for outcome in outcomes]
+    effect, problems = options.ignored.masked(moved_back(effect)), moved_back(problems)
+    return Result(fixture, name_of(event), effect, problems, run.seconds, parts, run.losses)
+
+
+def _part_of(outcome: RuleOutcome, acted: bool, moved_back: Callable[[Any], Any]) -> RulePart:
+    decision = Decision() if outcome.decision is None else outcome.decision
+    effect = moved_back(_effect_of(outcome.event, decision))
+    problems, printed = moved_back([list(decision.problems), outcome.printed])
+    seconds = outcome.seconds
+    return RulePart(outcome.rule, outcome.why_not, effect, problems, seconds, printed, acted)
 
 
 def _effect_of(event: Event, decision: Decision) -> Effect:
@@ -137,13 +146,91 @@ def _effect_of(event: Event, decision: Decision) -> Effect:
     return effect
 
 
-def _part_of(outcome: RuleOutcome) -> RulePart:
-    decision = Decision() if outcome.decision is None else outcome.decision
-    effect = _effect_of(outcome.event, decision)
-    problems = list(decision.problems)
-    return RulePart(
-        outcome.rule, outcome.why_not, effect, problems, outcome.seconds, outcome.printed
+class _Run(NamedTuple):
+    decision: Decision
+    outcomes: list[RuleOutcome]
+    late: list[LateAnswer]
+    losses: list[str]
+    seconds: float
+
+
+def _run(
+    runner: Runner, pipeline: Pipeline, event: Event, rules: list[Rule], options: Options
+) -> _Run:
+    """Decide as every way in does, and wait for the rules that answer late."""
+    # A fixture is already in the terms that rules are shown, so there is nothing to translate.
+    host, via = runner.host, runner.host.ways_in[0]
+    request = Request(Message(host, via, name_of(event), event.raw), [event.raw])
+    late: list[LateAnswer] = []
+    call = pipeline.call_for(
+        request, [runner.loaded], late.append, explains=options.explain, resident=options.spares
     )
+    started = time.perf_counter()
+    decision, outcomes = decide(rules, event, call)
+    decision = fold_in(call.dialect, event, [decision, *runner.loaded.notices()])
+    seconds = time.perf_counter() - started
+    call.wait_for_background()
+    _, lost = fit(host, via, event, decision)
+    losses = [text] if (text := loss_message(host, via, event, lost)) else []
+    return _Run(decision, outcomes, late, losses, seconds)
+
+
+class _SideEffects:
+    """Collects what one fixture's rules change and set. Without a watcher, it finds nothing."""
+
+    def __init__(self, watcher: FileWatcher | None, env_file: str, ignored: Ignored) -> None:
+        self._watcher = watcher
+        self._env_file = env_file
+        self._ignored = ignored
+        self._changes: dict[str, Change] = {}
+        self._variables: dict[str, str] = {}
+        self._looked_after: set[Rule] = set()
+        self.caused_by: set[Rule] = set()
+
+    def watched(self, rules: list[Rule]) -> list[Rule]:
+        """The rules, made to take turns where it has to be told which of them changed a file."""
+        # Guards are many and seldom write, so one look after all of them has to do.
+        if not self._watcher or len(rules) == 1 or rules[0].spec.gates:
+            return rules
+        return [rule if rule.background else _Watched(rule, self._look_after) for rule in rules]
+
+    def finish(self, rules: list[Rule]) -> None:
+        """Look for what the rules did that did not take turns."""
+        if self._watcher and (others := [rule for rule in rules if rule not in self._looked_after]):
+            self._look_after(*others)
+
+    def _look_after(self, *rules: Rule) -> None:
+        assert self._watcher
+        self._looked_after.update(rules)
+        for path, change in self._watcher.changes().items():
+            if self._ignored.patch(path, change):
+                self.caused_by.update(rules)
+            self._changes[path] = Change(self._changes.get(path, change).before, change.after)
+        if (variables := variables_set_by(self._env_file)) != self._variables:
+            self.caused_by.update(rules)
+            self._variables = variables
+
+    def effect(self) -> Effect:
+        """The files' patches and the variables' values, if there are any."""
+        patches = {path: self._ignored.patch(path, one) for path, one in self._changes.items()}
+        files = {self._ignored.mask(path): patch for path, patch in patches.items() if patch}
+        found = {"files": files, "variables": self._variables}
+        return {name: value for name, value in found.items() if value}
+
+
+class _Watched(Rule):
+    """Stands in for a rule, which then never runs beside another, and says when it has run."""
+
+    def __init__(self, rule: Rule, after: Callable[[Rule], None]) -> None:
+        vars(self).update(vars(rule), waits=False)
+        self.rule = rule
+        self._after = after
+
+    def answer(self, event: Event, call: Call) -> Decision | None:
+        try:
+            return self.rule.answer(event, call)
+        finally:
+            self._after(self.rule)
 
 
 @contextmanager

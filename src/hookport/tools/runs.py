@@ -1,57 +1,65 @@
-"""A target that is loaded and ready to be tried on fixtures, by `replay`, `diff` and `check`."""
+"""Load a target in a scratch copy of the project, and give it fixtures there.
+
+`replay`, `diff` and `check` all run hooks through a `Runner`.
+"""
 
 from __future__ import annotations
 
+import copy
 import os
-import shutil
 import sys
-import tempfile
-import weakref
-from collections.abc import Callable, Hashable, Iterable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import partial
+from contextlib import contextmanager, suppress
+from functools import cached_property, partial
 from itertools import groupby, islice
 from pathlib import Path
 from types import ModuleType
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from hookport import hosts
 from hookport.config import ConfiguredPolicy
 from hookport.errors import HookportError
 from hookport.install.entries import RECORDER, installed_by
 from hookport.install.plan import installations
-from hookport.install.site import Site
+from hookport.policy.condition import Condition
 from hookport.policy.decide import select
-from hookport.policy.loading import load_policy, split_reference
-from hookport.policy.neighbours import modules_beside
+from hookport.policy.loading import LoadError, load_policy, split_reference
+from hookport.policy.policy import Policy
 from hookport.policy.rule import Rule
 from hookport.policy.script import ScriptRule
 from hookport.protocol.events import Event
-from hookport.protocol.table import TABLE, name_of
+from hookport.protocol.table import TABLE, event_from, name_of
 from hookport.runtime.pipeline import enter_session
 from hookport.runtime.streams import without_silent_exit
 from hookport.session.state import sandbox
-from hookport.tools.fixtures import Fixture
+from hookport.tools.changes import FileWatcher
+from hookport.tools.fixtures import Fixture, in_project
+from hookport.tools.scratch import GIT_LOCATIONS, ScratchCopy
 from hookport.tools.targets import Target
 from hookport.tools.text import one_line
 
 T = TypeVar("T")
-# For each rule from a hook file: what it runs, if `install` wrote its entry.
-_Owners = dict[Rule | None, str | None]
 _BATCH_SIZE = 256
+_EVENTS_WITH_ENV_FILE = ("Setup", "SessionStart", "CwdChanged")
 
 
 class Runner:
-    """Loads a target for the project in the current folder.
+    """Runs a target's hooks for the project in the current folder, in a copy of that project.
 
-    Its rules get session state and a log of their own, which the end of a `with` block removes.
+    `prepare` makes the copy, and the end of a `with` block removes it. The hooks' session state
+    and log go with it.
 
     Args:
         target: The hooks.
         host: The name of the agent whose hooks they are.
         note: Is given what the user should know before or while they run.
     """
+
+    copy: ScratchCopy
+    loaded: Policy
+    """The policy that the rules came from. It says how answers combine, and what is broken."""
 
     def __init__(
         self,
@@ -61,98 +69,135 @@ class Runner:
     ) -> None:
         self.target = target
         self.host = hosts.get(host)
+        self.rules: list[Rule] = []
+        """The rules that run, once it is prepared."""
+        self.watcher: FileWatcher | None = None
+        """Finds the files that the hooks change, once `watch` has been called."""
         self._note = note
         self._project = Path.cwd()
-        self._noted: set[str] = set()
-        self._modules: dict[str, ModuleType] = {}
-        self._import_path = list(sys.path)
-        self._sandbox = tempfile.mkdtemp(prefix="hookport-")
-        self._remove_sandbox = weakref.finalize(self, shutil.rmtree, self._sandbox, True)
-        try:
-            with self.active():
-                self.policy = without_silent_exit(lambda: target.load(host, self._project))
-        except BaseException:
-            self._remove_sandbox()
-            raise
-        self.rules = list(self.policy.rules())
+        self._has_named_an_event = False
+        self._opening = threading.Lock()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._remove_sandbox()
+        if hasattr(self, "copy"):
+            self.copy.remove()
 
-    @contextmanager
-    def active(self) -> Iterator[None]:
-        """Give the process over to this target: its state, its log and its Python modules.
+    @cached_property
+    def policy(self) -> Policy:
+        """The hooks as they are in the project itself. They are to be read, and never run."""
+        if self.target.kind != "policy":
+            return self.target.load(self.host.name, self._project)
+        process = _ProcessState(str(self._project), dict(os.environ), list(sys.path))
+        with process.entered(), sandbox():
+            return process.load(self.target.value)
 
-        Two policies may each have a module of the same name beside them.
-        """
-        usual_path, sys.path = sys.path, self._import_path
-        usual_folder = os.getcwd()
-        sys.modules.update(self._modules)
-        os.environ["CLAUDE_PROJECT_DIR"] = str(self._project)
-        try:
-            with sandbox(self._sandbox):
-                yield
-        finally:
-            if self.target.kind == "policy":
-                os.chdir(self._project)  # The policy's path may be relative.
-                self._modules = modules_beside(split_reference(self.target.value)[0])
-            for name in self._modules:
-                del sys.modules[name]
-            sys.path = usual_path
-            os.chdir(usual_folder)
-
-    def prepare(self, other: Target | None = None, *, inside_entries: bool = False) -> None:
-        """Choose the rules that will run, and tell the user which scripts those start.
+    def prepare(self, *, without_our_entries: bool = False, lists_scripts: bool = True) -> None:
+        """Copy the project, and load the rules that will run there.
 
         Args:
-            other: The target that this one is compared with, if any.
-            inside_entries: Load each installed policy here, so that its rules can be told apart.
-                Otherwise the entry that starts it counts as one script.
+            without_our_entries: Leave out all that `hookport install` wrote in a settings file.
+            lists_scripts: Tell the user which scripts the rules start.
         """
-        if isinstance(self.policy, ConfiguredPolicy):
-            owners = {rule: installed_by(one.raw) for one, rule in self.policy.entries().items()}
-            self._leave_out_entries(owners, other)
-            if self.target == Target():
-                self._add_installed_policies(owners, inside_entries)
-        scripts = dict.fromkeys(rule.name for rule in self.scripts())
-        if scripts:
-            self._note(f"{self.target}: about to run these scripts, side effects included:")
-        for script in scripts:
+        self.copy = ScratchCopy(self._project)
+        self._process = self._process_in_the_copy()
+        if self.target.kind == "policy":
+            self.loaded = self._load_in_the_copy(self.target.value)
+        else:
+            self.loaded = self.policy
+        rules = list(self.loaded.rules())
+        if isinstance(self.loaded, ConfiguredPolicy):
+            is_everything = self.target == Target()
+            rules = self._configured_rules(self.loaded, without_our_entries or is_everything)
+            if is_everything:
+                rules += self._installed_rules()
+        with self._process.entered():
+            moved = {rule: self._moved_in(rule) for rule in rules}
+        self.rules = [moved[rule] for rule in rules]
+        self._note("hooks run in a scratch copy of the project; a script can still reach beyond it")
+        for script in dict.fromkeys(rule.name for rule in self.scripts() if lists_scripts):
             self._note(f"  {one_line(script)}")
 
-    def _leave_out_entries(self, owners: _Owners, other: Target | None) -> None:
-        """The recorder would save each fixture again, and the other side would hide differences."""
-        site = Site(self.host.name, "local", self._project)
-        compared = site.policy_at(other.value) if other and other.kind == "policy" else None
-        for owner in dict.fromkeys(filter(None, owners.values())):
-            if owner == RECORDER or site.policy_at(owner) == compared:
-                self.rules = [rule for rule in self.rules if owners.get(rule) != owner]
-                self._note(f"{self.target}: leaving out the entries for {owner}")
+    def watch(self) -> None:
+        """Start to keep track of the copy's files."""
+        self.watcher = FileWatcher(self.copy)
 
-    def _add_installed_policies(self, owners: _Owners, inside_entries: bool) -> None:
-        """Add the policies that no entry among the rules starts, such as those behind a bridge."""
-        # Some hosts are configured with another's hooks, whose entries are not their own.
-        is_borrowed = self.policy.host is not self.host
-        if is_borrowed and self.rules:
-            whose = f"these are {self.policy.host.title}'s hooks"
+    def _process_in_the_copy(self) -> _ProcessState:
+        variables = {name: text for name, text in os.environ.items() if name not in GIT_LOCATIONS}
+        variables["PWD"] = self.copy.project
+        # Both of these keep tools from writing to the project through a linked folder.
+        variables["PYTHONDONTWRITEBYTECODE"] = "1"
+        if self.copy.shares_a_virtual_environment:
+            variables["UV_NO_SYNC"] = "1"
+        # `python -m` puts the current folder on the import path.
+        import_path = [self.copy.project if one == str(self._project) else one for one in sys.path]
+        return _ProcessState(self.copy.project, variables, import_path)
+
+    def _load_in_the_copy(self, reference: str) -> Policy:
+        path, name = split_reference(reference)
+        path = self.copy.moved_in(path)
+        self.copy.unshare(path)
+        try:
+            with self.active():
+                return self._process.load(f"{path}:{name}")
+        except LoadError as error:
+            error.args = self.copy.moved_back(error.args)
+            raise
+
+    def _configured_rules(self, policy: ConfiguredPolicy, without_our_entries: bool) -> list[Rule]:
+        """The recorder is always left out, since it would save each fixture again."""
+        ours = {
+            rule
+            for entry, rule in policy.entries().items()
+            if (runs := installed_by(entry.raw)) is not None
+            and (without_our_entries or runs == RECORDER)
+        }
+        rules = [rule for rule in policy.rules() if rule not in ours]
+        if rules and policy.host is not self.host:
+            whose = f"these are {policy.host.title}'s hooks"
             self._note(f"{whose}; those in {self.host.title}'s own files are not run")
-        entries_run = not (inside_entries or is_borrowed)
-        if not entries_run:
-            self.rules = [rule for rule in self.rules if not owners.get(rule)]
+        return rules
+
+    def _installed_rules(self) -> list[Rule]:
+        """The rules of the installed policies, which stand in for their entries and bridges."""
+        rules: list[Rule] = []
         installer = self.host.installer
         for installation in installations(self.host.name, self._project):
-            if not installation.reference or (installation.has_entries and entries_run):
+            if not installation.reference:
                 continue
-            with self.active():
-                self.rules += load_policy(installation.reference).rules()
+            rules += self._load_in_the_copy(installation.reference).rules()
             doubts = list(installer.obstacles(installation, self._project))
             if not installation.has_entries:
                 doubts += installer.remarks(installation, self._project)
             for doubt in doubts:
                 self._note(one_line(f"{installation.policy} may not be in force: {doubt.what}"))
+        return rules
+
+    def _moved_in(self, original: Rule) -> Rule:
+        """The same rule, which acts on the copy and is still named as it is in the project."""
+        rule, moved_in = copy.copy(original), self.copy.moved_in
+        rule.name, rule.place = self.copy.moved_back((rule.name, rule.place))
+        rule.project = rule.project and self.copy.project
+        rule.when = moved_in(rule.when)
+        if rule.when and original.condition:
+            ignore_case = rule.dialect.matchers_ignore_case
+            rule.condition = Condition(rule.spec, rule.when, rule.project, ignore_case=ignore_case)
+            rule.condition.also_from_project = original.condition.also_from_project
+        if isinstance(rule, ScriptRule):
+            rule.command, rule.env = moved_in(rule.command), moved_in(rule.env)
+            rule.plugin_root, rule.plugin_data = moved_in((rule.plugin_root, rule.plugin_data))
+            data = rule.variables().get("CLAUDE_PLUGIN_DATA")
+            if data and not self.copy.holds(data):
+                rule.plugin_data = self.copy.copy_beside(data)
+        return rule
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        """Give the process over to this target. Only one runner can be active at a time."""
+        with self._process.entered(), sandbox(self.copy.folder):
+            yield
 
     def scripts(self) -> list[ScriptRule]:
         """The rules that start a process."""
@@ -163,31 +208,57 @@ class Runner:
         name = name_of(event)
         return select((rule for rule in self.rules if rule.spec.name == name), event)
 
-    def key_of(self, rule: Rule) -> Hashable:
-        """Equal for rules that the user thinks of as one, such as a script that is listed twice."""
-        if self.target.kind == "command":
-            return rule.name
-        return rule.spec.name, rule.matcher, rule.observe, rule.identity or rule
-
     def open(self, fixture: Fixture) -> Event:
-        """Load a fixture and go to its folder. Raises `HookportError` if it cannot be read."""
-        event = fixture.load()
-        folder = event.raw.get("cwd")
-        if not os.path.isdir(str(folder)):
-            os.chdir(self._project)
-            if folder:
-                self._note_once(
-                    "folder", f"{folder} is not on this machine; --cwd names its stand-in"
-                )
-        if name_of(event) not in TABLE:
-            self._note_once("event", f"{fixture.place}: there is no event {name_of(event)!r}")
-        enter_session(event)
+        """A fixture's event in the copy, with the scene set for its hooks.
+
+        Raises `HookportError` if the fixture cannot be read.
+        """
+        event = event_from(self.copy.moved_in(in_project(fixture, str(self._project))))
+        name = name_of(event)
+        with self._opening:
+            if name not in TABLE and not self._has_named_an_event:
+                self._has_named_an_event = True
+                self._note(one_line(f"{fixture.place}: there is no event {name!r}"))
+            altered = self._set_up_files(event.raw)
+            if self.watcher:
+                self.watcher.accept(altered)
+            with suppress(FileNotFoundError):
+                os.truncate(self.env_file, 0)
+            if name in _EVENTS_WITH_ENV_FILE:
+                Path(self.env_file).touch()
+                os.environ["CLAUDE_ENV_FILE"] = self.env_file
+            else:
+                os.environ.pop("CLAUDE_ENV_FILE", None)
+            if not os.path.isdir(str(event.raw.get("cwd"))):
+                os.chdir(self.copy.project)
+            enter_session(event)
         return event
 
-    def _note_once(self, topic: str, text: str) -> None:
-        if topic not in self._noted:
-            self._noted.add(topic)
-            self._note(one_line(text))
+    @property
+    def env_file(self) -> str:
+        """The file in which hooks set variables, on the events that have one."""
+        return f"{self.copy.folder}/variables.sh"
+
+    def _set_up_files(self, payload: dict[str, Any]) -> list[str]:
+        """Make the event's folder and file the copy's own, and the file as its tool left it.
+
+        By now the project's file has been formatted, so it would give a formatter nothing to do.
+        """
+        cwd = str(payload.get("cwd") or self.copy.project)
+        altered = self.copy.unshare(cwd)
+        arguments = payload.get("tool_input")
+        named = arguments.get("file_path") if isinstance(arguments, dict) else None
+        if not isinstance(named, str):
+            return altered
+        path = os.path.normpath(os.path.join(cwd, named))
+        altered += self.copy.unshare(path)
+        text = _text_after(payload.get("tool_response"), named)
+        with suppress(OSError, ValueError):  # The hooks then see the file as it is.
+            if text is not None and self.copy.holds(path):
+                Path(path).parent.mkdir(parents=True, exist_ok=True)
+                Path(path).write_bytes(text.encode())
+                altered.append(os.path.realpath(path))
+        return altered
 
     def each(
         self, work: Callable[[Fixture], T], fixtures: Iterable[Fixture], jobs: int = 1
@@ -203,10 +274,59 @@ class Runner:
                 def work_on(batch: list[Fixture]) -> list[T]:
                     return list(pool.map(work, batch))
 
-                # Threads share the current folder, so only fixtures that do too can run together.
-                for _, neighbours in groupby(fixtures, _folder_of):
+                for _, neighbours in groupby(fixtures, _scene_of):
                     for batch in batches(neighbours):
                         yield from without_silent_exit(partial(work_on, batch))
+
+
+class _ProcessState:
+    """The folder, variables and Python modules that one target has while it runs in this process.
+
+    Two targets may each have a `helpers.py`, and neither may see the other's.
+    """
+
+    def __init__(self, project: str, variables: dict[str, str], import_path: list[str]) -> None:
+        self._project = project
+        self._variables = variables | {"CLAUDE_PROJECT_DIR": project}
+        self._import_path = import_path
+        self._policy_files: set[str] = set()
+        self._modules: dict[str, ModuleType] = {}
+
+    def load(self, reference: str) -> Policy:
+        """Load a policy. The state must have been entered."""
+        self._policy_files.add(split_reference(reference)[0])
+        return without_silent_exit(lambda: load_policy(reference))
+
+    @contextmanager
+    def entered(self) -> Iterator[None]:
+        """Put it in force, and afterwards keep what the target added to it."""
+        folder, variables, path = os.getcwd(), dict(os.environ), sys.path
+        wrote_no_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+        modules = set(sys.modules)
+        os.chdir(self._project)
+        _set_variables(self._variables)
+        sys.path = self._import_path
+        sys.modules.update(self._modules)
+        try:
+            yield
+        finally:
+            self._variables, self._import_path = dict(os.environ), sys.path
+            folders = {*sys.path} - {*path} | {*map(os.path.dirname, self._policy_files)}
+            own = [name for name in sys.modules.keys() - modules if self._is_own(name, folders)]
+            self._modules = {name: sys.modules.pop(name) for name in own}
+            sys.path, sys.dont_write_bytecode = path, wrote_no_bytecode
+            _set_variables(variables)
+            os.chdir(folder)
+
+    def _is_own(self, name: str, folders: set[str]) -> bool:
+        """Whether a module is a policy, or was imported from one of these folders."""
+        module = sys.modules[name]
+        file = getattr(module, "__file__", None) or next(iter(getattr(module, "__path__", ())), "")
+        package = name.partition(".")[0]
+        return file in self._policy_files or any(
+            f"{file}/".startswith((f"{folder}/{package}/", f"{folder}/{package}."))
+            for folder in folders
+        )
 
 
 def batches(items: Iterable[T]) -> Iterator[list[T]]:
@@ -216,8 +336,27 @@ def batches(items: Iterable[T]) -> Iterator[list[T]]:
         yield batch
 
 
-def _folder_of(fixture: Fixture) -> object:
+def _set_variables(variables: dict[str, str]) -> None:
+    os.environ.clear()
+    os.environ.update(variables)
+
+
+def _scene_of(fixture: Fixture) -> object:
+    """Threads share a folder and variables, so only fixtures that do too can run together."""
     try:
-        return fixture.load().raw.get("cwd")
+        event = fixture.load()
     except HookportError:
         return None
+    return event.raw.get("cwd"), name_of(event) in _EVENTS_WITH_ENV_FILE
+
+
+def _text_after(response: object, path: str) -> str | None:
+    """What a file held after a call of Write or Edit, if the tool's response tells."""
+    if not (isinstance(response, dict) and response.get("filePath") == path):
+        return None
+    match response:
+        case {"content": str(content)}:
+            return content
+        case {"originalFile": str(text), "oldString": str(old), "newString": str(new)}:
+            return text.replace(old, new, -1 if response.get("replaceAll") else 1)
+    return None

@@ -14,6 +14,7 @@ from enum import IntEnum
 from typing import Any
 
 from hookport.protocol.events import Event
+from hookport.protocol.table import spec_of
 from hookport.tools.fixtures import Fixture
 from hookport.tools.spellings import line_spellings, path_spellings, shorter_lines
 
@@ -152,10 +153,10 @@ class CallSample:
         return len(self._seen) - len(self._kept)
 
     def offer(self, fixture: Fixture, rank: Rank) -> None:
-        """Consider a fixture's call, if it has one that was not offered before."""
+        """Consider a fixture's call, if it is about to be made and was not offered before."""
         event = fixture.load()
         call = Case.of(fixture, event)
-        if call is None:
+        if call is None or not spec_of(event).gates:
             return
         identity = (self._vary.seed, rank, event.hook_event_name, call.tool, call.text)
         digest = hashlib.blake2b(ascii(identity).encode(), digest_size=8).digest()

@@ -75,7 +75,7 @@ def check(
         with Runner(target, host, tell) as runner:
             found += _without_running(runner, project)
             if fixtures is not None:
-                runner.prepare(inside_entries=True)
+                runner.prepare()
                 found += _on_fixtures(runner, fixtures, jobs, known=found)
     except LoadError as error:
         found.append(Problem(str(target), "", str(error), "correct it"))
@@ -123,6 +123,8 @@ def _on_fixtures(
             return [Problem(fixture.place, "", what, "record it again")]
         problems = []
         for rule, finding in answers.findings(runner.rules_for(event), event, host):
+            what, fix = runner.copy.moved_back([finding.what, finding.fix])
+            finding = finding._replace(what=what, fix=fix)
             if not finding.is_note:
                 where = fixture.place.removeprefix(project)
                 finding = finding._replace(what=f"{finding.what} (on {where})")
