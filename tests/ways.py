@@ -169,3 +169,13 @@ def opened(name, turns=(), project="project", install=True):
         if install:
             way.install()
         yield way
+
+
+def write_example_mod(host, folder):
+    """Make a plugin of the adapter and the mod in its opening comment. Returns the mod's file."""
+    host.hookport("vendor", "adapter", "--out", str(folder))
+    comment = (folder / "hooks/adapter/index.ts").read_text().partition("\n\n")[0]
+    code = [line[7:] for line in comment.splitlines() if line.startswith("//     ")]
+    host.write(folder / ".claude-plugin/plugin.json", {"name": folder.name})
+    host.write(folder / "hooks/hooks.json", {"modules": ["./register.ts"]})
+    return host.write(folder / "hooks/register.ts", "\n".join(code))

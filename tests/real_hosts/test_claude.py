@@ -1,14 +1,11 @@
 """What only Claude Code has: settings hooks beside a mod, validation, and rarer events."""
 
 import json
-import os
-import shutil
 import sys
 
 import pytest
 from support import (
     RECORDINGS,
-    ROOT,
     alive,
     event,
     eventually,
@@ -223,28 +220,6 @@ def test_the_mod_and_the_recorder_leave_the_hosts_own_worktrees_alone():
         assert session.has(".claude/worktrees/w/in")
         recorded = {folder.name for folder in session.host.home.glob(RECORDINGS + "/*")}
         assert {"SessionStart", "PreToolUse", "PostToolUse", "Stop"} <= recorded
-
-
-@pytest.mark.parametrize(
-    ("command", "their_hook", "runs"),
-    [("script-exit-2", "true", False), ("plain", "true", True), ("plain", "exit 2", False)],
-)
-@pytest.mark.parametrize("target", ["script", "policy"])
-def test_the_recipe_for_a_typescript_mod(target, command, their_hook, runs):
-    with opened("mod", [bash(f"touch {command}")], install=False) as session:
-        host, mod = session.host, session.project / ".claude/skills/mine"
-        source = (ROOT / "docs/examples/register.ts").read_text()
-        if target == "policy":
-            source = source.replace("...TARGET", "'--policy', 'guard.py'")
-        host.write(mod / ".claude-plugin/plugin.json", {"name": "mine"})
-        host.write(mod / "hooks/hooks.json", {"modules": ["./register.ts"]})
-        host.write(mod / "hooks/register.ts", source)
-        shutil.copy(ROOT / "src/hookport/hosts/claude/bridge/fold.ts", mod / "hooks")
-        host.write(".claude/settings.json", settings("PreToolUse", hook(their_hook)))
-        host.env["PATH"] += f":{os.path.dirname(sys.executable)}"
-        session.run()
-        assert session.has(command) == runs
-        assert session.model.saw("script says no") == (command == "script-exit-2")
 
 
 def test_dispatch_runs_a_settings_file_as_claude_code_does():

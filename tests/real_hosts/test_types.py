@@ -3,8 +3,8 @@
 import shutil
 
 import pytest
-from support import ROOT, policy_file
-from ways import MODULES
+from support import policy_file
+from ways import MODULES, write_example_mod
 
 from hookport.testing import ClaudeCode
 
@@ -30,15 +30,15 @@ def assert_well_typed(host, files, types):
     assert run.returncode == 0, run.stdout + run.stderr
 
 
-def test_the_mod_and_the_recipe():
+def test_the_mod_and_the_adapter_with_its_example():
     with ClaudeCode([("Skill", {"skill": "plugin-authoring"})]) as host:
         host.run("hello", "--allowedTools", "Skill")  # the host then writes its declarations
         declarations = next(host.root.rglob("claude-code.d.ts"))
         policy_file(host.project / "guard.py", "")
         host.install("guard.py", "--via", "mod")
         (mod,) = host.project.glob(".claude/skills/*/hooks/register.ts")
-        recipe = shutil.copy(ROOT / "docs/examples/register.ts", mod.with_name("recipe.ts"))
-        assert_well_typed(host, [mod, recipe, declarations], types=[])
+        example = write_example_mod(host, host.project / "mine")
+        assert_well_typed(host, [mod, example, declarations], types=[])
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,7 @@ MODULES = {
     "replay": "replay",
     "diff": "diff",
     "import": "importing",
+    "vendor": "vendor",
     "run": "hooks",
     "dispatch": "hooks",
     "record": "hooks",

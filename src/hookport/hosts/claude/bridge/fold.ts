@@ -1,11 +1,24 @@
-// Two answers to a classic event as one, no weaker than either.
+// Several answers to a classic event as one, no weaker than any of them.
 
-type Answer = Record<string, any>
+/** What a mod's handler returns. */
+export type Answer = Record<string, any>
 
-const STRICTNESS = ['allow', 'ask', 'deny']
+const STRICTNESS = ['allow', 'ask', 'defer', 'deny']
 
-/** `first` is usually what `next(e)` gave. For other fields than refusals, `second` wins. */
-export function fold(first: Answer, second: Answer): Answer {
+/**
+ * The strictest verdict wins, and reasons for refusing and contexts add up. Of any other field the
+ * last value stands. The first answer is usually what `next(e)` gave.
+ */
+export function fold(...answers: (Answer | undefined)[]): Answer {
+  return answers.reduce<Answer>((folded, answer) => foldTwo(folded, withoutUndefined(answer)), {})
+}
+
+/** A key that is there without a value must not undo an earlier answer's. */
+function withoutUndefined(answer?: Answer): Answer {
+  return Object.fromEntries(Object.entries(answer ?? {}).filter(([, value]) => value !== undefined))
+}
+
+function foldTwo(first: Answer, second: Answer): Answer {
   const both = { ...first, ...second }
   const inBoth = (key: string) => first[key] !== undefined && second[key] !== undefined
   const keepFirst = (key: string) => {
@@ -17,6 +30,10 @@ export function fold(first: Answer, second: Answer): Answer {
   }
   for (const key of ['deny', 'block'].filter(inBoth)) {
     both[key] = [...new Set([first[key], second[key]])].join('\n')
+  }
+  // A later `false` must not undo a halt, nor a later `null` a redaction.
+  for (const key of ['preventContinuation', 'updatedToolOutput', 'updatedMCPToolOutput'].filter(inBoth)) {
+    if (second[key] === (key === 'preventContinuation' ? false : null)) keepFirst(key)
   }
   if (both.deny !== undefined) {
     for (const key of ['ask', 'allow', 'updatedInput']) delete both[key]
