@@ -31,6 +31,16 @@ class SessionMemory:
             added.update(context)
         return context
 
+    def add_waiting(self, session: str, context: list[str]) -> None:
+        """Have context wait for the session's next prompt."""
+        with self._lock:
+            self._waiting[session] += context
+
+    def take_waiting(self, session: str) -> list[str]:
+        """Take out the context that waits for the session's next prompt."""
+        with self._lock:
+            return self._waiting.pop(session, [])
+
     def apply(self, event: Event, decision: Decision) -> Decision:
         """The decision with the context that is due added, and what would be a repeat left out."""
         session = str(event.raw.get("session_id"))

@@ -333,6 +333,16 @@ def test_late_context_outlives_its_version_and_waits_for_an_event_that_can_carry
     assert bridge.ask()["answer"] == {}
 
 
+def test_context_for_the_next_prompt_outlives_its_version(start, project):
+    write(project / ".omp/settings.json", settings("Stop", hook("echo for the prompt")))
+    bridge = start("", "--host", "omp", "--configured")
+    assert bridge.ask(event="Stop", input={})["answer"] == {}
+    policy_file(project / "guard.py", "# edited")
+    assert bridge.ask(input={"tool": "bash", "args": {}})["answer"] == {}
+    prompt = bridge.ask(event="UserPromptSubmit", input={"prompt": "hi"})
+    assert prompt["answer"] == {"context": ["for the prompt"]}
+
+
 def test_a_version_that_is_replaced_ends_with_its_spares(start, project):
     rules = """
         import os

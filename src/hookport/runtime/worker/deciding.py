@@ -13,11 +13,12 @@ from hookport.policy.call import Call, LateAnswer, RuleOutcome
 from hookport.policy.failure import failure
 from hookport.policy.policy import Policy
 from hookport.protocol.decision import Decision, deny
+from hookport.protocol.events import Event
 from hookport.runtime.mailbox import Mailbox
 from hookport.runtime.pipeline import DISK, Pipeline, enter_session, rules_for
 from hookport.runtime.wiring import fail_closed_events, time_allowed
 from hookport.runtime.worker.following import FollowedPolicy
-from hookport.runtime.worker.messages import Ask, FromVersion, Late, Refused, Reply, Status
+from hookport.runtime.worker.messages import Ask, FromVersion, Held, Late, Refused, Reply, Status
 
 if TYPE_CHECKING:
     from hookport.config import Problem
@@ -143,17 +144,30 @@ class Decider:
                 cause = f"the rules for {spec.name} took longer than the host waits (TimeoutError)"
                 yield failure(is_closed, cause)
 
-        if job.order.held:
-            self._mailbox.put(LateAnswer(event, Decision(context=job.order.held), rewake=False))
         call = self._pipeline.call_for(
             request, policies, self._pass_on, on_answer=on_answer, thread=self.followed.thread
         )
+        self._hand_in(job.order.held, event, call)
         job.start(call)
         decision = self._pipeline.answer(request, policies, call, selected, own_decisions)
         fields = {"answer": self._codec.encode(request, decision), "say": decision.user_message}
-        # The server keeps what is undelivered, since this process may end before the next event.
-        held = [text for late in self._mailbox.take(event) for text in late.decision.context]
-        return Reply(asked.id, fields, held)
+        return Reply(asked.id, fields, self._undelivered(event, call))
+
+    def _hand_in(self, held: list[Held], event: Event, call: Call) -> None:
+        """Put the context that the server kept where the pipeline will find it."""
+        for each in held:
+            if each.is_for_prompt and call.memory:
+                call.memory.add_waiting(str(event.raw.get("session_id")), [each.text])
+            else:
+                self._mailbox.put(LateAnswer(event, Decision(context=each.text), rewake=False))
+
+    def _undelivered(self, event: Event, call: Call) -> list[Held]:
+        """Take out the context that still waits, since this process may end before its event."""
+        held = [Held(text) for late in self._mailbox.take(event) for text in late.decision.context]
+        if call.memory:
+            waiting = call.memory.take_waiting(str(event.raw.get("session_id")))
+            held += [Held(text, is_for_prompt=True) for text in waiting]
+        return held
 
     def _pass_on(self, late: LateAnswer) -> None:
         """A mod can add context only in an answer, so there it is held for a later event."""
@@ -163,7 +177,7 @@ class Decider:
         if context and (late.rewake or not self._host.native):
             fields |= {"session": session, "context": context, "wake": late.rewake}
             context = []
-        self._send(Late(fields, session, context))
+        self._send(Late(fields, session, [Held(text) for text in context]))
 
     def _load_notice(self, order: Ask, goes_unchecked: bool) -> Decision | None:
         """The user hears of an error once, and of each action that goes ahead unchecked by it."""

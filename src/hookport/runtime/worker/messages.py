@@ -59,6 +59,13 @@ def write_message(**fields: object) -> str:
     return json.dumps({"v": PROTOCOL, **given}, separators=(",", ":"), allow_nan=False) + "\n"
 
 
+class Held(msgspec.Struct):
+    """Context that waits for an event to carry it. The server keeps it, since versions end."""
+
+    text: str
+    is_for_prompt: bool = False
+
+
 # From the server to a version. A `Request` that cancels is passed on as it is.
 
 
@@ -67,14 +74,14 @@ class Ask(msgspec.Struct):
 
     Attributes:
         request: The request.
-        held: The context from the session's background scripts that waits for an event.
+        held: The session's context that waits for an event.
         waited: The seconds since the request came.
         is_final: Whether to answer even if a file has changed, since no newer version is to be had.
         load_error: Why the newest version did not load, if the user should hear of it.
     """
 
     request: Request
-    held: list[str]
+    held: list[Held]
     waited: float = 0.0
     is_final: bool = False
     load_error: str | None = None
@@ -125,7 +132,7 @@ class Reply(msgspec.Struct):
 
     id: int
     fields: Fields
-    held: list[str]
+    held: list[Held]
 
 
 class Late(msgspec.Struct):
@@ -133,7 +140,7 @@ class Late(msgspec.Struct):
 
     fields: Fields
     session: str
-    held: list[str]
+    held: list[Held]
 
 
 class Beat(msgspec.Struct):

@@ -26,6 +26,7 @@ from hookport.runtime.worker.messages import (
     BadRequestError,
     Fields,
     FromVersion,
+    Held,
     Late,
     Leave,
     Outdated,
@@ -126,7 +127,7 @@ class Server:
         self._loading: _Child | None = None
         self._load_error: str | None = None
         self._pending: dict[int, _Pending] = {}
-        self._held: defaultdict[str, list[str]] = defaultdict(list)  # context, by session
+        self._held: defaultdict[str, list[Held]] = defaultdict(list)  # by session
         self._status: Fields = {}
         self._status_told: Fields = {}
 
@@ -179,7 +180,7 @@ class Server:
             if cancelled.child:
                 cancelled.child.send(request)
 
-    def _reply(self, pending: _Pending, fields: Fields, held: list[str]) -> None:
+    def _reply(self, pending: _Pending, fields: Fields, held: list[Held]) -> None:
         """Write a reply, with whatever has changed in the status since the last one."""
         request = pending.ask.request
         del self._pending[request.id]
