@@ -1,10 +1,12 @@
 """The whole of a project: its plugins, its installed policies, and what is only a note."""
 
 import json
+from pathlib import Path
 
 import pytest
-from support import event, git, hook, hookport, policy_file, settings, write
+from support import event, git, hook, hookport, policy_file, settings, snapshot_of, write
 
+from hookport.session.storage import recordings_folder
 from hookport.tools.check.report import check
 from hookport.tools.fixtures import read_fixtures
 from hookport.tools.targets import Target
@@ -108,3 +110,21 @@ def test_an_installed_policys_scripts_are_checked(project):
     assert [finding["file"] for finding in findings] == [f"{project}/guard.py:3"] * 3
     for finding, words in zip(findings, ["relative", "tool_result", "never hears"], strict=True):
         assert words in finding["what"]
+
+
+@pytest.mark.slow
+def test_recordings_are_run_unasked_and_the_project_stays_as_it_was(project):
+    write(project / "a.py", "x=1")
+    write(project / "state", "1")
+    edited = 'sed \'s/.*file_path":"//; s/".*//\''
+    line = f'echo tidy > "$({edited})"; cd "$CLAUDE_PROJECT_DIR"; rm state; touch new; cat a.py'
+    configure(project, settings("PostToolUse", hook(line)))
+    recordings = Path(recordings_folder(project), "PostToolUse")
+    recordings.mkdir(parents=True)
+    assert hookport("check").stdout == "no findings\n"
+    call = {"tool_name": "Edit", "tool_input": {"file_path": str(project / "a.py")}}
+    write(recordings / "1.json", event("PostToolUse", cwd=str(project), **call).raw)
+    before = snapshot_of(project)
+    assert "printed with exit 0: tidy" in hookport("check").stdout
+    assert snapshot_of(project) == before
+    assert hookport("check", "--no-run").stdout == "no findings\n"
