@@ -6,14 +6,10 @@ import fcntl
 import os
 import stat
 import time
-from contextvars import ContextVar
 
 from hookport.errors import LimitError
 
 DRAFT_SUFFIX = ".part"
-
-observing = ContextVar("observing", default=False)
-"""Whether the running rule only observes, so that rules in force must not see what it writes."""
 
 
 def write_atomically(
