@@ -68,6 +68,14 @@ def test_a_recording_that_was_committed_stays_and_no_other_can_follow_it(used):
     assert len(payloads(used)) == 5
 
 
+def test_what_a_session_left_in_a_package_is_moved_out_from_the_root(project):
+    git("init")
+    git("add", write(project / "package/code.py", ""))
+    restore("ef9e641-log-and-recordings", project / "package")
+    assert len(summaries()) == len(payloads(project)) == 2
+    assert list(snapshot_of(project / "package")) == ["code.py"]
+
+
 @pytest.mark.parametrize("link", [".hookport", ".hookport/log.jsonl"])
 def test_a_link_in_the_repository_is_not_followed(project, home, link):
     target = write(home / "elsewhere/log.jsonl", "mine\n")

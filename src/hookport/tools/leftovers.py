@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import os
+import re
+import shutil
 import subprocess
 from collections import Counter
 from collections.abc import Iterator
@@ -34,12 +36,12 @@ def old_logs(start: str) -> list[Path]:
 
 
 def move_out(start: str) -> Iterator[str]:
-    """Move what is in this folder and those above it to the state folder, and say what moved.
+    """Move what is in the project of this folder to the state folder, and say what moved.
 
     A recording that git tracks was shared on purpose, and stays. It is safe to repeat, and after
     an interruption. Raises `OSError` or `HookportError` if it cannot go on.
     """
-    for project in _projects(start):
+    for project in dict.fromkeys([*_projects(start), *_packages(start)]):
         if logs := _log_files(project):
             storage = project_storage(project)
             _move_log(logs, storage)
@@ -59,6 +61,18 @@ def _projects(start: str) -> list[Path]:
         return []  # A trial must not take real data into a folder that is thrown away.
     folder, top = Path(os.path.abspath(start)), checkout_of(start) or os.sep
     return [each for each in (folder, *folder.parents) if each.is_relative_to(top)]
+
+
+def _packages(start: str) -> list[Path]:
+    """The other folders of the checkout that may hold some, since a session started there."""
+    top = checkout_of(start)
+    if top is None or os.environ.get(SANDBOX) or not shutil.which("git"):
+        return []
+    # With `--directory`, git does not go down into a folder such as `node_modules`.
+    argv = ["git", "ls-files", "-z", "--others", "--directory"]
+    untracked = subprocess.run(argv, cwd=top, capture_output=True).stdout.split(b"\0")
+    found = (re.match(r"(.+?)/\.(hookport|claude)/", os.fsdecode(name)) for name in untracked)
+    return [Path(top, each[1]) for each in found if each]
 
 
 def _is_own_file(file: Path, project: Path) -> bool:
