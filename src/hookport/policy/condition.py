@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from hookport.errors import HookportError
 from hookport.policy.matcher import as_host_spells, spellings
 from hookport.session.checkouts import git_root, main_checkout
-from hookport.session.project import project_of
+from hookport.session.project import start_folder
 from hookport.shell.paths.globs import Glob, split_root
 
 TYPE_CHECKING = False
@@ -137,7 +137,7 @@ class Condition:
     def _test_path(self, pattern: PathPattern, path: str, event: Event, certain: bool) -> bool:
         folders = Folders(
             cwd=str(event.raw.get("cwd") or os.getcwd()),
-            project=os.fspath(self._project or project_of(event)),
+            project=os.fspath(self._project or start_folder(event)),
             home=os.fspath(self._home or os.path.expanduser("~")),
         )
         if certain:
