@@ -14,6 +14,7 @@ from pathlib import Path
 from shell.generator import damaged, generated
 
 from hookport import HookportError
+from hookport.shell.commands.arguments import has_gaps
 from hookport.shell.commands.reading import read_commands
 from hookport.shell.syntax.grammar import DECLARATIONS, parse
 from hookport.shell.syntax.tree import Simple
@@ -86,11 +87,15 @@ def _accounts_for(command, folder, words):
         return True
     if command.name != "stub":
         return False
-    if command.folders and folder not in [each.text for each in command.folders]:
+    if (
+        command.folders
+        and not has_gaps(command.folders)
+        and folder not in [each.text for each in command.folders]
+    ):
         return False
     for index, argument in enumerate(command.arguments[1:]):
         values = argument.values
-        if values is None or any(value.glob or "/dev/fd/" in value.text for value in values):
+        if values is None or any(v.glob or v.is_example or "/dev/fd/" in v.text for v in values):
             return True  # It may become any number of words.
         if index >= len(words) or words[index] not in [value.text for value in values]:
             return False

@@ -88,7 +88,7 @@ def test_tools(project, tool, arguments, expected):
         ("f() { rm a; }; f; cd b && f", "d:a d:b/a"),
         ('f() { rm "$1"; }; f a', "d?"),
         ("""sh -c 'f() { rm "$1"; }; f a' sh b""", "d?"),
-        ("f() { rm a; cd b; f; }; f", "d:a d?"),
+        ("f() { rm a; cd b; f; }; f", "d:a d? d?"),
         ("while x; do f; f() { rm a; }; done", "d?"),
         ("trap f EXIT; f() { rm a; }; f; cd b", "d:a d?"),
         ("x=a; f() { rm $x; }; trap f EXIT", "d:a"),
@@ -166,7 +166,8 @@ def test_shell_lines(project, line, expected):
         ("-name $X -delete", ("*",)),
         ("-path a -prune -o -name b -delete", ("b",)),
         ("-delete -prune -o -name b -delete", ("*", "b")),
-        ("\\( -path a -prune -o -name b \\) -delete", ("*", "b")),
+        ("\\( -path a -prune -o -name b \\) -delete", ("a", "b")),
+        ("-path 'a/b*.c' -delete", ("*.c",)),
     ],
 )
 def test_the_names_that_find_deletes(tests, names):

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     Values: TypeAlias = "tuple[Value, ...] | None"
 
 PIPE = "/dev/fd/63"  # This is what bash passes in place of `<(command)`.
+GAP = "\0"  # In a value, this stands for a part that the text does not tell. No line holds one.
+MKTEMP_NAME = "/tmp.XXXXXXXXXX"  # This ends the example of a path that `mktemp` makes.
 _MOST_VALUES = 256
 _SPECIAL = frozenset("{~*?[]")
 _RANGE = r"(?:(-?\d{1,9})\.\.(-?\d{1,9})|([a-zA-Z])\.\.([a-zA-Z]))(?:\.\.-?(\d{1,9}))?"
@@ -50,7 +52,13 @@ class Value:
     def followed_by(self, other: Value) -> Value:
         """The two values as one word."""
         glob = self._as_glob() + other._as_glob() if self.glob or other.glob else None
-        return Value(self.text + other.text, glob, is_example=self.is_example or other.is_example)
+        is_example = self.is_example or other.is_example
+        return Value(self.text + other.text, glob, other.found_names, other.skips, is_example)
+
+    def after(self, prefix: str) -> Value:
+        """What follows a prefix. The shell has matched no file against that part alone."""
+        text = self.text.removeprefix(prefix)
+        return Value(text, None, self.found_names, self.skips, self.is_example)
 
     def _as_glob(self) -> str:
         return self.glob or escape_glob(self.text)
@@ -61,11 +69,13 @@ class Argument:
 
     `word` is the word of the line that it comes from, if any. `written` is its text after brace
     expansion alone. `values` are the texts that it may have when the line runs, or `None`.
+    `partial_values` are the same, but are also there for a word such as `$DIR/a`, with a `GAP`.
     """
 
     def __init__(self, written: str, values: Values, word: Word | None = None) -> None:
         self.written = written
-        self.values = values
+        self.partial_values = values
+        self.values = values = None if has_gaps(values) else values
         self.word = word
         only = values[0] if values and len(values) == 1 else None
         self.is_known = only is not None and not (only.found_names or only.is_example)
@@ -84,17 +94,19 @@ class Argument:
     def without(self, prefix: str) -> Argument:
         """What follows a prefix, such as the file in `--output=file`."""
         written = self.written.removeprefix(prefix)
-        if self.values is None:
+        if self.partial_values is None:
             return Argument(written, None)
         if not prefix:
             return self
-        values = tuple(
-            Value(value.text.removeprefix(prefix), is_example=value.is_example)
-            for value in self.values
-        )
-        return Argument(written, values)
+        return Argument(written, tuple(value.after(prefix) for value in self.partial_values))
 
 
+def has_gaps(values: Values) -> bool:
+    """Whether any of the values is known only in part."""
+    return any(GAP in value.text for value in values or ())
+
+
+ANY_TEXT = (Value(GAP),)
 UNKNOWN_TEXT = Argument("", None)  # This comes through a pipe from some program.
 
 
@@ -151,12 +163,13 @@ def _split(word: Word, variables: Mapping[str, Values]) -> list[Argument]:
         numbers = range(1, int(values[0].text) + 1)
         given = [Argument(word.text, variables.get(str(number)), word) for number in numbers]
         return [Argument(each.text, each.values, word) for each in given]
-    texts = [] if part.quoted else values[0].text.split()
+    texts = [] if part.quoted or has_gaps(values) else values[0].text.split()
     if len(texts) < 2:
         return []
     pieces = [Value(text, text if is_glob(text) else None) for text in texts]
     arguments = [Argument(piece.text, (piece,), word) for piece in pieces]
-    arguments[0].values = (pieces[0], values[0])  # In zsh it stays whole, and may name a file.
+    # In zsh it stays whole, and may name a file.
+    arguments[0].values = arguments[0].partial_values = (pieces[0], values[0])
     return arguments
 
 
@@ -167,7 +180,7 @@ def values_of(parts: list[Part], variables: Mapping[str, Values], splits: bool =
         if isinstance(part, Expansion) and part.kind == "pattern":
             pieces.append(_zsh_pattern_values(part, parts))
         elif isinstance(part, Expansion) and part.kind == "parameter" and "%" in part.text:
-            pieces.append(_without_suffix(part, variables, is_last=part is parts[-1]))
+            pieces.append(_without_suffix(part, variables, part is parts[-1]) or ANY_TEXT)
         elif isinstance(part, Expansion):
             pieces.append(_expansion_values(part, variables, splits and not part.quoted))
         elif part.quote:
@@ -179,7 +192,8 @@ def values_of(parts: list[Part], variables: Mapping[str, Values], splits: bool =
             # A class such as `["a"b]` is spread over several parts.
             is_pattern = is_glob(text) or (len(parts) > 1 and ("[" in text or "]" in text))
             pieces.append((Value(text, text if splits and is_pattern else None),))
-    return concatenate(pieces)
+    values = concatenate(pieces)
+    return None if values == ANY_TEXT else values
 
 
 def concatenate(pieces: list[Values]) -> Values:
@@ -187,11 +201,13 @@ def concatenate(pieces: list[Values]) -> Values:
     if len(pieces) == 1:
         return pieces[0]
     values: tuple[Value, ...] = (Value(""),)
-    for piece in pieces:
+    for index, piece in enumerate(pieces, 1):
         if piece is None or len(values) * len(piece) > _MOST_VALUES:
             return None
-        if any(value.found_names for value in piece):
-            return None
+        # What a search has found is still that file after `HEAD:`, but not within a longer name.
+        is_whole = index == len(pieces) and all(each.text[-1:] in ("", ":") for each in values)
+        if not is_whole and any(value.found_names for value in piece):
+            piece = ANY_TEXT
         values = tuple(start.followed_by(end) for start in values for end in piece)
         # A line that doubles a variable again and again must not fill the memory.
         if sum(len(value.text) for value in values) > SHELL_LINE_CHARACTERS:
@@ -231,14 +247,15 @@ def _expand_tilde(text: str, variables: Mapping[str, Values]) -> tuple[list[Valu
 def _expansion_values(part: Expansion, variables: Mapping[str, Values], splits: bool) -> Values:
     if part.kind == "process":
         return (Value(PIPE),)
-    if part.variable in ("$", "RANDOM") and part.variable not in variables:
+    is_number = part.variable in ("$", "!", "?", "RANDOM") and part.variable not in variables
+    if is_number or part.kind == "arithmetic":
         return (Value("0", is_example=True),)
     if part.text == "${TMPDIR:-/tmp}":
         return variables.get("TMPDIR", (Value("/tmp", is_example=True),))
     # The caller gives the output of a `$(...)` as a variable with that text for its name.
     values = variables.get(part.variable or part.text)
     if values is None or not splits:
-        return values
+        return values or ANY_TEXT
     if "IFS" in variables or any(value.text.split() != [value.text] for value in values):
         return None  # It becomes several arguments, or none.
     return tuple(

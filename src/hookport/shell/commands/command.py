@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from hookport.shell.commands.arguments import PIPE, UNKNOWN_TEXT, either
+import os
+
+from hookport.shell.commands.arguments import GAP, PIPE, UNKNOWN_TEXT, Argument, either
 from hookport.shell.commands.options import GO_STYLE, Options, options_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from hookport.shell.commands.arguments import Argument, Values
+    from hookport.shell.commands.arguments import Values
     from hookport.shell.syntax.tree import Redirection, Span, Word
 
 
@@ -74,7 +76,7 @@ class Command(list[str]):
         self.folders_if_cd_failed: Values = ()
         program = arguments[0]
         # In zsh, `=git` is the path of git.
-        self.name = program.text.rpartition("/")[2].removeprefix("=")
+        self.name = _path_of(program).rpartition("/")[2].removeprefix("=")
         for sign in ("@", "=="):  # As in `npx prisma@latest` and `uvx twine==5.0`.
             if sign in self.name[1:] and program.is_known:
                 self.name = self.name.partition(sign)[0]
@@ -98,9 +100,8 @@ class Command(list[str]):
     @property
     def cwd(self) -> str | None:
         """The folder that it runs in, after `cd` and `git -C`. `None` if the text does not tell."""
-        if self.folders and len(self.folders) == 1 and not self.folders[0].is_example:
-            return self.folders[0].text
-        return None
+        folder = Argument("", self.folders)
+        return folder.text if folder.is_known else None
 
     @property
     def span(self) -> Span | None:
@@ -186,13 +187,21 @@ def _is_a_version_of(program: str, name: str) -> bool:
     return is_python and name.startswith(program) and not name[len(program) :].strip("0123456789.")
 
 
+def _path_of(program: Argument) -> str:
+    """Its text, or for `$(which node)` and its like as much as is known."""
+    values = program.partial_values or ()
+    if len(values) != 1 or values[0].glob or values[0].found_names or values[0].is_example:
+        return program.text
+    return program.text if GAP in os.path.basename(values[0].text) else values[0].text
+
+
 def _names_one_program(program: Argument, name: str) -> bool:
     if program.text.startswith("{"):
         return False  # In zsh, `{git push}` is a group.
     if program.values and program.is_known:
         return program.values[0].glob is None or not any(sign in name for sign in "*?[")
     # In `"$VENV/bin/python"` only the folder is unknown.
-    return "/" in program.text and not any(sign in name for sign in "$`(){}")
+    return "/" in _path_of(program) and not any(sign in name for sign in "$`(){}")
 
 
 ShellCommand = Command

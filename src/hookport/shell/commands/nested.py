@@ -7,7 +7,7 @@ import re
 from hookport.shell.commands.arguments import PIPE, UNKNOWN_TEXT, Argument, literal
 from hookport.shell.commands.options import leading_options, options_of
 from hookport.shell.commands.wrappers import LINE_OPTIONS, SCRIPTED, SHELLS
-from hookport.shell.syntax.tree import Expansion
+from hookport.shell.syntax.tree import CommandList, Expansion, Simple, Word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,6 +20,14 @@ if TYPE_CHECKING:
 _STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
 _SU_LINE = ("-c", "--command", "--session-command")
 _PARALLEL_OPTIONS = "-a -I -j -n -N -P -S --delay --halt --joblog --jobs --timeout"
+_AST_GREP = ("run", "scan", "test", "new", "lsp", "help")  # It is called `sg` too.
+# These print the lines that set up a tool's environment, as a file for `source` would hold them.
+_SETUPS = (
+    *("brew shellenv", "conda shell.bash", "conda shell.zsh", "direnv export", "direnv hook"),
+    *("fnm env", "micromamba shell", "minikube docker-env", "mise activate", "mise env"),
+    *("mise hook-env", "nodenv init", "opam env", "pyenv init", "rbenv init", "ssh-agent"),
+    "ssh-agent -s",
+)
 _GIT_FILTERS = [f"--{kind}-filter" for kind in ("tree", "index", "env", "msg", "commit", "parent")]
 _FILLED_IN = "\0"  # This stands for what the shell puts into a program. No line holds one.
 _PIPES = ("-", "/dev/stdin", PIPE)
@@ -64,14 +72,15 @@ def inner_lines(command: Command, stdin: Argument | None) -> list[InnerLine]:
     name, arguments = command.name, command.arguments[1:]
     if name in SHELLS:
         return _lines_of_shell(arguments, stdin)
-    if name in ("source", "."):
-        return _lines_of_script(arguments, stdin, "same")
     if name in ("su", "runuser", "script"):
         options = options_of(name, arguments, " ".join(_SU_LINE) + " -g -G -s --shell")
         is_login = options.has("-l", "--login") or "-" in command
         lines = options.values(*_SU_LINE) or ([stdin] if stdin else [])
         return [InnerLine([line], "elsewhere" if is_login else "new") for line in lines]
     if name == "sg":
+        first = arguments[0].text if arguments else ""
+        if first in _AST_GREP or (first.startswith("-") and first != "-"):
+            return []
         lines = [each for each in arguments if each.text not in ("-", "-c")][1:]
         return [InnerLine(lines)] if lines else _lines_of_shell([], stdin)
     if name == "newgrp":
@@ -85,8 +94,12 @@ def inner_lines(command: Command, stdin: Argument | None) -> list[InnerLine]:
         return _lines_of_parallel(arguments)
     if name in ("fd", "fdfind"):
         return _lines_of_fd(arguments)
+    if name in ("eval", "source", ".") and len(arguments) == 1 and _is_a_setup(arguments[0]):
+        return []
     if name == "eval":
         return [InnerLine(arguments[1:] if command[1:2] == ["--"] else arguments, "same")]
+    if name in ("source", "."):
+        return _lines_of_script(arguments, stdin, "same")
     if name == "trap":
         operands = command.options.operands
         sets_action = len(operands) > 1 and operands[0].text != "-" and not command.flags
@@ -98,6 +111,15 @@ def inner_lines(command: Command, stdin: Argument | None) -> list[InnerLine]:
     if name == "git":
         return _lines_of_git(command)
     return []
+
+
+def _is_a_setup(argument: Argument) -> bool:
+    """Whether it is `$(mise activate bash)` or the like, and nothing else."""
+    match argument.word:
+        case Word(parts=[Expansion(inside=[CommandList(commands=[Simple(words=[path, *rest])])])]):
+            words = [path.text.rpartition("/")[2], *(word.text for word in rest)]
+            return " ".join(words[:2]) in _SETUPS
+    return False
 
 
 def _lines_of_shell(arguments: list[Argument], stdin: Argument | None) -> list[InnerLine]:

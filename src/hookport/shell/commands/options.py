@@ -29,9 +29,11 @@ _VALUE_OPTIONS = {
     "diff": "-C -U -x -I --exclude",
     "docker": "-c -H --config --context --host --log-level",
     "egrep": _GREP,
+    "fd": "-d -e -E -t",
+    "fdfind": "-d -e -E -t",
     "fgrep": _GREP,
     "gawk": _AWK,
-    "gh": "-R -b -t -F --repo --body --title --body-file",
+    "gh": "-R -b -q -t -F --repo --body --title --body-file --field --input --jq",
     "git": "-C -c --git-dir --work-tree --namespace --config-env --attr-source",
     "git branch": "-u --contains --format --merged --no-merged --points-at --set-upstream-to "
     "--sort",

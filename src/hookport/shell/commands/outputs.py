@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 import os
+import re
 
 from hookport.limits import SHELL_LINE_CHARACTERS
 from hookport.session.checkouts import git_root
+from hookport.shell import FILE_TYPES, IGNORED, UNCHANGED
 from hookport.shell.commands.arguments import (
+    ANY_TEXT,
+    GAP,
+    MKTEMP_NAME,
     UNKNOWN_TEXT,
     Argument,
     Value,
@@ -18,19 +23,20 @@ from hookport.shell.commands.arguments import (
     literal,
 )
 from hookport.shell.commands.command import Command
-from hookport.shell.paths.touched import IGNORED
+from hookport.shell.commands.state import moved
 from hookport.shell.syntax.tree import Expansion, Pipeline, Simple
 from hookport.shell.syntax.words import decode_escapes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Container
+    from typing import TypeGuard
 
     from hookport.shell.commands.arguments import Argument, Values
     from hookport.shell.commands.command import Command, Redirect
     from hookport.shell.commands.state import ShellState
     from hookport.shell.commands.wrappers import Wrapped
-    from hookport.shell.syntax.tree import Expansion
+    from hookport.shell.syntax.tree import Part
 
 
 FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
@@ -42,9 +48,26 @@ _CURRENT_BRANCH = (
     "git symbolic-ref --short HEAD",
 )
 # With no other flags than these, each passes on some of the lines that it is fed, unchanged.
-_FILTERS = {"grep": "-E -F -i -v -z", "head": "-n", "sort": "-n -r -u -z", "tail": "-n", "uniq": ""}
-# The files that the most common of ripgrep's `--type` names stand for.
-_TYPES = {"py": "*.py *.pyi", "go": "*.go", "rust": "*.rs", "ts": "*.ts *.tsx *.cts *.mts"}
+_FILTERS = {
+    "grep": "-E -F -i -v -z",
+    "head": "-n",
+    "rg": "-F -i -v",
+    "sort": "-n -r -u -V -z",
+    "tail": "-n",
+    "uniq": "",
+}
+# These print a folder in which a tool keeps other people's code.
+_INSTALLED = (
+    *("brew --prefix", "bundle show", "gem env", "go env GOMODCACHE", "go env GOPATH"),
+    *("go env GOROOT", "mise where", "npm root", "pnpm root", "rustc --print sysroot"),
+    *("xcode-select -p", "xcrun --show-sdk-path"),
+)
+_CODE_FOR_INSTALLED = (".__file__", ".__path__", "getsitepackages", "require.resolve")
+# These print one word, which differs from run to run or from machine to machine.
+_NUMBERS = ("git rev-parse HEAD", "git rev-parse --short HEAD", "id -u", "nproc", "uuidgen")
+_LS_FILES = "-c -m -o -z --cached --exclude-standard --modified --others"
+_GIT_GREP = "-e -E -F -i -I -l -P -w -z"
+_ENDINGS = r"\\?\.(?:(\w+)|\(([\w|]+)\))\$"  # As in `\.go$` and `\.(js|ts)$`.
 
 
 def substituted(expansion: Expansion, state: ShellState, functions: Container[str]) -> Values:
@@ -58,7 +81,10 @@ def substituted(expansion: Expansion, state: ShellState, functions: Container[st
             return None
         if any(redirection.descriptor != "2" for redirection in stage.redirections):
             return None
-        arguments = [each for word in stage.words for each in arguments_of(word, state.variables)]
+        inner = [part for word in stage.words for part in word.parts if _is_substitution(part)]
+        outputs = {part.text: substituted(part, state, functions) for part in inner}
+        variables = state.variables | outputs
+        arguments = [each for word in stage.words for each in arguments_of(word, variables)]
         if not arguments or arguments[0].text in functions:
             return None
         command = Command(arguments, state.folders)
@@ -67,11 +93,24 @@ def substituted(expansion: Expansion, state: ShellState, functions: Container[st
     return _one_line(last, state) or listed_by(last)
 
 
+def _is_substitution(part: Part) -> TypeGuard[Expansion]:
+    return isinstance(part, Expansion) and part.kind == "command"
+
+
 def _one_line(command: Command, state: ShellState) -> Values:
     if command.name in ("basename", "dirname") and len(command.arguments) == 2:
         return _part_of_path(command.name, command.arguments[1])
     if command.name == "mktemp":
         return _made_by_mktemp(command, state)
+    if command.name in ("realpath", "readlink") and len(command.options.operands) == 1:
+        return _real_paths(command)
+    if command.name in ("which", "whence") or command[:2] in (["command", "-v"], ["type", "-p"]):
+        names = either([each.values for each in command.options.operands])
+        return concatenate([ANY_TEXT, (Value("/"),), names])
+    if _prints_installed_code(command):
+        return (Value(f"{GAP}/{command.name}-installation"),)
+    if command[:3] == ["git", "rev-parse", "--git-path"] and len(command.arguments) == 4:
+        return concatenate([(Value(f"{GAP}/.git/"),), command.arguments[3].values])
     if not all(argument.is_known for argument in command.arguments):
         return None
     line = " ".join(argument.text for argument in command.arguments)
@@ -82,7 +121,7 @@ def _one_line(command: Command, state: ShellState) -> Values:
         return either([_repository_of(folder) for folder in state.folders or ()])
     if line in _CURRENT_BRANCH:
         return (Value("branch", is_example=True),)
-    if command.name == "seq" and not command.flags:
+    if line in _NUMBERS or (command.name == "seq" and not command.flags):
         return (Value("0", is_example=True),)
     if command.name == "date" and len(operands) == 1 and operands[0].startswith("+"):
         first, *fields = operands[0][1:].split("%")
@@ -91,30 +130,50 @@ def _one_line(command: Command, state: ShellState) -> Values:
     return None
 
 
+def _prints_installed_code(command: Command) -> bool:
+    if command.runs("go", "list") and "{{.Dir}}" in command:
+        # A package that is not named by its address is the project's own.
+        return "." in command[-1].partition("/")[0].strip(".") and command[-1] != "{{.Dir}}"
+    if command.runs("python") or command.name == "node":
+        return any(sign in command[-1] for sign in _CODE_FOR_INSTALLED)
+    return " ".join(command).startswith(_INSTALLED)
+
+
 def _part_of_path(program: str, path: Argument) -> Values:
     """What `basename` or `dirname` prints."""
     part = os.path.basename if program == "basename" else os.path.dirname
     parts: list[Values] = []
-    for value in path.values or ():
+    for value in path.partial_values or ():
         if value.found_names or value.text.endswith("/") or "**" in value.text:
+            return None
+        if GAP in os.path.basename(value.text) or part(value.text) == GAP:
             return None
         glob = part(value.glob) if value.glob and is_glob(part(value.text)) else None
         parts.append((Value(part(value.text) or ".", glob, is_example=value.is_example),))
     return either(parts)
 
 
+def _real_paths(command: Command) -> Values:
+    """What `realpath` or `readlink -f` prints. Of a link in an unknown folder, only its name."""
+    if command.flags != ([] if command.name == "realpath" else ["-f"]):
+        return None
+    return moved(command.folders, command.options.operands[0], follows_links=True)
+
+
 def _made_by_mktemp(command: Command, state: ShellState) -> Values:
     """The new path, under mktemp's usual name whatever the template is."""
     operands = command.options.operands
-    if not set(command.flags) <= {"-d", "-q", "-t", "--directory", "--suffix"}:
+    if not set(command.flags) <= {"-d", "-q", "-t", "-u", "--directory", "--suffix"}:
         return None
     folders = state.variables.get("TMPDIR", (Value("/tmp"),))
     if operands and not command.has("-t"):
         folders = _part_of_path("dirname", operands[0])
-    return concatenate([folders, (Value("/tmp.XXXXXXXXXX", is_example=True),)])
+    return concatenate([folders, (Value(MKTEMP_NAME, is_example=True),)])
 
 
 def _repository_of(start: Value) -> Values:
+    if GAP in start.text:
+        return None
     folder = os.path.realpath(start.text)
     root = git_root(folder)
     if root is None or (start.is_example and root != folder):
@@ -124,40 +183,77 @@ def _repository_of(start: Value) -> Values:
 
 def listed_by(last: Command | None) -> Values:
     """The files whose names a pipe prints, given its last command."""
+    names: tuple[str, ...] = ()
     while last and not last.shares_its_pipe and _is_filter(last):
+        names = names or _names_kept_by(last)
         last = last.piped_from
-    if last is None or last.shares_its_pipe:
+    if last is None or last.shares_its_pipe or not (listed := _listed_alone(last)):
         return None
+    return tuple(
+        Value(each.text, each.glob, names, each.skips, each.is_example)
+        if names and each.found_names == ("*",)
+        else each
+        for each in listed
+    )
+
+
+def _names_kept_by(command: Command) -> tuple[str, ...]:
+    """Globs for the names that a filter lets through, if it tests how they end."""
+    if command.has("-v", "-F") or not command.operands:
+        return ()
+    found = re.fullmatch(_ENDINGS, command.options.operands[0].text)
+    return tuple(f"*.{each}" for each in (found[1] or found[2]).split("|")) if found else ()
+
+
+def _listed_alone(last: Command) -> Values:
     if last.name == "find":
         return None if last.has("-printf", "-ls", *FIND_ACTIONS) else found_by(last)
     operands = last.options.operands
-    if last.runs("git", "ls-files") and set(last.flags) <= {"-z", "-m"}:
-        names = [each.text for each in operands[1:] if each.text.startswith("*")]
-        if len(names) == len(operands) - 1:
-            return _below([], names, [IGNORED])
-        return None if names else _below(operands[1:], [], [IGNORED])
-    if last.runs("git", "diff") and last.has("--name-only") and not last.has("--no-index"):
-        return _below([], [], [IGNORED])
-    if last.name == "ls" and set(last.flags) <= {"-1", "-r", "-S", "-t"}:
+    if last.runs("git", "ls-files") and set(last.flags) <= set(_LS_FILES.split()):
+        if last.has("-o", "--others") and not last.has("--exclude-standard"):
+            return None
+        return _known_to_git(operands[1:])
+    if last.runs("git", "diff") and last[2:] == ["--name-only"]:
+        return _below([], [], [UNCHANGED])
+    lists_names = any(last.runs("git", each) for each in ("diff", "diff-tree", "ls-tree", "show"))
+    if lists_names and last.has("--name-only") and not last.has("--no-index"):
+        texts = [argument.text for argument in last.arguments]
+        paths = last.arguments[texts.index("--") + 1 :] if "--" in texts else []
+        return _known_to_git(paths) or _known_to_git([])
+    if last.runs("git", "grep") and last.has("-l") and set(last.flags) <= set(_GIT_GREP.split()):
+        return _known_to_git(operands[1 if last.has("-e") else 2 :])
+    if last.name in ("fd", "fdfind") and set(last.flags) <= {"-0", "-d", "-e", "-g", "-t"}:
+        names = [f"*.{each.text.lstrip('.')}" for each in last.options.values("-e")]
+        return _below(operands[1:], names, [IGNORED, ".*"])
+    if last.name == "ls" and set(last.flags) <= {"-1", "-d", "-r", "-S", "-t"}:
         # Of a folder it would print the contents, but a glob such as `*.log` names files.
-        are_files = all("*." in os.path.basename(each.text) for each in operands)
-        return either([each.values for each in operands]) if are_files else None
+        names = [os.path.basename(each.text) for each in operands]
+        are_files = last.has("-d") or all("*" in name and name != "*" for name in names)
+        return either([each.partial_values for each in operands]) if are_files else None
     if last.name in ("grep", "rg") and last.has("-l", "--files-with-matches", "--files"):
         search = Search(last)
         return _below(search.files, search.names, search.skips)
     return None
 
 
+def _known_to_git(paths: list[Argument]) -> Values:
+    """The files that git lists for some folders, or for some globs such as `*.go`."""
+    names = [each.text for each in paths if each.text.startswith("*")]
+    if len(names) == len(paths):
+        return _below([], names, [IGNORED])
+    return None if names else _below(paths, [], [IGNORED])
+
+
 def _is_filter(command: Command) -> bool:
     if command.name not in _FILTERS or any(each.descriptor != "2" for each in command.redirects):
         return False
-    has_files = len(command.operands) > (1 if command.name == "grep" else 0)
+    has_files = len(command.operands) > (1 if command.name in ("grep", "rg") else 0)
     flags = {flag for flag in command.flags if not flag[1:].isdigit()}
     return not has_files and flags <= set(_FILTERS[command.name].split())
 
 
 def _below(starts: list[Argument], names: list[str], skips: list[str]) -> Values:
-    folders = either([start.values for start in starts or [literal(".")]])
+    folders = either([start.partial_values or ANY_TEXT for start in starts or [literal(".")]])
     if folders is None:
         return None
     found = tuple(names or ["*"])
@@ -195,8 +291,13 @@ def _names_looked_for(arguments: list[Argument]) -> list[str]:
     name = None
     previous = ["", ""]
     for argument in arguments:
-        if previous[-1] in ("-name", "-iname") and previous[-2] not in _NOT and argument.is_known:
+        is_wanted = previous[-2] not in _NOT and argument.is_known
+        if is_wanted and previous[-1] in ("-name", "-iname"):
             name = name or argument.text
+        elif is_wanted and previous[-1] == "-path" and argument.text[-1:].isalnum():
+            # In a path, `*` may stand for slashes too.
+            _, star, ending = os.path.basename(argument.text).rpartition("*")
+            name = name or star + ending
         elif argument.text == "(" and previous[-1] in _NOT:
             return ["*"]
         elif argument.text in ("-o", "-or", ","):
@@ -221,7 +322,8 @@ class Search:
         globs = options.values("--include", "-g", "--glob", "--iglob")
         texts = [each.text if each.is_known else "*" for each in globs]
         self.names = [text for text in texts if not text.startswith("!")]
-        self.skips = [each.text for each in options.values("--exclude", "--exclude-dir")]
+        self.skips = [each.text for each in options.values("--exclude")]
+        self.skips += [each.text.rstrip("/") + "/" for each in options.values("--exclude-dir")]
         self.skips += [text[1:] for text in texts if text.startswith("!")]
         if command.name in ("rg", "ag"):
             self.is_recursive = bool(self.files) or command.piped_from is None
@@ -240,7 +342,7 @@ class Search:
             self.skips.append(IGNORED)
         if not command.has("-u", "-.", "--hidden", "--unrestricted"):
             self.skips.append(".*")
-        types = [_TYPES.get(each.text, "*") for each in command.options.values("-t", "--type")]
+        types = [FILE_TYPES.get(each.text, "*") for each in command.options.values("-t", "--type")]
         self.names = [] if command.has("--type-add") else " ".join(types).split()
 
 
@@ -263,8 +365,10 @@ class Supplied:
     def _filled(self, argument: Argument, placeholder: str) -> Argument:
         if placeholder not in argument.text:
             return argument
-        values = self.values if argument.text == placeholder else None
-        return Argument(argument.text, values, argument.word)
+        if argument.text == placeholder:
+            return Argument(argument.text, self.values, argument.word)
+        with_gaps = (Value(argument.text.replace(placeholder, GAP)),)
+        return Argument(argument.text, with_gaps if argument.is_known else None, argument.word)
 
 
 def supplied_by_xargs(command: Command, wrapped: Wrapped) -> Supplied:

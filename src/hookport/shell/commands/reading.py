@@ -11,7 +11,7 @@ from __future__ import annotations
 import os
 from functools import lru_cache
 
-from hookport.errors import ShellLimitError
+from hookport.errors import ShellLimitError, ShellLineError
 from hookport.shell.commands.arguments import UNKNOWN_TEXT, Argument, Value, arguments_of, either
 from hookport.shell.commands.command import Command, Redirect
 from hookport.shell.commands.options import leading_options
@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     from hookport.shell.syntax.words import Budget
 
 
+_SURELY_SHELLS = ("sh", "bash", "dash", "zsh", "eval", "source", ".")
 _MOST_CALLS = 64  # Functions that call each other could otherwise make a short line endless.
 _FOLDER_ARGUMENTS = ("cwd", "workdir", "dir_path")
 # Behind these a command still runs in the shell itself, so its `cd` lasts.
@@ -234,7 +235,7 @@ class Reading:
         variable: dict[str, Values] = {}
         if isinstance(node, For):
             arguments = self._arguments(node.values, state, context)
-            variable = {node.variable: either([argument.values for argument in arguments])}
+            variable = {node.variable: either([each.partial_values for each in arguments])}
         commands, redirects, jumps = len(self.commands), len(self.redirects), len(self._jumps)
         while True:
             start = end = state.setting(variable)
@@ -289,7 +290,9 @@ class Reading:
             elif isinstance(node, Expansion):
                 state = self._run_expansions(node.inside, state, _context_inside(node, context))
                 if _may_assign(node):
-                    state = state.without_variables()
+                    state = state.forgetting(
+                        [each for each in state.variables if each in node.text]
+                    )
             elif children := node.children():
                 state = self._run_expansions(children, state, context)
         return state
@@ -353,8 +356,8 @@ class Reading:
                 after = after.assigning(assignment, self._outputs_in(assignment, after))
         # An assignment can use those before it, so its substitutions cannot rely on the old values.
         seen = state.forgetting(state.differences(after)) if len(node.assignments) > 1 else state
-        if self._run_expansions(node.children(), seen, context) is not seen:
-            after = after.without_variables()
+        if (expanded := self._run_expansions(node.children(), seen, context)) is not seen:
+            after = after.forgetting(seen.differences(expanded))
         self._states.append(after)
         return after
 
@@ -367,6 +370,10 @@ class Reading:
     ) -> ShellState:
         """Note one command and all that it starts."""
         self.budget.step(len(arguments))
+        if choices := _each_program(arguments):
+            return merged(
+                [self._run_program(each, assignments, state, context) for each in choices]
+            )
         with self.budget:
             command = self._add(arguments, assignments, state, context)
             wrapped = unwrap(command.name, arguments[1:], self._more_wrappers)
@@ -382,7 +389,7 @@ class Reading:
         return self._state_after(command, after)
 
     def _state_after(self, command: Command, state: ShellState) -> ShellState:
-        if command.name in DECLARATIONS and not command.flags:
+        if command.name in DECLARATIONS and set(command.flags) <= {"-a", "-A", "-r", "-x"}:
             after = state
             for word in command.words[1:]:
                 if word.assigned_name:
@@ -495,7 +502,13 @@ class Reading:
             if line.parameters:
                 state = state.with_parameters(line.parameters)
         context = context.but(started_by=command, is_filled_in=context.is_filled_in or not is_known)
-        tree = parse_for_any_shell(line.text, self.budget, self._offset_of(line))
+        try:
+            tree = parse_for_any_shell(line.text, self.budget, self._offset_of(line))
+        except ShellLineError as error:
+            if isinstance(error, ShellLimitError) or command.name in _SURELY_SHELLS:
+                raise
+            command.unknown = True  # The text was only taken to be for a shell.
+            return state
         return self._run(tree, state, context)
 
     def _run_trap(self, line: InnerLine, trap: Command, context: Context, start: int) -> None:
@@ -513,6 +526,16 @@ class Reading:
             return None
         offset = self._line.find(line.text, spans[0][0], spans[-1][1])
         return offset if offset >= 0 else None
+
+
+def _each_program(arguments: list[Argument]) -> list[list[Argument]]:
+    """The command once for each program, as in `for p in node go; do $p version; done`."""
+    program, *rest = arguments
+    values = program.values or ()
+    is_plain = all(not (v.glob or v.found_names or v.is_example or " " in v.text) for v in values)
+    if len(values) < 2 or not is_plain:
+        return []
+    return [[Argument(program.written, (value,), program.word), *rest] for value in values]
 
 
 def _is_cd(node: Node) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hookport.shell.commands.arguments import Value, either, values_of
+from hookport.shell.commands.arguments import ANY_TEXT, GAP, Value, either, has_gaps, values_of
 from hookport.shell.syntax.grammar import DECLARATIONS
 from hookport.shell.syntax.tree import Text
 
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 # These set variables that their arguments name, or run code that can set any.
 _SET_VARIABLES = ("read", "mapfile", "readarray", "getopts", "unset", "let", "source", ".")
+# These files set up a tool, and leave the line's own variables alone.
+_SETUP_FILES = ("/bin/activate", "/.cargo/env", "/nvm.sh")
 _SET_POSITIONALS = ("set", "shift")
 _MOST_VARIABLES = 64
 _MOST_PARAMETERS = 16
@@ -74,7 +76,7 @@ class ShellState:
         """The state of `sh -c line arguments`, in which these are `$0`, `$1` and so on."""
         parameters: dict[str, Values] = {}
         for number, argument in enumerate(arguments[:_MOST_PARAMETERS]):
-            parameters[str(number)] = argument.values
+            parameters[str(number)] = argument.partial_values
             if not argument.values or any(value.glob for value in argument.values):
                 break  # It may be several arguments, so the places of the rest are not known.
         else:
@@ -118,6 +120,8 @@ class ShellState:
             # A name may be part of a word, as in `-aname` and `name[0]`.
             words = " ".join(["REPLY", *(each.text for each in command.arguments[1:])])
             return self.forgetting([each for each in self.variables if each in words])
+        if name in ("source", ".") and command[-1].endswith(_SETUP_FILES):
+            return self
         if name in _SET_VARIABLES or name in DECLARATIONS or command[:2] == ["printf", "-v"]:
             named = [word.partition("=")[0] for word in command.operands]
             return self.without_variables().forgetting([n for n in named if n.isidentifier()])
@@ -125,7 +129,7 @@ class ShellState:
 
     def failing_cd(self, before: ShellState) -> ShellState:
         """The state where the line goes on whether or not the `cd` that led here succeeded."""
-        if all(os.path.isdir(each.text) for each in self.folders or ()):
+        if has_gaps(self.folders) or all(os.path.isdir(each.text) for each in self.folders or ()):
             return self
         existing = tuple(each for each in before.folders or () if os.path.isdir(each.text))
         return self.setting({_IF_CD_FAILED: either([self.folders_if_cd_failed, existing])})
@@ -163,17 +167,23 @@ def moved(folders: Values, target: Argument, follows_links: bool = False) -> Val
     """
     resolve = os.path.realpath if follows_links else os.path.normpath
     reached: list[Values] = []
-    for value in target.values or ():
-        starts = (Value("/"),) if os.path.isabs(value.text) else folders
-        if starts is None or value.glob or value.found_names:
+    for value in target.partial_values or ():
+        if value.found_names or (value.glob and GAP not in value.text):
             return None
-        for start in starts:
+        for start in starts_of(value, folders):
             path = os.path.join(start.text, value.text)
             if len(path) > _LONGEST_PATH:
                 return None
             is_example = start.is_example or value.is_example
-            reached.append((Value(resolve(path), is_example=is_example),))
+            reached.append((Value(path if GAP in path else resolve(path), is_example=is_example),))
     return either(reached)
+
+
+def starts_of(path: Value, folders: Values) -> tuple[Value, ...]:
+    """The folders to put before a path. One that starts with a gap may be absolute already."""
+    if os.path.isabs(path.text):
+        return (Value("/"),)
+    return (Value(""),) if path.text.startswith(GAP) else folders or ANY_TEXT
 
 
 def _texts(state: ShellState, name: str) -> set[object]:

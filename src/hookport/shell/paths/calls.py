@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-from hookport.shell.paths.touched import ACCESSES, IGNORED, TouchedPath, resolve
+from hookport.shell import FILE_TYPES, IGNORED
+from hookport.shell.paths.touched import ACCESSES, TouchedPath, resolve
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -67,6 +68,7 @@ def _searched(tool_input: Mapping[str, Any], cwd: str | None) -> TouchedPath:
     excluded = tuple(glob[1:] for glob in globs if glob.startswith("!"))
     # ripgrep lets a glob override .gitignore.
     touched.skips = excluded if touched.names else (*excluded, IGNORED)
+    touched.names = touched.names or tuple(FILE_TYPES.get(str(tool_input.get("type")), "").split())
     return touched
 
 
@@ -91,6 +93,7 @@ def _listed(tool_input: Mapping[str, Any], cwd: str | None) -> TouchedPath:
     folder = str(tool_input.get("path") or "")
     pattern_folder = "".join(start)
     is_rooted = pattern_folder.startswith("~/")
-    return _named(
-        pattern_folder if is_rooted else os.path.join(folder, pattern_folder), "read", cwd
-    )
+    path = pattern_folder if is_rooted else os.path.join(folder, pattern_folder)
+    touched = _named(path, "read", cwd)
+    touched.exposed = False
+    return touched

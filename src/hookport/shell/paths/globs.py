@@ -1,7 +1,7 @@
 """Path patterns in the style of `.gitignore`.
 
 A library for this takes longer to import than a whole command hook takes to run. Here each name
-of a path goes through `fnmatch` once for each name of the pattern, so no path can make it slow.
+of a path is tested once for each name of the pattern, so no path can make it slow.
 """
 
 from __future__ import annotations
@@ -51,7 +51,7 @@ class Glob:
             for position in positions:
                 if self._names[position] == _ANY_FOLDERS:
                     following.add(position)
-                elif fnmatchcase(name, self._names[position]):
+                elif name_matches(name, self._names[position]):
                     following.add(position + 1)
             positions = self._skipping_any_folders(following)
         return positions
@@ -61,6 +61,16 @@ class Glob:
             if name == _ANY_FOLDERS and position in positions:
                 positions.add(position + 1)
         return positions
+
+
+def name_matches(name: str, glob: str) -> bool:
+    """As `fnmatchcase`, which would compile even the plainest glob anew in every command hook."""
+    start, star, end = glob.partition("*")
+    if "?" in glob or "[" in glob or "*" in end:
+        return fnmatchcase(name, glob)
+    if not star:
+        return name == glob
+    return name.startswith(start) and name[len(start) :].endswith(end)
 
 
 def split_root(pattern: str, folder: str, home: str) -> tuple[str, str]:

@@ -5,8 +5,18 @@ from __future__ import annotations
 import os
 
 from hookport.errors import HookportError
-from hookport.shell.commands.arguments import Value, escape_glob, is_glob, literal
+from hookport.shell.commands.arguments import (
+    ANY_TEXT,
+    GAP,
+    MKTEMP_NAME,
+    Value,
+    escape_glob,
+    has_gaps,
+    is_glob,
+    literal,
+)
 from hookport.shell.commands.reading import Reading, folder_of
+from hookport.shell.commands.state import starts_of
 from hookport.shell.paths.programs import Use, uses_of
 from hookport.shell.paths.touched import ACCESSES, TouchedPath, resolve
 
@@ -64,7 +74,7 @@ def _touched_by(command: Command, budget: Budget) -> Iterator[TouchedPath]:
         yield from (TouchedPath(command[0], access, unknown=True) for access in ACCESSES)
     for use in uses_of(command):
         folders = command.folders
-        if use.access == "delete" and folders:
+        if use.access == "delete" and folders and not has_gaps(folders):
             # After `cd typo; rm -r ../x`, the deletion happens where the shell was before.
             folders += command.folders_if_cd_failed or ()
         for touched in _locate(use, folders, budget):
@@ -94,29 +104,58 @@ def _copies(use: Use, target: TouchedPath, folders: Values, budget: Budget) -> l
 
 def _locate(use: Use, folders: Values, budget: Budget) -> Iterator[TouchedPath]:
     """Each path that an argument may name from each of the folders."""
-    if use.argument.values is None:
-        yield TouchedPath(use.argument.text, use.access, unknown=True, recursive=use.recursive)
-    for value in use.argument.values or ():
+    for value in use.argument.partial_values or ANY_TEXT:
         if not value.text or len(value.text) > _LONGEST_PATH:
             continue  # No file has such a name.
-        starts = (Value("/"),) if os.path.isabs(value.text) else folders
-        if starts is None:
-            yield TouchedPath(value.text, use.access, unknown=True, recursive=use.recursive)
-        for start in starts or ():
-            written = os.path.join(start.text, value.text)
-            paths = _matches(start.text, value.glob, budget) if value.glob else []
-            if paths is None:
-                yield TouchedPath(written, use.access, unknown=True, recursive=use.recursive)
-            # The shell passes on a pattern that matches nothing as it is.
-            for path in paths or [written]:
-                budget.step()
-                if _is_a_stream(os.path.normpath(path)):
-                    continue
-                if use.is_listing and not os.path.isdir(path):
-                    continue
-                touched = _touched(path, use, value)
-                is_example = value.is_example or start.is_example
-                yield _like(touched, use.argument.text) if is_example else touched
+        for start in starts_of(value, folders):
+            for touched in _locate_from(start, value, use, budget):
+                touched.exposed = use.exposes
+                yield touched
+
+
+def _locate_from(start: Value, value: Value, use: Use, budget: Budget) -> Iterator[TouchedPath]:
+    written = os.path.join(start.text, value.text)
+    if use.access != "delete" and MKTEMP_NAME in written.partition(GAP)[0]:
+        written = written.replace(GAP, "0")  # In a folder that is new, any name is as good.
+    if GAP in written:
+        yield from _known_in_part(written, use, value)
+        return
+    is_whole = GAP not in start.text + value.text
+    paths = _matches(start.text, value.glob, budget) if value.glob and is_whole else []
+    if paths is None:
+        yield TouchedPath(written, use.access, unknown=True, recursive=use.recursive)
+    # The shell passes on a pattern that matches nothing as it is.
+    for path in paths or [written]:
+        budget.step()
+        if _is_a_stream(os.path.normpath(path)):
+            continue
+        if use.is_listing and not os.path.isdir(path):
+            continue
+        touched = _touched(path, use, value)
+        is_example = value.is_example or start.is_example
+        yield _like(touched, use.argument.text) if is_example else touched
+
+
+def _known_in_part(written: str, use: Use, value: Value) -> Iterator[TouchedPath]:
+    """An unknown path for each shape that it may have."""
+    text = use.argument.text if GAP in value.text else value.text
+    for name in value.found_names or use.names or ["*"]:
+        touched = TouchedPath(text, use.access, unknown=True, recursive=use.recursive)
+        if name == "*" and value.found_names:
+            touched.recursive = True
+        touched.shape = _shape_of(written if name == "*" else f"{written}/{GAP}/{name}")
+        # Listing an unknown folder tells no more than `find` would, which reads no file.
+        if not use.is_listing or (touched.shape and not touched.shape.endswith("*")):
+            yield touched
+
+
+def _shape_of(path: str) -> str | None:
+    known, _, rest = path.partition(GAP)
+    names = f"{GAP}{rest}".split("/")
+    while ".." in names:  # Going up from an unknown folder may lead anywhere.
+        known, names = "", [GAP, *names[names.index("..") + 1 :]]
+    shape = os.path.normpath(known + "/".join(names))
+    return shape.replace(GAP, "**") if shape.strip(f"{GAP}/*") else None
 
 
 def _like(example: TouchedPath, text: str) -> TouchedPath:
@@ -131,7 +170,7 @@ def _is_a_stream(path: str) -> bool:
 
 
 def _touched(path: str, use: Use, value: Value) -> TouchedPath:
-    names = value.found_names or use.names
+    names = () if use.is_listing else value.found_names or use.names
     if names and os.path.isfile(path):
         names = ()
     touched = TouchedPath(

@@ -3,27 +3,21 @@
 from __future__ import annotations
 
 import os
-import re
-from fnmatch import fnmatchcase, translate
 
 from hookport.errors import HookportError
 from hookport.session.project import projects_holding
-from hookport.shell.paths.globs import Glob, split_root
-from hookport.shell.paths.touched import IGNORED
+from hookport.shell.paths.globs import Glob, name_matches, split_root
+from hookport.shell.paths.touched import TouchedPath, resolve
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator
+    from collections.abc import Iterable, Iterator
     from typing import TypeAlias
-
-    from hookport.shell.paths.touched import TouchedPath
 
     Starts: TypeAlias = list[tuple[str, str]]
 
 
-_MOST_ENTRIES = 20_000
-# These are large, and hold other people's files.
-_NOT_SEARCHED = (".git", ".venv", "__pycache__", "node_modules", "site-packages")
+_NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
 class PathPatterns:
@@ -55,23 +49,40 @@ class PathPatterns:
         """
         return [
             touched
-            for touched in paths
-            if any(test.matches(touched) for test in self._tests(touched, project))
+            for touched, tests in self._tests(paths, project)
+            if any(test.matches(touched) for test in tests)
         ]
 
     def maybe_matching(
         self, paths: Iterable[TouchedPath], project: str | os.PathLike[str]
     ) -> list[TouchedPath]:
-        """Those of `paths` that match, are unknown, or take in a folder that holds a match."""
+        """Those of `paths` that match, may match, or take in a folder that holds a match.
+
+        A read of an unknown path is judged by its `shape`, so `$DIR/a.py` does not match `.env`.
+        """
         return [
             touched
-            for touched in paths
-            if any(test.may_match(touched) for test in self._tests(touched, project))
+            for touched, tests in self._tests(paths, project)
+            if any(test.may_match(touched) for test in tests)
         ]
 
-    def _tests(self, touched: TouchedPath, project: str | os.PathLike[str]) -> list[_Test]:
-        projects = projects_holding(touched.path, os.fspath(project))
-        return [_Test(self._patterns, self._exceptions, each) for each in projects]
+    def matches_below(self, folder: TouchedPath, project: str | os.PathLike[str]) -> Iterator[str]:
+        """The matching files that a recursive access to `folder` would reach, the nearest first."""
+        for _, tests in self._tests([] if folder.unknown else [folder], project):
+            for test in tests:
+                yield from (path for path in test.matches_below(folder) if path != folder.path)
+
+    def _tests(
+        self, paths: Iterable[TouchedPath], project: str | os.PathLike[str]
+    ) -> Iterator[tuple[TouchedPath, list[_Test]]]:
+        """Each path, with a test for each project that it is in."""
+        tests: dict[str, _Test] = {}
+        for touched in paths:
+            roots = projects_holding(touched.path, os.fspath(project))
+            for root in roots:
+                if root not in tests:
+                    tests[root] = _Test(self._patterns, self._exceptions, root)
+            yield touched, [tests[root] for root in roots]
 
 
 class _Test:
@@ -82,6 +93,7 @@ class _Test:
         self._exceptions = exceptions
         self._project = project
         self._starts: dict[_Pattern, Starts] = {}
+        self._real_roots: dict[str, str] = {}
 
     def matches(self, touched: TouchedPath) -> bool:
         paths = list(dict.fromkeys([touched.path, touched.spelled]))
@@ -90,26 +102,85 @@ class _Test:
         return any(map(self._matches_path, paths))
 
     def may_match(self, touched: TouchedPath) -> bool:
-        if touched.example and not self._names_a_number():
+        if touched.example and not self._depends_on_number(touched.example.path):
             return self.may_match(touched.example)
-        if touched.unknown or self.matches(touched):
+        if self.matches(touched):
             return True
-        if any(map(self._matches_path, self._instances_of(touched.spelled))):
+        if touched.unknown:
+            return touched.shape is None or self._may_have_shape(touched, touched.shape)
+        # To delete what a glob matches is to delete nothing where it matches nothing.
+        instances = () if touched.access == "delete" else self._instances_of(touched.spelled)
+        if any(map(self._matches_path, instances)):
             return True
         if not touched.recursive:
             return False
         for pattern in () if touched.names else self._patterns:
             if pattern.leads_on(touched, self._starts_of(pattern)):
                 return True
-        if not os.path.isdir(touched.path):
-            return False
-        last_names = [pattern.names[-1] for pattern in self._patterns]
-        found = paths_below(touched, self._project, last_names)
-        return any(path is None or self._matches_path(path) for path in found)
+        return any(self.matches_below(touched))
 
-    def _names_a_number(self) -> bool:
-        """Whether a pattern such as `key1` may match another number than an example has."""
-        return any(set(each.names[-1]) & set("0123456789[?") for each in self._patterns)
+    def matches_below(self, touched: TouchedPath) -> Iterator[str]:
+        if touched.recursive and os.path.isdir(touched.path):
+            from hookport.shell.paths.folders import paths_below
+
+            last_names = [pattern.names[-1] for pattern in self._patterns]
+            yield from paths_below(touched, last_names, self._matches_path)
+
+    def _may_have_shape(self, touched: TouchedPath, shape: str) -> bool:
+        """Whether the known part of a path, such as `**/a.py` or `/p/log-**`, leaves a doubt."""
+        folder, name = os.path.split(shape)
+        start = os.path.dirname(shape.partition("**")[0])
+        in_known_folder = bool(start) and start == folder
+        has_known_name = "**" not in name or bool(name.strip("*"))
+        is_one_file = in_known_folder and has_known_name and not touched.recursive
+        if touched.access != "read" and not is_one_file:
+            return True
+        if not has_known_name:
+            return not start or self.may_match(_read(start, recursive=True))
+        if self.may_match(_read(shape.replace("**", "*"))):
+            return True
+        if in_known_folder:
+            return any(self.may_match(_read(path, touched.recursive)) for path in _existing(shape))
+        known_folders = folder.rpartition("**")[2].partition("/")[2]
+        ending = os.path.join(known_folders, name.replace("**", "*"))
+        return self._may_end_with(ending, touched.recursive)
+
+    def _may_end_with(self, ending: str, recursive: bool) -> bool:
+        """Whether a protected path may end with these names, whatever folder they are in."""
+        name = os.path.basename(ending)
+        if name.startswith("id_") and self._matches_path(os.path.expanduser(f"~/.ssh/{name}")):
+            return True  # This is how ssh names its keys.
+        folders = {os.path.realpath(self._project): None}
+        for pattern in self._patterns:
+            root = pattern.root or self._project
+            for count in range(len(pattern.names)):
+                path = os.path.join(root, *pattern.names[:count], ending)
+                if self._matches_path(path):
+                    return True
+                if recursive and pattern.leads_on(_read(path), self._starts_of(pattern)):
+                    return True
+            if pattern.root:
+                folders[os.path.realpath(os.path.join(root, pattern.plain_names))] = None
+        if recursive and self.may_match(_read(os.path.join(self._project, ending), True)):
+            return True
+        # In a protected folder a file may have any name, so those that are there now are tried.
+        from hookport.shell.paths.folders import paths_below
+
+        def is_such_a_file(path: str) -> bool:
+            return name_matches(path, f"*/{ending}") and self._matches_path(path)
+
+        return any(any(paths_below(_read(each), [name], is_such_a_file)) for each in folders)
+
+    def _depends_on_number(self, example: str) -> bool:
+        """Whether a pattern such as `key1` may match another number than the example `key0` has."""
+        names = example.lower().translate(_NO_DIGITS).split("/")
+        for glob in (pattern.names[-1].lower() for pattern in self._patterns):
+            bare = glob.translate(_NO_DIGITS)
+            if "[" in glob or "?" in glob:
+                return True
+            if bare != glob and any(name_matches(name, bare) for name in names):
+                return True
+        return False
 
     def _matches_path(self, path: str) -> bool:
         if not any(each.matches(path, self._starts_of(each)) for each in self._patterns):
@@ -118,7 +189,10 @@ class _Test:
 
     def _starts_of(self, pattern: _Pattern) -> Starts:
         if pattern not in self._starts:
-            self._starts[pattern] = pattern.starts_in(self._project)
+            root = pattern.root or self._project
+            if root not in self._real_roots:
+                self._real_roots[root] = os.path.realpath(root)
+            self._starts[pattern] = pattern.starts_in(os.path.abspath(root), self._real_roots[root])
         return self._starts[pattern]
 
     def _instances_of(self, path: str) -> Iterator[str]:
@@ -130,12 +204,27 @@ class _Test:
             yield "/".join(_instance(name, samples) for name in path.split("/"))
 
 
+def _read(path: str, recursive: bool = False) -> TouchedPath:
+    return TouchedPath(resolve(path, "read"), "read", recursive=recursive, spelled=path)
+
+
+def _existing(shape: str) -> list[str]:
+    """The files that are there now, for a shape with an unknown part in its last name alone."""
+    folder, glob = os.path.split(shape.replace("**", "*"))
+    try:
+        return [
+            os.path.join(folder, name) for name in os.listdir(folder) if name_matches(name, glob)
+        ]
+    except OSError:
+        return []
+
+
 def _instance(glob: str, samples: list[str]) -> str:
-    if not glob.strip("*"):
+    if not glob.strip("*") or glob.startswith("*."):
         return glob  # It aims at no name in particular.
     for sample in filter(None, samples):
         # The shell's `*` does not match a leading dot.
-        if fnmatchcase(sample, glob) and sample.startswith(".") == glob.startswith("."):
+        if name_matches(sample, glob) and sample.startswith(".") == glob.startswith("."):
             return sample
     return glob
 
@@ -153,7 +242,7 @@ class _Pattern:
     """One pattern, which starts at `root`. An empty root stands for the project."""
 
     def __init__(self, root: str, text: str) -> None:
-        self._root = root
+        self.root = root
         self._is_anywhere = "/" not in text.removesuffix("/") or text.startswith("**/")
         # To protect all that is in a folder is to protect the folder.
         folder = text.removesuffix("/").removesuffix("/**")
@@ -161,11 +250,16 @@ class _Pattern:
             text = folder if self._is_anywhere else "/" + folder.removeprefix("/")
         self._glob = Glob(text)
         self.names = text.strip("/").split("/")
+        is_simple = not set(self.names[-1]) & set("?[\\ ")
+        self._needed = max(self.names[-1].lower().split("*"), key=len) if is_simple else ""
         wild = (index for index, name in enumerate(self.names) if set(name) & set("*?[\\"))
-        self._plain_names = "/".join(self.names[: next(wild, len(self.names))])
+        self.plain_names = "/".join(self.names[: next(wild, len(self.names))])
 
     def matches(self, path: str, starts: Starts) -> bool:
         """Whether the path matches, or is in a folder that does."""
+        # Most paths are ruled out by lacking the pattern's text, which is much the quicker test.
+        if self._needed not in path.lower() and not any(names for _, names in starts):
+            return False
         return any(map(self._glob.matches, self._relative(path, starts)))
 
     def leads_on(self, folder: TouchedPath, starts: Starts) -> bool:
@@ -174,7 +268,7 @@ class _Pattern:
         if self._is_anywhere:
             tails = ["/".join(self.names[start:]) for start in range(2, len(self.names))]
             return any(self._glob.matches(f"{p}/{tail}") for p in relative_paths for tail in tails)
-        if folder.access == "read" and not self._root:
+        if folder.access == "read" and not self.root:
             return False  # A search of the project reaches only what is really there.
         prefix = os.path.join(folder.path, "")
         if any(start.startswith(prefix) for start, _ in starts):
@@ -190,92 +284,14 @@ class _Pattern:
         ]
         return [path] if self._is_anywhere and not found else found
 
-    def starts_in(self, project: str) -> Starts:
+    def starts_in(self, root: str, real_root: str) -> Starts:
         """Folders, each with the names of the pattern that lead to it.
 
         Besides the root, that is wherever its plain names lead if they are symbolic links.
         """
-        root = os.path.abspath(self._root or project)
-        real_root = os.path.realpath(root)
         starts = {root: "", real_root: ""}
-        if self._plain_names:
-            written = os.path.join(real_root, self._plain_names)
+        if self.plain_names and os.path.lexists(f"{real_root}/{self.names[0]}"):
+            written = os.path.join(real_root, self.plain_names)
             if (target := os.path.realpath(written)) != written:
-                starts[target] = self._plain_names
+                starts[target] = self.plain_names
         return [(os.path.join(folder, ""), names) for folder, names in starts.items()]
-
-
-def paths_below(touched: TouchedPath, project: str, wanted: list[str]) -> Iterator[str | None]:
-    """The touched paths below a folder that have, or are in a folder with, a `wanted` name.
-
-    Those nearest to the top come first. If there are too many to look at, the last is `None`.
-    """
-    if os.path.basename(touched.path) in _NOT_SEARCHED:
-        return
-    # `fnmatch` reads sets and escapes in its own way, so such a name rules nothing out here.
-    is_wanted = _name_test("*" if "[" in name or "\\" in name else name for name in wanted)
-    is_touched = _name_test(touched.names or ["*"])
-    is_skipped = _name_test(name for name in touched.skips if "/" not in name.removesuffix("/"))
-    is_ignored = _ignore_test(project) if IGNORED in touched.skips else None
-    folders = [(touched.path, False, False)]
-    count = 0
-    for folder, in_wanted, in_touched in folders:
-        for entry in _entries(folder):
-            count += 1
-            if count > _MOST_ENTRIES:
-                yield None
-                return
-            wanted_here = in_wanted or is_wanted(entry.name)
-            touched_here = in_touched or is_touched(entry.name)
-            is_folder = entry.is_dir(follow_symlinks=False)
-            if not (wanted_here or is_folder) or is_skipped(entry.name):
-                continue
-            if is_ignored and is_ignored(entry.path, is_folder):
-                continue
-            if wanted_here and touched_here:
-                yield entry.path
-            if is_folder and entry.name not in _NOT_SEARCHED:
-                folders.append((entry.path, wanted_here, touched_here))
-
-
-def _entries(folder: str) -> list[os.DirEntry[str]]:
-    try:
-        with os.scandir(folder) as entries:
-            return list(entries)
-    except OSError:  # The command cannot look there either.
-        return []
-
-
-def _name_test(globs: Iterable[str]) -> Callable[[str], bool]:
-    """A test of whether a name matches the last part of any of the globs."""
-    names = [translate(glob.rstrip("/").rpartition("/")[2]) for glob in globs]
-    expression = re.compile("|".join(names) or "(?!)", re.IGNORECASE)
-    return lambda name: expression.match(name) is not None
-
-
-def _ignore_test(project: str) -> Callable[[str, bool], bool]:
-    """A test of whether the project's own `.gitignore` names a file or folder."""
-    root = os.path.join(os.path.realpath(project), "")
-    try:
-        with open(root + ".gitignore", encoding="utf-8-sig", errors="replace") as file:
-            lines = file.read().splitlines()
-    except OSError:
-        lines = []
-    rules = []
-    for line in lines:
-        try:
-            rules.append((Glob(line.removeprefix("!"), ignore_case=False), line.startswith("!")))
-        except HookportError:  # It is a comment, a blank line or a mistake.
-            continue
-
-    def is_ignored(path: str, is_folder: bool) -> bool:
-        if not path.startswith(root):
-            return False
-        relative = path.removeprefix(root)
-        for glob, is_exception in reversed(rules):
-            # A pattern such as `build/` matches only what is in the folder.
-            if glob.matches(f"{relative}/\0" if is_folder else relative):
-                return not is_exception
-        return False
-
-    return is_ignored

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import re
 
+from hookport.session.checkouts import git_root
+from hookport.shell import IGNORED, UNCHANGED
 from hookport.shell.commands.arguments import Argument, Value, literal
 from hookport.shell.commands.wrappers import SHELLS, unwrap
-from hookport.shell.paths.touched import IGNORED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,8 +28,8 @@ _DELETERS = "rimraf rm rmdir shred trash trash-put unlink"
 # These take text or names, and open no file that an argument names.
 _NO_FILES = (
     ": [ [[ alias basename cd command declare dirname du echo eval exit export expr false kill "
-    "local parallel popd printf pushd pwd read readlink readonly realpath return seq set sleep "
-    "stat test tr trap true type typeset unset which"
+    "local mktemp parallel pgrep pkill popd printf pushd pwd read readlink readonly realpath "
+    "return seq set sleep stat test tr trap true type typeset unset which"
 )
 _ACCESS_TO_OPERANDS = {
     **dict.fromkeys(_READERS.split(), "read"),
@@ -39,11 +40,47 @@ _ACCESS_TO_OPERANDS = {
 _GIT_NO_FILES = ("branch", "fetch", "pull", "push", "rev-parse", "status")
 # For these, `deploy/web` or `team/image` is more often a name than a path.
 _TAKE_NAMES_WITH_SLASHES = ("docker", "gh", "helm", "kubectl", "podman")
+# In these tables, what stands under "*" holds for every program.
+# The values of these options are patterns, queries or prose, however much they look like a path.
+_OPTIONS_WITH_TEXT = {
+    "*": "--body --description --exclude --ext --filter --format --grep --ignore --ignore-glob "
+    "--ignore-pattern --jq --match --message --pattern --query --regex --rewrite --skip "
+    "--test-name-pattern --testNamePattern --testPathPattern --title",
+    "ast-grep": "-p -r",
+    "docker": "-e --env --label",
+    "fd": "-e -E -g",
+    "gh": "-q",
+    "go": "-bench -fuzz -ldflags -list -run -skip",
+    "jest": "-t",
+    "sg": "-p -r",
+    "vitest": "-t",
+}
+# A program uses the file that these options name, and does not show it.
+_OPTIONS_THAT_USE = {
+    "*": "--cacert --cert --client-key --env-file --identity-file --key --key-file --keyfile "
+    "--kubeconfig --netrc-file --private-key --ssl-key --ssl-keyfile --tls-key",
+    "dotenv": "-e -f --file",
+    "dotenvx": "-f",
+    "openssl": "-CAkey -inkey -key -signkey",
+    "sftp": "-i",
+    "ssh": "-i",
+    "ssh-copy-id": "-i",
+}
+# With one of these words it may show that file after all, as `docker compose config` does.
+_SHOWING = {
+    "*": "bash config convert echo env printenv sh",
+    "dotenv": "-p get list",
+    "dotenvx": "get",
+}
+# These tell something about a file, or hand it on, but show none of what it holds.
+_SHOW_NOTHING = (
+    "chgrp chmod chown cksum file ls md5sum sha1sum sha256sum sha512sum shasum ssh-add tree wc"
+)
 _OPTIONS_THAT_READ = {
     "awk": "-f --file",
     "base64": "-i",
     "curl": "-K -T --config --upload-file",
-    "gh": "-F --body-file",
+    "gh": "-F --body-file --input",
     "git": "-F --file",
     "grep": "-f --file",
     "jq": "-f --from-file",
@@ -65,6 +102,10 @@ _OPTIONS_THAT_WRITE = {
     "tree": "-o",
     "wget": "-o -O -P --directory-prefix --output-document",
 }
+_PATCHED_FILE = (
+    r"(?m)^\s*(?:---|\+\+\+|\*\*\*|Index:|diff --git|(?:rename|copy) (?:from|to)) ([^\t\n]+)"
+)
+_PLAIN_PATCHING = "-3 -p -0 -1 -R -v --3way --index --recount --unidiff-zero --whitespace"
 _LOG_WITHOUT_CONTENTS = (
     *("-n", "--all", "--diff-filter", "--follow", "--format", "--full-history", "--name-only"),
     *("--name-status", "--oneline", "--pretty", "--stat"),
@@ -79,7 +120,7 @@ class Use:
 
     `copied` are the files that are put there, and keep their names if it is a folder.
     `moves` says that it is deleted by being moved. If it `is_listing`, a folder is read, but a file
-    is not opened.
+    is not opened. It `exposes` the file unless the program is known to keep its contents to itself.
     """
 
     def __init__(
@@ -98,6 +139,7 @@ class Use:
         self.copied: list[Argument] = []
         self.moves = False
         self.is_listing = False
+        self.exposes = True
 
 
 def each_used(arguments: list[Argument], access: str, recursive: bool = False) -> list[Use]:
@@ -122,7 +164,10 @@ def is_like_a_path(argument: Argument, cwd: str | None) -> bool:
         if is_file(text, cwd):
             return True
         is_plain = "://" not in text and len(text.split()) == 1
-        if is_plain and ("/" in text or text.startswith(".")):
+        is_regex = os.path.basename(text).startswith((".*", ".+", ".[")) and not any(
+            value.glob for value in argument.values or ()
+        )
+        if is_plain and ("/" in text or text.startswith(".")) and not is_regex:
             return True
     return False
 
@@ -130,6 +175,10 @@ def is_like_a_path(argument: Argument, cwd: str | None) -> bool:
 def uses_of(command: Command) -> list[Use]:
     """The files that a command's arguments name."""
     name, options = command.name, command.options
+    if command[1:] in (["-h"], ["--help"], ["--version"]):
+        return []
+    if command.runs("gh", "api"):
+        return _gh_api(command)
     if command.is_wrapper and (wrapped := unwrap(name, command.arguments[1:])):
         options, uses = wrapped.options, []
     elif name in _ACCESS_TO_OPERANDS:
@@ -142,13 +191,28 @@ def uses_of(command: Command) -> list[Use]:
         uses = [] if name == "ls" and command.has("-d") else _listed(options.operands)
     else:
         uses = _uses_by_own_rule(command)
-    if command.runs("gh", "api"):  # Here `-F` sets a field, from a file only after an `@`.
-        fields = [each for each in options.values("-F") if "=@" in each.text]
-        files = [each.without(each.text.partition("@")[0] + "@") for each in fields]
-        return uses + each_used(files, "read")
+    for use in uses if _shows_nothing(command) else ():
+        use.exposes = False
     uses += each_used(options.values(*_OPTIONS_THAT_READ.get(name, "").split()), "read")
     uses += each_used(options.values(*_OPTIONS_THAT_WRITE.get(name, "").split()), "write")
     return [use for use in uses if use.argument.text != "-"]
+
+
+def _shows_nothing(command: Command) -> bool:
+    if command.name == "ssh-keygen":
+        return command.has("-l", "-y", "-F")
+    # These take a list of names from the file, and print the names.
+    reads_a_list = command.has("-c", "-f", "-m") and command.name != "wc"
+    is_quiet = command.name in _SHOW_NOTHING.split() and not command.has("--files0-from", "--check")
+    return is_quiet and not reads_a_list
+
+
+def _gh_api(command: Command) -> list[Use]:
+    """Its operand is an address, and `-F` sets a field from a file only after an `@`."""
+    fields = [each for each in command.options.values("-F", "--field") if "=@" in each.text]
+    files = [each.without(each.text.partition("@")[0] + "@") for each in fields]
+    files += command.options.values("--input")
+    return each_used([each for each in files if each.text != "-"], "read")
 
 
 def _listed(arguments: list[Argument]) -> list[Use]:
@@ -175,12 +239,32 @@ def _guess(command: Command) -> list[Use]:
     values = [value for _, value in command.options.flags if value]
     if command.name in ("gh", "pytest") or command.runs("python"):
         values = []  # These are prose, code or names.
-    arguments = [*command.options.operands, *values]
-    arguments += [piece for each in arguments for piece in _pieces(each)]
-    paths = [each for each in arguments if is_like_a_path(each, command.cwd)]
-    if command.name in _TAKE_NAMES_WITH_SLASHES:
-        paths = [each for each in paths if _is_surely_a_path(each, command.cwd)]
-    return each_used(paths, "read")
+    texts = _values_of_options(command, _OPTIONS_WITH_TEXT)
+    texts += command.options.values(*_OPTIONS_THAT_WRITE.get(command.name, "").split())
+    used = _values_of_options(command, _OPTIONS_THAT_USE)
+    if command.name != "ssh" and not set(command).isdisjoint(_row(_SHOWING, command)):
+        used = []
+    uses = []
+    for argument in [*command.options.operands, *values]:
+        paths = [] if argument in texts else [argument, *_pieces(argument)]
+        paths = [each for each in paths if is_like_a_path(each, command.cwd)]
+        if command.name in _TAKE_NAMES_WITH_SLASHES:
+            paths = [each for each in paths if _is_surely_a_path(each, command.cwd)]
+        for use in each_used(paths, "read"):
+            use.exposes = argument not in used
+            uses.append(use)
+    return uses
+
+
+def _row(table: dict[str, str], command: Command) -> list[str]:
+    return [*table["*"].split(), *table.get(command.name, "").split()]
+
+
+def _values_of_options(command: Command, table: dict[str, str]) -> list[Argument]:
+    """The values of the options that a table names, attached or in the next argument."""
+    flags = _row(table, command)
+    pairs = zip(command.arguments, command.arguments[1:], strict=False)
+    return command.options.values(*flags) + [value for flag, value in pairs if flag.text in flags]
 
 
 def _pieces(argument: Argument) -> list[Argument]:
@@ -209,7 +293,12 @@ def _git(command: Command) -> list[Use]:
         case "add":
             if command.has("-f", "--force"):
                 return each_used(operands or [HERE], "read", True)
-            return [Use(each, "read", True, skips=[IGNORED]) for each in operands]
+            if not operands and command.has("-A", "--all"):
+                operands = [_top_of_checkout(command)]
+            operands = [
+                _top_of_checkout(command) if each.text == ":/" else each for each in operands
+            ]
+            return [Use(each, "read", True, skips=[UNCHANGED]) for each in operands]
         case "config":
             is_read = command.has("-l", "--list", "--get", "--get-all", "--get-regexp")
             return each_used(command.options.values("-f"), "read" if is_read else "write")
@@ -229,8 +318,9 @@ def _git(command: Command) -> list[Use]:
             return each_used(operands[1:], "delete", True)
         case "restore" if command.has("--worktree", "-W") or not command.has("--staged", "-S"):
             return [Use(each, "write", True, skips=[IGNORED]) for each in operands]
-        case "am" | "apply" if not command.has("--check", "--stat"):
-            return [*each_used(operands, "read"), Use(HERE, "write", True)]
+        case "am" | "apply" if not command.has("--check", "--stat", "--numstat"):
+            changed = [] if command.has("--cached") else _patched(command, operands)
+            return each_used(operands, "read") + changed
         case "checkout":
             files = [each for each in operands if _is_file_for_git(each, command)]
             if command.options.are_ended:  # What comes before the `--` is a revision.
@@ -239,18 +329,46 @@ def _git(command: Command) -> list[Use]:
             return [Use(each, "write", True, skips=[IGNORED]) for each in files]
         case "grep":
             files = operands if command.has("-e", "-f") else operands[1:]
-            return [Use(each, "read", True, skips=[IGNORED]) for each in files or [HERE]]
+            skips = [] if command.has("--no-index", "--no-exclude-standard") else [IGNORED]
+            return [Use(each, "read", True, skips=skips) for each in files or [HERE]]
         case "log" if _shows_no_contents(command, operands):
             return []
         case "blame" | "cat-file" | "diff" | "log" | "show":
             # `HEAD:.env` is that file in a commit.
             files = [each for each in operands if _is_file_for_git(each, command)]
-            paths = [each.text.partition(":")[2] for each in operands]
+            files += [_after_colon(each, each.text.partition(":")[2]) for each in operands]
             if subcommand.text == "log":  # `-L 1,5:.env` shows those lines of that file.
-                paths += [each.text.rpartition(":")[2] for each in command.options.values("-L")]
-            files += [Argument(path, None) if "$" in path else literal(path) for path in paths]
+                paths = [each.text.rpartition(":")[2] for each in command.options.values("-L")]
+                files += [Argument(path, None) if "$" in path else literal(path) for path in paths]
             return each_used(files, "read")
     return []
+
+
+def _after_colon(argument: Argument, written: str) -> Argument:
+    """The path in `revision:path`. It is empty where there is only a revision."""
+    if argument.partial_values is None:
+        return Argument(written, None) if written else literal("")
+    values = [each.after("".join(each.text.partition(":")[:2])) for each in argument.partial_values]
+    return Argument(written, tuple(values))
+
+
+def _top_of_checkout(command: Command) -> Argument:
+    top = git_root(command.cwd) if command.cwd else None
+    return literal(top) if top else HERE
+
+
+def _patched(command: Command, patches: list[Argument]) -> list[Use]:
+    """The files that a patch in a here-document names. Any other patch may change any file."""
+    fed = [each.fed_text() for each in command.redirects if each.operator.startswith("<")]
+    patch = fed[-1].text if fed and fed[-1] and fed[-1].is_known else ""
+    names = re.findall(_PATCHED_FILE, patch)
+    is_plain = not patches and set(command.flags) <= set(_PLAIN_PATCHING.split())
+    if not (names and is_plain) or any(sign in name for name in names for sign in '"\\'):
+        return [Use(HERE, "write", True)]
+    # How many folders are taken off the front depends on `-p`, so each number is tried.
+    paths = [name.split("/") for line in names for name in [line, *line.split()]]
+    tails = ["/".join(path[start:]) for path in paths for start in range(len(path))]
+    return each_used([literal(tail) for tail in dict.fromkeys(tails) if tail != "null"], "write")
 
 
 def _shows_no_contents(log: Command, operands: list[Argument]) -> bool:
@@ -369,6 +487,8 @@ def _tar(command: Command) -> list[Use]:
             archives, operands = operands[:1], operands[1:]
     folders = command.options.values("-C", "--directory")
     members = [_under(folder, member) for folder in folders for member in operands] or operands
+    if "O" in letters and "x" in letters:  # It prints the members, and writes none.
+        return each_used(archives, "read")
     if "x" in letters or command.has("--extract"):
         return each_used(archives, "read") + each_used(members or folders or [HERE], "write", True)
     if "t" in letters or command.has("--list"):
@@ -397,7 +517,7 @@ def _zip(command: Command) -> list[Use]:
 
 def _unzip(command: Command) -> list[Use]:
     archive = each_used(command.options.operands[:1], "read")
-    if command.has("-l", "-p", "-t", "-v"):
+    if not archive or command.has("-c", "-l", "-p", "-t", "-v", "-z", "-Z"):
         return archive
     return archive + each_used(command.options.values("-d") or [HERE], "write", True)
 
@@ -405,7 +525,9 @@ def _unzip(command: Command) -> list[Use]:
 def _patch(command: Command) -> list[Use]:
     """With no file named, a patch may change any file below the current folder."""
     operands = command.options.operands
-    changed = each_used(operands[:1] or [HERE], "write", recursive=not operands)
+    changed = each_used(operands[:1], "write") or _patched(command, [])
+    if command.has("--dry-run"):
+        changed = each_used(operands[:1], "read")
     return changed + each_used(operands[1:], "read")
 
 
@@ -423,6 +545,7 @@ def _find(command: Command) -> list[Use]:
         return [Use(command.arguments[1], "delete", True)]
     if command.has("-delete"):
         uses.append(Use(Argument(texts[1], found_by(command)), "delete"))
+        uses[-1].exposes = texts[-2:] != ["-empty", "-delete"]
     return uses
 
 

@@ -9,7 +9,6 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
 ACCESSES = ("read", "write", "delete")
-IGNORED = ":ignored"  # Among `skips`, this stands for all that the project's .gitignore names.
 
 
 class TouchedPath:
@@ -28,6 +27,10 @@ class TouchedPath:
         moved: Whether it is deleted by being moved to another place.
         example: For an unknown path that lacks only a number, a date or a name that `mktemp`
             makes up, a known path of the same form. Otherwise `None`.
+        shape: For another unknown path, the part that is known, as a glob in which `**` stands
+            for the rest: `$DIR/a.py` has the shape `**/a.py`. `None` if nothing is known.
+        exposed: Whether what it holds may be shown, copied or changed. It is false where a program
+            only lists, measures or uses the file, as `ls`, `wc` and `ssh -i` do.
     """
 
     def __init__(
@@ -49,13 +52,20 @@ class TouchedPath:
         self.skips = tuple(skips)
         self.spelled = spelled or path
         self.moved = False
+        self.exposed = True
         self.example: TouchedPath | None = None
+        self.shape: str | None = None
 
     def is_inside(self, folder: str | os.PathLike[str]) -> bool:
         """Whether it is known to be below `folder`. The folder itself is not inside."""
         if self.example:
             return self.example.is_inside(folder)
         prefix = os.path.join(os.path.realpath(os.path.expanduser(folder)), "")
+        if self.shape and not self.recursive:
+            # What follows the known start of a name, as in `/tmp/log-$ID`, stays in that folder.
+            start, name = os.path.split(self.shape)
+            is_placed = "*" not in start and not name.startswith(("*", "."))
+            return is_placed and os.path.join(os.path.realpath(start), "").startswith(prefix)
         path = os.path.join(self.path, "") if self.names else self.path
         return not self.unknown and path.startswith(prefix)
 
