@@ -1,25 +1,54 @@
-"""A guard for files that the agent must leave alone, such as secrets."""
+"""Guards for files that the agent must leave alone, such as secrets."""
 
 from __future__ import annotations
 
 import os
+from itertools import islice
 
 from hookport import Decision, HookportError, PathPatterns, Policy, PreToolUse, ask, deny
+from hookport.guards.unreadable import ask_if_unreadable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hookport import TouchedPath
 
+_ENV_FILES = (
+    *(".env", ".env.*", ".env-*", ".env_*", "*.env", ".dev.vars", "!go.env"),
+    *("!.env.example*", "!.env.sample*", "!.env.template*", "!.env.dist", "!.env.schema"),
+    *("!.env*.example", "!.env*.sample", "!.env*.template", "!*example.env", "!*sample.env"),
+)
+_SSH_KEYS = (
+    *("~/.ssh/**", "id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", "!id_*.pub"),
+    *("!~/.ssh/**/*.pub", "!~/.ssh/config", "!~/.ssh/known_hosts*", "!~/.ssh/allowed_signers"),
+)
+_KEY_ENDINGS = (".key", ".p12", ".pem", ".pfx", ".ppk")
+_OTHER_KEYS = (
+    *(f"*{ending}" for ending in _KEY_ENDINGS),
+    # Certificates and public keys have the same endings, and keys for tests are no secret.
+    *("!*cert.pem", "!*chain.pem", "!*bundle.pem", "!ca.pem", "!*crt.pem", "!*public.pem"),
+    *("!*pub.pem", "!*public.key", "!**/testdata/**/*.pem", "!**/testdata/**/*.key"),
+    *("!**/fixtures/**/*.pem", "!**/fixtures/**/*.key"),
+)
+_CREDENTIALS = (
+    *(".git-credentials", ".netrc", ".pgpass", ".pypirc", ".vault-token", "~/.npmrc"),
+    *(".credentials.json", "credentials.json", "application_default_credentials.json"),
+    *("**/.aws/credentials", "~/.aws/sso/cache", "~/.azure/msal_token_cache.*"),
+    *("~/.cargo/credentials*", "~/.codex/auth.json", "~/.config/gcloud/credentials.db"),
+    *("~/.config/gh/hosts.yml", "~/.docker/config.json", "~/.gem/credentials", "~/.kube/config"),
+    *("~/.gnupg/private-keys-v1.d", "~/.terraform.d/credentials.tfrc.json"),
+)
+_MOST_NAMED = 5
+
 
 def protect_paths(*patterns: str | os.PathLike[str]) -> Policy:
     """Deny reading, writing or deleting the paths that match, by any tool.
 
-    It asks where the text leaves a path unknown, and before a recursive command on a folder that
-    holds a protected path. It cannot see what a program opens without being given its name, nor
-    what MCP tools do.
+    It asks where the text leaves that unknown, and before a recursive command that would reach a
+    protected path. It cannot see what a program opens without being given its name, nor what MCP
+    tools do.
 
     Args:
-        patterns: Such as `".env*"`, `"!.env.example"` or `"~/.ssh/**"`. See `PathPatterns`.
+        patterns: Such as `"secrets/**"`, `"!secrets/README.md"` or `"~/notes"`. See `PathPatterns`.
     """
     if not patterns:
         raise HookportError("protect_paths needs at least one pattern")
@@ -28,16 +57,97 @@ def protect_paths(*patterns: str | os.PathLike[str]) -> Policy:
 
     @policy.on(PreToolUse)
     def protect_paths(event: PreToolUse) -> Decision | None:
-        if not (paths := event.paths()):
-            return None
-        if named := protected.matching(paths, event.project):
-            return deny(f"{_shown(named[0])} is protected, so you may not {named[0].access} it")
-        if doubtful := protected.maybe_matching(paths, event.project):
-            touched = doubtful[0]
-            return ask(f"this may {touched.access} a protected path through {_shown(touched)}")
-        return None
+        return _judge(event, event.paths(), protected, "Leave it alone, or ask the user.")
 
     return policy
+
+
+def protect_secrets(*patterns: str | os.PathLike[str]) -> Policy:
+    """Keep env files, private keys and the usual credential files from being shown or changed.
+
+    It answers as `protect_paths` does, but lets a program use a secret that it does not show, as
+    `ssh -i KEY` and `docker compose --env-file .env up` do. `.envrc`, `.env.example` and public
+    keys are not secret.
+
+    Args:
+        patterns: More secrets, or exceptions such as `"!.env.test"`. See `PathPatterns`.
+    """
+    secrets = PathPatterns(*_ENV_FILES, *_SSH_KEYS, *_OTHER_KEYS, *_CREDENTIALS, *patterns)
+    advice = (
+        "A program may use it unseen, as with `--env-file` or `ssh -i`. For more, ask the user."
+    )
+    policy = Policy()
+
+    @policy.on(PreToolUse)
+    def protect_secrets(event: PreToolUse) -> Decision | None:
+        exposed = [each for each in event.paths() if each.exposed and not _is_a_new_key(each)]
+        exposed = [each for each in exposed if not _is_only_patched(each, event)]
+        return _judge(event, exposed, secrets, advice)
+
+    return policy
+
+
+def _is_a_new_key(touched: TouchedPath) -> bool:
+    """Whether it is a key that is being made, as for a test server, and replaces nothing."""
+    key = touched.example or touched
+    is_written = key.access == "write" and key.path.endswith(_KEY_ENDINGS)
+    return is_written and not key.unknown and not os.path.lexists(key.path)
+
+
+def _is_only_patched(touched: TouchedPath, event: PreToolUse) -> bool:
+    """Whether it is the folder in which a patch is applied, which shows none of its files."""
+    if touched.access != "write" or not touched.recursive or touched.names:
+        return False
+    return any(
+        command.cwd and os.path.realpath(command.cwd) == touched.path
+        for command in event.shell_commands()
+        if command.name == "patch" or command.runs("git", "apply") or command.runs("git", "am")
+    )
+
+
+def _judge(
+    event: PreToolUse, paths: list[TouchedPath], protected: PathPatterns, advice: str
+) -> Decision | None:
+    if not paths or not (doubtful := protected.maybe_matching(paths, event.project)):
+        return None
+    if named := protected.matching(doubtful, event.project):
+        return deny(
+            f"{_shown(named[0])} is protected, so you may not {named[0].access} it. {advice}"
+        )
+    if (unreadable := ask_if_unreadable(event)) is not None:
+        return unreadable
+    touched = doubtful[0]
+    if touched.unknown:
+        return ask(
+            f"the line does not tell which file `{touched.path}` is, so it may {touched.access} a "
+            "protected one. Write the path out."
+        )
+    if files := list(islice(protected.matches_below(touched, event.project), _MOST_NAMED)):
+        return ask(
+            f"this would also {touched.access} what is protected: {', '.join(files)}. "
+            + _way_around(event, touched, files)
+        )
+    return ask(
+        f"this may {touched.access} a protected path through {_shown(touched)}. "
+        "Name the files, or a smaller folder."
+    )
+
+
+def _way_around(event: PreToolUse, touched: TouchedPath, files: list[str]) -> str:
+    """How to do the same without reaching these files."""
+    names = list(dict.fromkeys(map(os.path.basename, files)))
+    if event.tool_name == "Grep":
+        globs = " ".join(f"!{name}" for name in names)
+        return f"Give Grep a smaller `path`, or the `glob` `{globs}`."
+    for command in event.shell_commands() if touched.access == "read" else ():
+        if command.runs("git", "add"):
+            return "Name the files to add, or put what is protected in .gitignore."
+        if command.name == "rg" and not command.piped_from:
+            return "Add `" + " ".join(f"-g '!{name}'" for name in names) + "`."
+        if command.name == "grep" and command.has("-r", "-R", "--recursive"):
+            options = " ".join(f"--exclude={name}" for name in names)
+            return f"Add `{options}`, or use `rg`, which skips hidden and ignored files."
+    return "Name the other files, or a folder that holds nothing protected."
 
 
 def _shown(touched: TouchedPath) -> str:
