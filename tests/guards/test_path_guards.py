@@ -174,6 +174,7 @@ def test_protect_secrets(verdict, project, home, line, expected):
         *("grep -r A $D", "grep -r A $D/app", "grep -r A $D/src/..", "f='.env b'; cat $f.o"),
         *("echo > $D/x.py", "rm $D/x.py", "echo > src/$F", "echo > app/.e$X", "rm -r src/a$X"),
         *("find $D -type f | xargs cat", "cat $(dirname $F)/$G", "grep -r A $H/.ssh"),
+        *("grep -r A $D/project", "t=$(mktemp -d); cat $t/../$F"),
     ],
     passes=[
         *('cat "$D/x.py"', "cat $(go env GOMODCACHE)/x/y.go", "F=$D/x.py; cat $F", "cat src/$F"),

@@ -125,6 +125,8 @@ def test_tools(project, tool, arguments, expected):
         ("sed 's/w a/w b/; y/w/r/; /w c/d; 1i w d'", ""),
         ('sed -n "${A},${B}p"; sed "s/$A/b/"', ""),
         ('sed "w $F"', "d? r? w?"),
+        ('sed "r $F"', "d? r? w?"),
+        ("""awk '{ a = b++ / 2; system("x"); c = d / 2 }'""", "d? r? w?"),
         ("sed '1e rm a'", "d? r? w?"),
         ("sed 's/a/b/e'", "d? r? w?"),
         ('sed "$SCRIPT"', "d? r? w?"),

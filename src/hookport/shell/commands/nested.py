@@ -45,7 +45,7 @@ _SED_PIECE = r"""(?xs)
 # A slash starts a regular expression, except after a value, where it divides.
 _AWK_TEXT = (
     r'"(?:\\.|[^"\\])*+"|#[^\n]*|\|\||[,\\]\s*\n'
-    r"|(?:(?<=print )|(?<![\w)\]] )(?<![\w)\]]))/(?:\\.|[^/\\\n])*+/"
+    r"|(?:(?<=print )|(?<![\w)\]\x22+-] )(?<![\w)\]\x22+-]))/(?:\\.|[^/\\\n])*+/"
 )
 _AWK_STREAMS = r'>>?\s*"/dev/std(?:out|err)"'
 
@@ -252,7 +252,7 @@ def _texts_of(part: Argument) -> list[str]:
 
 
 def _is_ordinary_sed(program: str) -> bool:
-    if set(program).isdisjoint("eRwW"):
+    if set(program).isdisjoint("erRwW"):
         return True  # Most programs are settled here, without compiling the expression.
     return "".join(piece[0] for piece in _sed_pieces(program)) == program
 

@@ -115,7 +115,7 @@ def _locate(use: Use, folders: Values, budget: Budget) -> Iterator[TouchedPath]:
 
 def _locate_from(start: Value, value: Value, use: Use, budget: Budget) -> Iterator[TouchedPath]:
     written = os.path.join(start.text, value.text)
-    if use.access != "delete" and MKTEMP_NAME in written.partition(GAP)[0]:
+    if use.access != "delete" and MKTEMP_NAME in written.partition(GAP)[0] and ".." not in written:
         written = written.replace(GAP, "0")  # In a folder that is new, any name is as good.
     if GAP in written:
         yield from _known_in_part(written, use, value)

@@ -161,8 +161,12 @@ class _Test:
                     return True
             if pattern.root:
                 folders[os.path.realpath(os.path.join(root, pattern.plain_names))] = None
-        if recursive and self.may_match(_read(os.path.join(self._project, ending), True)):
-            return True
+        if recursive:
+            # The unknown folder may be the project, or the one that the project is in.
+            starts = _existing(os.path.join(self._project, ending))
+            starts += [self._project] if ending == os.path.basename(self._project) else []
+            if any(self.may_match(_read(start, recursive=True)) for start in starts):
+                return True
         # In a protected folder a file may have any name, so those that are there now are tried.
         from hookport.shell.paths.folders import paths_below
 
@@ -215,7 +219,7 @@ def _existing(shape: str) -> list[str]:
         return [
             os.path.join(folder, name) for name in os.listdir(folder) if name_matches(name, glob)
         ]
-    except OSError:
+    except (OSError, ValueError):
         return []
 
 

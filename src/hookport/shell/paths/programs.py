@@ -68,7 +68,7 @@ _OPTIONS_THAT_USE = {
 }
 # With one of these words it may show that file after all, as `docker compose config` does.
 _SHOWING = {
-    "*": "bash config convert echo env printenv sh",
+    "*": "-c bash config convert echo env printenv sh",
     "dotenv": "-p get list",
     "dotenvx": "get",
 }
@@ -488,7 +488,7 @@ def _tar(command: Command) -> list[Use]:
     folders = command.options.values("-C", "--directory")
     members = [_under(folder, member) for folder in folders for member in operands] or operands
     if "O" in letters and "x" in letters:  # It prints the members, and writes none.
-        return each_used(archives, "read")
+        return each_used(archives + members, "read")
     if "x" in letters or command.has("--extract"):
         return each_used(archives, "read") + each_used(members or folders or [HERE], "write", True)
     if "t" in letters or command.has("--list"):
