@@ -128,15 +128,15 @@ def test_wrong_usage_exits_2_and_says_why(project, arguments, message):
 
 
 @pytest.mark.parametrize(
-    ("rule", "jobs", "cause"),
+    ("rule", "code", "cause"),
     [
-        ("policy.on(PreToolUse)(lambda event: __import__('os')._exit(0))", 1, "2 failures"),
-        ("policy.on(PreToolUse)(lambda event: __import__('os')._exit(0))", 2, "2 failures"),
+        ("policy.on(PreToolUse)(lambda event: __import__('os')._exit(0))", 2, "a rule or a signal"),
+        ("__import__('os')._exit(0)", 2, "a rule or a signal"),
         ("policy.on(PreToolUse, observe=True)(lambda event: deny('no'))", 1, "no rule in force"),
     ],
 )
-def test_diff_does_not_vouch_for_a_rule_that_exits_or_only_observes(project, rule, jobs, cause):
+def test_diff_does_not_vouch_for_a_rule_that_exits_or_only_observes(project, rule, code, cause):
     policy_file(project / "p.py", rule)
-    run = hookport("diff", "--policy", "p.py", "--policy", "p.py", "--bash", "ls", "--jobs", jobs)
-    assert run.returncode == 1
-    assert f"inconclusive: {cause}" in run.stdout
+    run = hookport("diff", "--policy", "p.py", "--policy", "p.py", "--bash", "ls")
+    assert run.returncode == code
+    assert f"inconclusive: {cause}" in run.stdout + run.stderr

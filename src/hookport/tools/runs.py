@@ -12,7 +12,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import groupby, islice
 from pathlib import Path
 from types import ModuleType
@@ -32,7 +32,6 @@ from hookport.policy.script import ScriptRule
 from hookport.protocol.events import Event
 from hookport.protocol.table import TABLE, event_from, name_of
 from hookport.runtime.pipeline import enter_session
-from hookport.runtime.streams import without_silent_exit
 from hookport.session.state import sandbox
 from hookport.tools.changes import FileWatcher
 from hookport.tools.fixtures import Fixture, in_project
@@ -266,17 +265,12 @@ class Runner:
         """What `work` returns for each fixture, in order, working on `jobs` of them at once."""
         with self.active():
             if jobs == 1:
-                for fixture in fixtures:
-                    yield without_silent_exit(partial(work, fixture))
+                yield from map(work, fixtures)
                 return
             with ThreadPoolExecutor(jobs) as pool:
-
-                def work_on(batch: list[Fixture]) -> list[T]:
-                    return list(pool.map(work, batch))
-
                 for _, neighbours in groupby(fixtures, _scene_of):
                     for batch in batches(neighbours):
-                        yield from without_silent_exit(partial(work_on, batch))
+                        yield from pool.map(work, batch)
 
 
 class _ProcessState:
@@ -295,7 +289,7 @@ class _ProcessState:
     def load(self, reference: str) -> Policy:
         """Load a policy. The state must have been entered."""
         self._policy_files.add(split_reference(reference)[0])
-        return without_silent_exit(lambda: load_policy(reference))
+        return load_policy(reference)
 
     @contextmanager
     def entered(self) -> Iterator[None]:
