@@ -22,7 +22,7 @@ from hookport.protocol.fit import fit, loss_message
 from hookport.protocol.fold import fold_in
 from hookport.protocol.table import name_of
 from hookport.runtime.pipeline import Pipeline
-from hookport.tools.changes import Change, FileWatcher, Ignored, variables_set_by
+from hookport.tools.changes import Change, Ignored, variables_set_by
 from hookport.tools.fixtures import Fixture
 from hookport.tools.runs import Runner
 
@@ -91,7 +91,8 @@ def verdict_of(effect: Effect) -> str:
 
 def replay(runner: Runner, fixtures: Iterable[Fixture], options: Options) -> Iterator[Result]:
     """Run a prepared target on each fixture, and yield the results in order as they come."""
-    if options.side_effects and not runner.watcher:
+    # Looking through a large project takes time, which is saved if every file is ignored.
+    if options.side_effects and not runner.watcher and "*" not in options.ignored.files:
         runner.watch()
     # A change could belong to any fixture that is running, and a script has only one spare.
     uses_spares = options.spares and any(rule.prestart for rule in runner.scripts())
@@ -105,8 +106,7 @@ def _result_of(runner: Runner, options: Options, pipeline: Pipeline, fixture: Fi
     except HookportError as error:
         return Result(fixture, "?", {}, [str(error)])
     rules = runner.rules_for(event)
-    watcher = runner.watcher if options.side_effects and rules else None
-    side_effects = _SideEffects(watcher, runner.env_file, options.ignored)
+    side_effects = _SideEffects(runner, options)
     with _started_ahead(rules if options.spares else [], event) as spare_problems:
         run = _run(runner, pipeline, event, side_effects.watched(rules), options)
     side_effects.finish(rules)
@@ -176,12 +176,13 @@ def _run(
 
 
 class _SideEffects:
-    """Collects what one fixture's rules change and set. Without a watcher, it finds nothing."""
+    """Collects what one fixture's rules change and set, if the options ask for that."""
 
-    def __init__(self, watcher: FileWatcher | None, env_file: str, ignored: Ignored) -> None:
-        self._watcher = watcher
-        self._env_file = env_file
-        self._ignored = ignored
+    def __init__(self, runner: Runner, options: Options) -> None:
+        self._is_wanted = options.side_effects
+        self._watcher = runner.watcher
+        self._env_file = runner.env_file
+        self._ignored = options.ignored
         self._changes: dict[str, Change] = {}
         self._variables: dict[str, str] = {}
         self._looked_after: set[Rule] = set()
@@ -190,19 +191,20 @@ class _SideEffects:
     def watched(self, rules: list[Rule]) -> list[Rule]:
         """The rules, made to take turns where it has to be told which of them changed a file."""
         # Guards are many and seldom write, so one look after all of them has to do.
-        if not self._watcher or len(rules) == 1 or rules[0].spec.gates:
+        if not self._is_wanted or len(rules) <= 1 or rules[0].spec.gates:
             return rules
         return [rule if rule.background else _Watched(rule, self._look_after) for rule in rules]
 
     def finish(self, rules: list[Rule]) -> None:
         """Look for what the rules did that did not take turns."""
-        if self._watcher and (others := [rule for rule in rules if rule not in self._looked_after]):
+        others = [rule for rule in rules if rule not in self._looked_after]
+        if self._is_wanted and others:
             self._look_after(*others)
 
     def _look_after(self, *rules: Rule) -> None:
-        assert self._watcher
         self._looked_after.update(rules)
-        for path, change in self._watcher.changes().items():
+        changes = self._watcher.changes() if self._watcher else {}
+        for path, change in changes.items():
             if self._ignored.patch(path, change):
                 self.caused_by.update(rules)
             self._changes[path] = Change(self._changes.get(path, change).before, change.after)
