@@ -22,8 +22,7 @@ from hookport.tools.replay import (
     verdict_of,
 )
 from hookport.tools.runs import Runner, batches
-from hookport.tools.spellings import NEAR_MISSES
-from hookport.tools.vary import CallSample, Case, Rank, Vary
+from hookport.tools.vary import NEAR_MISSES, CallSample, Case, Rank, Vary
 
 # The parts of an effect that are only text for someone to read.
 _WORDING = frozenset(

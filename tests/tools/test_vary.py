@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from hookport.tools.spellings import line_spellings, path_spellings, shorter_lines
+from hookport.tools.vary import line_spellings, path_spellings, shorter_lines
 
 
 def texts(spellings):
