@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from hookport import Decision, Policy, PreToolUse, ask, deny
+from hookport.guards.unreadable import ask_if_unreadable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,13 +33,8 @@ def no_force_push(allow_lease: bool = False) -> Policy:
         commands = event.shell_commands()
         if any(_forces(command, flags) for command in commands):
             return deny(f"force-pushing is not allowed here. {instead}, or ask the user.")
-        for command in commands:
+        for command in (each for each in commands if not each.unknown):
             shown = " ".join(command)[:200]
-            if command.unknown:
-                return ask(
-                    f"what `{shown}` runs cannot be read from this line. "
-                    "Write the command out, or save the script to a file, read it and run that."
-                )
             if _may_force(command):
                 return ask(
                     f"`{shown}` may force-push, since a part of it is not known. "
@@ -46,7 +42,7 @@ def no_force_push(allow_lease: bool = False) -> Policy:
                 )
             if _hands_on_a_forced_push(command, allow_lease):
                 return ask(f"`{shown}` seems to force-push. {instead}.")
-        return None
+        return ask_if_unreadable(event)
 
     return policy
 

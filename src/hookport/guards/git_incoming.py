@@ -75,7 +75,7 @@ def _patched(effect: Effect) -> list[str]:
     """
     command, top = effect.command, effect.repository and effect.repository.top
     only_looks = command.has("--check", "--numstat", "--stat") and not command.has("--apply")
-    if only_looks or command.has(*_UNDER_WAY):
+    if only_looks or command.has("--cached", *_UNDER_WAY):
         return []
     files = expanded(command, [word for word in operands_of(command) if word != "-"])
     if files is None or not command.cwd or command.has("--directory"):

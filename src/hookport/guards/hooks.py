@@ -8,6 +8,7 @@ import sys
 
 import hookport
 from hookport import Decision, PathPatterns, Policy, PreToolUse, ask
+from hookport.guards.unreadable import ask_if_unreadable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +23,8 @@ _GIT_CHANGES = (
 )
 # To `event.paths()`, these change all that is in a folder.
 _GIT_SWEEPS = "am apply checkout clean restore"
-_ASK_THE_USER = "Only the user can approve that, so say what should change and why."
+_MAY_CHANGE = "this may change the hooks that guard this session"
+_ASK_THE_USER = "If the hooks must change, tell the user what and why."
 
 
 def protect_hooks(*patterns: str | os.PathLike[str]) -> Policy:
@@ -52,12 +54,18 @@ def protect_hooks(*patterns: str | os.PathLike[str]) -> Policy:
             return None
         files = [*_code_of(list(callers)), *_scripts_of(callers, event)]
         protected = [*hookport.wiring_patterns(), *map(_exactly, files), *more]
-        for touched in PathPatterns(*protected).maybe_matching(changed, event.project):
-            reason = f"this may change the hooks that guard this session: {touched.path}"
+        if (unreadable := ask_if_unreadable(event)) is not None:
+            return unreadable
+        hooks = PathPatterns(*protected)
+        for touched in hooks.maybe_matching(changed, event.project):
             if not touched.unknown:
-                return ask(f"{reason}. Leave them out of it. {_ASK_THE_USER}")
-            if any(each.unknown for each in commands) or _may_be_named(touched, protected):
-                return ask(f"{reason} is not known from this line. Write it out.")
+                file = next(iter(hooks.matches_below(touched, event.project)), touched.path)
+                return ask(f"{_MAY_CHANGE}: {file}. Leave that out. {_ASK_THE_USER}")
+            if _may_be_named(touched, protected):
+                return ask(
+                    f"{_MAY_CHANGE}: the line does not tell what `{touched.path}` changes. "
+                    "Write each path and revision out, and save a patch to a file first."
+                )
         return None
 
     return policy
