@@ -20,6 +20,7 @@ from hookport.runtime.streams import exit_now
 from hookport.tools.text import printable
 
 MODULES = {
+    "init": "init",
     "install": "install",
     "uninstall": "install",
     "status": "status",
