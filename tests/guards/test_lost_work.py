@@ -78,6 +78,7 @@ def test_uncommitted_changes(repo, check):
         GIT_DIR=../x/.git git reset --hard
         sudo sh -c 'git checkout .'
         git checkout a.py
+        git -C . checkout -- .
         git checkout '*.py'
         git checkout HEAD b.py
         git checkout other -- b.py

@@ -85,7 +85,8 @@ def expanded(command: ShellCommand, words: Iterable[str]) -> list[str] | None:
     """The words as git gets them, or `None` if the line does not tell."""
     texts: list[str] = []
     for word in words:
-        is_plain = not set(word) & set("$`{~")  # It may be a part of a word, as in `--source=x`.
+        # The command knows only whole words, and this may be the end of `--source=HEAD~`.
+        is_plain = not (set(word) & set("$`{") or word.startswith("~"))
         if (values := [word] if is_plain else command.values(word)) is None:
             return None
         texts += values
@@ -367,7 +368,9 @@ def _revision_and_paths(step: _Step) -> tuple[list[str], list[str]]:
     """The operands of `checkout` or `reset`: first at most one revision, and then the paths."""
     if "--" in step.command:
         before = step.command[: step.command.index("--")]
-        has_revision = bool(step.words) and step.words[0] in before[2:]
+        subcommand = subcommand_of(step.command)
+        start = before.index(subcommand) if subcommand in before else 0
+        has_revision = bool(step.words) and step.words[0] in before[start + 1 :]
     else:
         first = expanded(step.command, step.words[:1])
         has_revision = bool(first) and all(
