@@ -14,7 +14,7 @@ from hookport.codecs import Codec
 
 SOURCE = ROOT / "src/hookport"
 LAYERS = [
-    *("errors", "limits", "libraries", "watching"),
+    *("errors", "limits", "libraries", "watching", "process"),
     *("session", "shell", "protocol", "hosts", "codecs", "scripts", "policy"),
     *("config", "runtime", "install", "tools", "testing", "cli", "__main__"),
 ]

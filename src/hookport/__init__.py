@@ -6,7 +6,7 @@ __version__ = "0.2.0"
 
 # Names are imported on first use, because a command hook pays for every import on every call.
 _HOMES = {
-    "codecs.command": "CommandRun",
+    "protocol.events": "CommandRun",
     "codecs.answers": (
         "fold from_classic from_command_output losses read_command_output to_classic "
         "to_command_output"
@@ -37,7 +37,6 @@ if TYPE_CHECKING:
     from hookport.codecs.answers import read_command_output as read_command_output
     from hookport.codecs.answers import to_classic as to_classic
     from hookport.codecs.answers import to_command_output as to_command_output
-    from hookport.codecs.command import CommandRun as CommandRun
     from hookport.codecs.payload import from_command_input as from_command_input
     from hookport.codecs.payload import from_tool_call as from_tool_call
     from hookport.codecs.payload import to_command_input as to_command_input

@@ -12,8 +12,8 @@ from support import alive, bash, eventually, git, write
 
 from hookport import HookportError, Policy, PreToolUse, hosts
 from hookport.policy.call import Call
+from hookport.process import Launch
 from hookport.scripts import inputs, prestart
-from hookport.scripts.launch import Launch
 
 pytestmark = pytest.mark.slow
 

@@ -10,8 +10,16 @@ import sys
 import pytest
 from support import alive, bash, event, eventually, pid_in, says, write
 
-from hookport import CommandRun, Decision, Policy, PreToolUse, deny, from_command_output, limits
-from hookport.scripts import process
+from hookport import (
+    CommandRun,
+    Decision,
+    Policy,
+    PreToolUse,
+    deny,
+    from_command_output,
+    limits,
+    process,
+)
 
 DENIES = says("PreToolUse", permissionDecision="deny", permissionDecisionReason="no")
 

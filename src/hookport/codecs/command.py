@@ -8,6 +8,7 @@ import re
 from hookport.codecs import Codec, Message, Request
 from hookport.errors import LimitError
 from hookport.protocol.decision import JSON_NULL, NOTHING, Decision
+from hookport.protocol.events import CommandRun as CommandRun
 from hookport.protocol.fit import NO_REASON, refuses_call
 from hookport.protocol.host import DEFAULT_DIALECT, Dialect
 from hookport.protocol.table import (
@@ -102,31 +103,6 @@ _TOP_LEVEL_KEYS = {
     "suppress_output": "suppressOutput",
     "terminal_sequence": "terminalSequence",
 }
-
-
-class CommandRun:
-    """How a script ended.
-
-    Attributes:
-        exit_code: Its exit code, or None if a signal killed it.
-        stdout: What it printed there.
-        stderr: What it printed there.
-    """
-
-    __slots__ = __match_args__ = ("exit_code", "stdout", "stderr")
-
-    def __init__(self, exit_code: int | None = 0, stdout: str = "", stderr: str = "") -> None:
-        self.exit_code = exit_code
-        self.stdout = stdout
-        self.stderr = stderr
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, CommandRun):
-            return False
-        return all(getattr(self, name) == getattr(other, name) for name in self.__slots__)
-
-    def __repr__(self) -> str:
-        return f"CommandRun({self.exit_code!r}, {self.stdout!r}, {self.stderr!r})"
 
 
 def write(event: EventLike, decision: Decision) -> CommandRun:

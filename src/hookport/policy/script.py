@@ -15,7 +15,7 @@ from hookport.policy.failure import crash, failure
 from hookport.policy.recording import deliver_late, keep_run
 from hookport.policy.rule import Rule
 from hookport.protocol.decision import Decision, with_problem
-from hookport.scripts.launch import Launch, argv_of, plugin_variables, session_variables
+from hookport.scripts.launch import argv_of, plugin_variables, session_variables
 from hookport.session.project import start_folder
 from hookport.watching import watch_patterns
 
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from typing import Any, TypeVar
 
     from hookport.policy.call import Call
+    from hookport.process import Launch
     from hookport.protocol.events import Event
     from hookport.protocol.table import EventSpec
     from hookport.scripts.prestart import SpareKeeper
@@ -171,6 +172,8 @@ class ScriptRule(_HookRule):
             deliver_late(LateAnswer(event, decision, wakes), call)
 
     def _launch(self, event: Event, in_project: bool = False) -> Launch:
+        from hookport.process import Launch
+
         cwd = event.raw.get("cwd")
         if not (isinstance(cwd, str) and os.path.isdir(cwd)):
             cwd = self.project if self.project and os.path.isdir(self.project) else None

@@ -16,6 +16,31 @@ if TYPE_CHECKING:
 # The modules behind an event's methods are imported in them, since most calls need none.
 
 
+class CommandRun:
+    """How a script ended.
+
+    Attributes:
+        exit_code: Its exit code, or None if a signal killed it.
+        stdout: What it printed there.
+        stderr: What it printed there.
+    """
+
+    __slots__ = __match_args__ = ("exit_code", "stdout", "stderr")
+
+    def __init__(self, exit_code: int | None = 0, stdout: str = "", stderr: str = "") -> None:
+        self.exit_code = exit_code
+        self.stdout = stdout
+        self.stderr = stderr
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, CommandRun):
+            return False
+        return all(getattr(self, name) == getattr(other, name) for name in self.__slots__)
+
+    def __repr__(self) -> str:
+        return f"CommandRun({self.exit_code!r}, {self.stdout!r}, {self.stderr!r})"
+
+
 class Event(View):
     """What all events share, and the class of an event that hookport does not know.
 

@@ -79,6 +79,6 @@ def without_silent_exit(work: Callable[[], T]) -> T:
 
 def exit_now(code: int) -> NoReturn:
     """End the scripts and exit, whatever a rule's threads are doing."""
-    if process := sys.modules.get("hookport.scripts.process"):
+    if process := sys.modules.get("hookport.process"):
         process.end_all()
     _exit(code)

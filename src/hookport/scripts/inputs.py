@@ -16,7 +16,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from hookport.errors import LimitError
-from hookport.scripts.launch import Launch, substitute
+from hookport.process import Launch
+from hookport.scripts.launch import substitute
 from hookport.session.project import root_of
 from hookport.watching import Snapshot
 

@@ -24,26 +24,6 @@ PLACEHOLDERS = ("CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGIN_DATA"
 _LONGEST_SESSION_VARIABLE = 1000
 
 
-class Launch:
-    """All that it takes to start a program.
-
-    Attributes:
-        argv: The program and its arguments.
-        cwd: Its folder, or None for that of this process.
-        variables: What its environment has beyond this process's own.
-    """
-
-    def __init__(self, argv: Sequence[str], cwd: str | None, variables: Mapping[str, str]) -> None:
-        self.argv = argv
-        self.cwd = cwd
-        self.variables = variables
-
-    def environment(self) -> dict[bytes, bytes]:
-        """The whole environment of a program that is started now."""
-        extra = {os.fsencode(name): os.fsencode(text) for name, text in self.variables.items()}
-        return os.environb.copy() | extra
-
-
 def argv_of(command: str | Sequence[str], shell: str, variables: Mapping[str, str]) -> list[str]:
     """The arguments that run a line in one of `SHELLS`, or a list of words with no shell."""
     if not isinstance(command, str):

@@ -22,9 +22,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from hookport.errors import LimitError
+from hookport.process import Launch, Process, start
 from hookport.scripts.inputs import ScriptInputs
-from hookport.scripts.launch import Launch
-from hookport.scripts.process import Process, start
 
 # The next spare starts this long after an answer, so that it does not take the processor from
 # the event's other scripts, or from the host as it acts on the answer.

@@ -7,17 +7,17 @@ import time
 
 from hookport.codecs.command import finished, goes_to_background, read, trim
 from hookport.errors import HookFailedError, LimitError
+from hookport.process import Process
 from hookport.protocol.decision import Decision
-from hookport.scripts.process import Process
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
     from hookport.codecs.command import CommandRun
+    from hookport.process import Launch
     from hookport.protocol.events import Event
     from hookport.protocol.host import Dialect
-    from hookport.scripts.launch import Launch
     from hookport.scripts.prestart import SpareKeeper
 
 _LONGEST_FIRST_LINE = 4096

@@ -17,9 +17,7 @@ from hookport.errors import LimitError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-
-    from hookport.scripts.launch import Launch
+    from collections.abc import Callable, Mapping, Sequence
 
 KILL_AFTER_SECONDS = 1.5
 _LINGER_SECONDS = 0.25  # for output that a child of the script still has to pass on
@@ -30,6 +28,26 @@ _CHUNK_BYTES = 256 * 1024
 _capacity = threading.BoundedSemaphore(limits.SCRIPTS_AT_ONCE)
 running: set[Process] = set()
 """The processes that have been given an event and are not closed yet."""
+
+
+class Launch:
+    """All that it takes to start a program.
+
+    Attributes:
+        argv: The program and its arguments.
+        cwd: Its folder, or None for that of this process.
+        variables: What its environment has beyond this process's own.
+    """
+
+    def __init__(self, argv: Sequence[str], cwd: str | None, variables: Mapping[str, str]) -> None:
+        self.argv = argv
+        self.cwd = cwd
+        self.variables = variables
+
+    def environment(self) -> dict[bytes, bytes]:
+        """The whole environment of a program that is started now."""
+        extra = {os.fsencode(name): os.fsencode(text) for name, text in self.variables.items()}
+        return os.environb.copy() | extra
 
 
 def start(launch: Launch, stdin: int, stdout: int, stderr: int) -> subprocess.Popen[bytes]:
