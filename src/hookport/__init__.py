@@ -18,6 +18,7 @@ _HOMES = {
     "policy.rule": "matches",
     "policy.policy": "Policy",
     "protocol.decision": "Decision allow ask context deny halt rewrite",
+    "protocol.edits": "FileChange",
     "hosts": "wiring_patterns",
     "shell.commands.command": "Redirect ShellCommand",
     "shell.paths.patterns": "PathPatterns",
@@ -55,6 +56,7 @@ if TYPE_CHECKING:
     from hookport.protocol.decision import deny as deny
     from hookport.protocol.decision import halt as halt
     from hookport.protocol.decision import rewrite as rewrite
+    from hookport.protocol.edits import FileChange as FileChange
     from hookport.protocol.events import *  # noqa: F403
     from hookport.runtime.command_hook import run_hook as run_hook
     from hookport.runtime.sdk import sdk_hooks as sdk_hooks

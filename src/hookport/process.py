@@ -1,9 +1,13 @@
-"""One child process, started as a host starts a hook: sockets for streams, and its own session."""
+"""Child processes, each in a session of its own so that all that it starts can be ended with it.
+
+A `Process` is started as a host starts a hook. `run_program` is for a program that a rule runs.
+"""
 
 from __future__ import annotations
 
 import atexit
 import errno
+import math
 import os
 import select
 import signal
@@ -11,6 +15,7 @@ import socket
 import subprocess
 import threading
 import time
+from contextlib import suppress
 
 from hookport import limits
 from hookport.errors import LimitError
@@ -18,12 +23,23 @@ from hookport.errors import LimitError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping, Sequence
+    from io import FileIO
+    from typing import Self, TypeAlias
+
+    Stream: TypeAlias = socket.socket | FileIO
 
 KILL_AFTER_SECONDS = 1.5
 _LINGER_SECONDS = 0.25  # for output that a child of the script still has to pass on
 _TICK_SECONDS = 0.05
 _FIRST_NAP_SECONDS = 0.00002
 _CHUNK_BYTES = 256 * 1024
+# This shell reads a group's id and waits. A second line makes it end the group, and so does the end
+# of its input, which comes however this process dies.
+_WATCHDOG = f"""
+read -r group || exit
+read -r _
+kill -s TERM -- "-$group" && sleep {KILL_AFTER_SECONDS} && kill -s KILL -- "-$group"
+"""
 
 _capacity = threading.BoundedSemaphore(limits.SCRIPTS_AT_ONCE)
 running: set[Process] = set()
@@ -79,10 +95,11 @@ class Process:
     """A script that has been started. It gets no input until `send` is called."""
 
     def __init__(self, launch: Launch) -> None:
-        pairs: list[tuple[socket.socket, socket.socket]] = []
+        self._stdin, their_stdin = socket.socketpair()
+        pairs: list[tuple[Stream, Stream]] = [(self._stdin, their_stdin)]
         try:
-            pairs.extend(socket.socketpair() for _ in range(3))
-            self._stdin, out, err = (ours for ours, _ in pairs)
+            pairs.extend(self._output_stream() for _ in range(2))
+            _, out, err = (ours for ours, _ in pairs)
             self._child = self._start(launch, *(theirs.fileno() for _, theirs in pairs))
         except BaseException:
             for ours, _ in pairs:
@@ -101,13 +118,17 @@ class Process:
         self._poll.register(err, select.POLLIN)
         self._terminated = False
 
+    def _output_stream(self) -> tuple[Stream, Stream]:
+        """Our end of a new stream, and the child's."""
+        return socket.socketpair()
+
     def _start(
         self, launch: Launch, stdin: int, stdout: int, stderr: int
     ) -> subprocess.Popen[bytes]:
         return start(launch, stdin, stdout, stderr)
 
     @classmethod
-    def run(cls, launch: Launch, stdin: bytes) -> Process:
+    def run(cls, launch: Launch, stdin: bytes) -> Self:
         """Start a script and give it its input. Raises LimitError if too many are running."""
         _reserve_capacity()
         try:
@@ -134,7 +155,7 @@ class Process:
         """None while it runs, and negative if a signal ended it."""
         return self._child.returncode
 
-    def wait(self, deadline: float, pause: Callable[[], bool] | None = None) -> bool:
+    def wait(self, deadline: float, pause: Callable[[], bool | None] | None = None) -> bool:
         """Exchange data until the script ends, or (returning False) until `pause()` is true.
 
         Raises TimeoutError at the deadline or after `terminate`, LimitError for too much output.
@@ -170,7 +191,7 @@ class Process:
     def _collect(self, descriptor: int) -> None:
         stream, collected = self._outputs[descriptor]
         try:
-            data = stream.recv(_CHUNK_BYTES)
+            data = os.read(descriptor, _CHUNK_BYTES)
         except ConnectionError:
             data = b""
         collected += data
@@ -231,6 +252,57 @@ class Process:
         except OSError:
             return False
         return True
+
+
+class _Program(Process):
+    """A program that is no hook. Nothing of it outlives `close`, or this process."""
+
+    def _output_stream(self) -> tuple[Stream, Stream]:
+        ours, theirs = os.pipe()  # A program cannot open /dev/stdout if that is a socket.
+        return open(ours, "rb", buffering=0), open(theirs, "wb", buffering=0)
+
+    def _start(
+        self, launch: Launch, stdin: int, stdout: int, stderr: int
+    ) -> subprocess.Popen[bytes]:
+        nowhere = subprocess.DEVNULL
+        watchdog = Launch(["/bin/sh", "-c", _WATCHDOG], "/", {})
+        self._watchdog = start(watchdog, subprocess.PIPE, nowhere, nowhere)
+        assert self._watchdog.stdin
+        self._lifeline = self._watchdog.stdin
+        try:
+            # Given any other input, a program such as ripgrep reads that in place of its files.
+            child = start(launch, nowhere, stdout, stderr)
+        except BaseException:
+            self._watchdog.communicate()
+            raise
+        os.write(self._lifeline.fileno(), b"%d\n" % child.pid)
+        return child
+
+    def close(self) -> None:
+        """Close the streams, and have the watchdog end whatever is left."""
+        super().close()
+        with suppress(OSError, ValueError), self._lifeline:  # It may have been closed before.
+            self._lifeline.write(b"\n")
+        for ending in (self._child, self._watchdog):
+            threading.Thread(target=ending.wait, daemon=True).start()
+
+
+def run_program(launch: Launch, seconds: float | None, check: Callable[[], None]) -> Process:
+    """Run a program to its end, and end all that it started. Raises `TimeoutError` if it is late.
+
+    `check` is called before it starts and while it runs, and ends it by raising.
+    """
+    check()
+    deadline = time.monotonic() + (seconds or math.inf)
+    program = _Program.run(launch, b"")
+    try:
+        program.wait(deadline, pause=check)
+    except TimeoutError:
+        limit = f"in {seconds:g} s" if seconds else "before this process"
+        raise TimeoutError(f"the program did not end {limit}") from None
+    finally:
+        program.close()
+    return program
 
 
 def _reserve_capacity() -> None:

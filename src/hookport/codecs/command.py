@@ -9,6 +9,7 @@ from hookport.codecs import Codec, Message, Request
 from hookport.errors import LimitError
 from hookport.protocol.decision import JSON_NULL, NOTHING, Decision
 from hookport.protocol.events import CommandRun as CommandRun
+from hookport.protocol.events import finished as finished
 from hookport.protocol.fit import NO_REASON, refuses_call
 from hookport.protocol.host import DEFAULT_DIALECT, Dialect
 from hookport.protocol.table import (
@@ -176,14 +177,6 @@ class Reading:
 
 class _VoidError(Exception):
     """Stdout was meant as JSON, and the host discards it."""
-
-
-def finished(
-    exit_code: int | None, stdout: bytes | bytearray | str, stderr: bytes | bytearray | str
-) -> CommandRun:
-    """A process's end as a `CommandRun`: its output as text, and no exit code after a signal."""
-    out, err = (s if isinstance(s, str) else s.decode(errors="replace") for s in (stdout, stderr))
-    return CommandRun(None if exit_code is None or exit_code < 0 else exit_code, out, err)
 
 
 def goes_to_background(stdout: str) -> bool:

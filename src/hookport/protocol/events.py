@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import os
+
+from hookport.errors import HookportError
 from hookport.protocol.view import View
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from typing import Any
 
+    from hookport.protocol.edits import FileChange
     from hookport.protocol.view import ReadOnly
     from hookport.session.state import SessionState
     from hookport.shell.commands.command import Command
@@ -17,7 +22,7 @@ if TYPE_CHECKING:
 
 
 class CommandRun:
-    """How a script ended.
+    """How a script, or a program that a rule ran, ended.
 
     Attributes:
         exit_code: Its exit code, or None if a signal killed it.
@@ -39,6 +44,14 @@ class CommandRun:
 
     def __repr__(self) -> str:
         return f"CommandRun({self.exit_code!r}, {self.stdout!r}, {self.stderr!r})"
+
+
+def finished(
+    exit_code: int | None, stdout: bytes | bytearray | str, stderr: bytes | bytearray | str
+) -> CommandRun:
+    """A process's end as a `CommandRun`: its output as text, and no exit code after a signal."""
+    out, err = (s if isinstance(s, str) else s.decode(errors="replace") for s in (stdout, stderr))
+    return CommandRun(None if exit_code is None or exit_code < 0 else exit_code, out, err)
 
 
 class Event(View):
@@ -81,6 +94,48 @@ class Event(View):
         from hookport.shell.paths.calls import paths_of
 
         return paths_of(self.raw["tool_name"], self.raw["tool_input"], self.raw.get("cwd"))
+
+    def changes(self) -> list[FileChange]:
+        """What a call of Write, Edit, MultiEdit or NotebookEdit changes, before or after it runs.
+
+        A patch raises such a call for each of its files. Other calls give none: for the files
+        that a shell line writes, see `paths`.
+        """
+        from hookport.protocol.edits import changes_of
+
+        return changes_of(self.raw)
+
+    def run(
+        self,
+        command: str | Sequence[str | os.PathLike[str]],
+        timeout: float | None = None,
+        cwd: str | os.PathLike[str] | None = None,
+    ) -> CommandRun:
+        """Run a program with no input, wait for it, and give its exit code and output.
+
+        What it leaves running is ended. So is the program itself, if its rule times out or is
+        cancelled, or this process dies. Raises `OSError` if it cannot start. In an async rule it
+        would stop the loop, and so raises: there, use `await asyncio.to_thread(event.run, ...)`.
+
+        Args:
+            command: A program and its arguments as a list, or a line for `/bin/sh`.
+            timeout: The seconds after which it is ended, and `TimeoutError` is raised.
+            cwd: The folder to run it in, from the project's root. By default, that root.
+        """
+        from hookport.process import Launch, run_program
+        from hookport.session.project import start_folder
+
+        if not command:
+            raise HookportError("the command is empty")
+        if timeout is not None and not (type(timeout) in (int, float) and timeout > 0):
+            raise HookportError(f"timeout must be a number of seconds above 0, not {timeout!r}")
+        argv = ["/bin/sh", "-c", command] if isinstance(command, str) else command
+        folder = os.path.join(self.project, cwd or "")
+        variables = {"CLAUDE_PROJECT_DIR": start_folder(self)}
+        launch = Launch([os.fsdecode(word) for word in argv], folder, variables)
+        # A function that a test calls directly is no rule, and has nothing to end with.
+        ended = run_program(launch, timeout, vars(self).get("_check_rule", lambda: None))
+        return finished(ended.exit_code, ended.stdout, ended.stderr)
 
     def session_state(self) -> SessionState:
         """A JSON dict that lasts for the session, to be opened with `with`.
