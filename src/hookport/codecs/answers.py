@@ -11,6 +11,7 @@ from hookport.errors import HookportError
 from hookport.protocol.decision import NOTHING, Decision
 from hookport.protocol.fit import fit
 from hookport.protocol.fold import fold_in
+from hookport.protocol.host import DEFAULT_DIALECT, Dialect
 from hookport.protocol.table import spec_of
 
 TYPE_CHECKING = False
@@ -78,7 +79,7 @@ def read_command_output(event: EventLike, run: Run) -> Decision:
         event: The event that the script was given, or its class or name.
         run: How it ended, in any form that `from_command_output` takes.
     """
-    reading = command.read(event, _as_run(run))
+    reading = command.read(event, as_run(run))
     if reading.limit and spec_of(event).gates:
         reason = f"the script hit a limit: {reading.limit}"
         return reading.decision.replace(verdict="deny", reason=reason)
@@ -132,7 +133,9 @@ def losses(
     return lost
 
 
-def read_dict(event: EventLike, answer: dict[str, Any]) -> Decision:
+def read_dict(
+    event: EventLike, answer: dict[str, Any], dialect: Dialect = DEFAULT_DIALECT
+) -> Decision:
     """A mod's answer, or the JSON that a script prints. `problems` says what is wrong with it."""
     if answer == {"allow": False}:
         return Decision(problems='{"allow": False} does not refuse; refuse with "deny"')
@@ -145,7 +148,7 @@ def read_dict(event: EventLike, answer: dict[str, Any]) -> Decision:
         printed = json.dumps(answer, allow_nan=False)
     except (TypeError, ValueError, RecursionError) as error:
         return Decision(problems=f"it is not JSON: {error}")
-    decision = command.read(event, CommandRun(0, printed)).decision
+    decision = command.read(event, CommandRun(0, printed), dialect).decision
     # The host would pass over these keys, one of which may have been meant to refuse.
     misplaced = [key for key in answer if key in CLASSIC and key not in TOP_LEVEL]
     problems = [f"{key!r} has no effect at the top level of a script's JSON" for key in misplaced]
@@ -167,7 +170,8 @@ def _valid(event: EventLike, answer: Answer) -> Decision:
     return decision
 
 
-def _as_run(run: Any) -> CommandRun:
+def as_run(run: Any) -> CommandRun:
+    """A run in any form that `from_command_output` takes, checked and with its output as text."""
     stdout: Any
     stderr: Any
     if isinstance(run, CommandRun):

@@ -87,6 +87,7 @@ class Call:
         on_answer: Is told what a rule answered, before the next one can end the process.
         loop: Where async rules run, if the caller has an event loop.
         thread: Where plain functions run, if they must have the thread that loaded them.
+        caller_lives: Tells whether the process that waits for the answer is still there.
     """
 
     cancelled = False
@@ -107,6 +108,7 @@ class Call:
         on_answer: Callable[[RuleOutcome], object] | None = None,
         loop: AbstractEventLoop | None = None,
         thread: Executor | None = None,
+        caller_lives: Callable[[], bool] = lambda: True,
     ) -> None:
         self.host = host
         self.via = via
@@ -119,6 +121,7 @@ class Call:
         self.on_answer = on_answer
         self.loop = loop
         self.thread = thread
+        self.caller_lives = caller_lives
         self.on_cancel: list[Callable[[], object]] = []
         self.background: list[Any] = []
 
@@ -126,6 +129,10 @@ class Call:
     def starts_scripts_in_project(self) -> bool:
         """Whether scripts start in the project's root, and not in the event's `cwd`."""
         return self.host.starts_scripts_in_project and self.via == "command"
+
+    def is_wanted(self) -> bool:
+        """Whether anyone still waits for the answer."""
+        return not self.cancelled and self.caller_lives()
 
     def wait_for_background(self) -> None:
         """Return once every background script has ended."""

@@ -89,6 +89,8 @@ class Policy:
         timeout: float | None = None,
         on_failure: FailureMode | None = None,
         *,
+        background: bool = False,
+        rewake: bool = False,
         observe: bool = False,
     ) -> Registers[EventT]:
         """Make the decorated function a rule. It stays an ordinary function.
@@ -103,6 +105,8 @@ class Policy:
             when: Only for calls that fit this permission rule, as in `"Bash(git push *)"`.
             timeout: The seconds after which the rule counts as broken.
             on_failure: "block" or "continue", in place of the policy's choice.
+            background: Do not wait for it. Its context and its message are delivered later.
+            rewake: As `background`, and a deny starts a turn, in which the model gets the reason.
             observe: Log what the rule answers, and do not act on it.
         """
         spec = known_spec(event)
@@ -117,7 +121,14 @@ class Policy:
         _refuse_dead_end(Rule(spec, "", "", **options))
 
         def register(function: Any) -> Any:
-            rule = FunctionRule(spec, function, **options)
+            rule = FunctionRule(
+                spec,
+                function,
+                background=background,
+                rewake=rewake,
+                on_failed_run=on_failure,
+                **options,
+            )
             self.add(rule.observed() if observe else rule)
             return function
 

@@ -148,6 +148,10 @@ class Event(View):
         # A fixture that was written by hand often names no session.
         return SessionState(str(self.raw.get("session_id")), vars(self).get("_tests_folder"))
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy, or an event that is sent to another process, is tied to no running rule."""
+        return {name: value for name, value in vars(self).items() if name != "_check_rule"}
+
 
 class ToolArgs(View):
     """The arguments of the common tools. Reading one that the call must have, but lacks, raises."""

@@ -151,16 +151,22 @@ class CommandHook:
             if child and (waiting or self._deadline):
                 functions = [rule for rule in waiting if isinstance(rule, FunctionRule)]
                 child.keep_watch(max((rule.timeout or 0 for rule in functions), default=None))
-            return self._ask(request, policies, selected)
+            return self._ask(request, policies, selected, child)
         except Exception as error:
             blocks = request.spec.gates and not self._lane
             return self._encode(request, crash(blocks, "the answer", error, __file__))
 
     def _ask(
-        self, request: Request, policies: Sequence[Policy], selected: list[list[Rule]]
+        self,
+        request: Request,
+        policies: Sequence[Policy],
+        selected: list[list[Rule]],
+        child: Child | None,
     ) -> CommandRun:
         late: list[LateAnswer] = []
         call = self._call = self._pipeline.call_for(request, policies, late.append, resident=False)
+        if child:
+            call.caller_lives = child.hook_lives
 
         def more() -> Iterator[Decision]:
             if self._lane:  # The host runs this entry in the background, so it can wait.

@@ -105,6 +105,10 @@ class Child:
 
     # The child's side
 
+    def hook_lives(self) -> bool:
+        """Whether the hook's own process is still there. A host may kill that one alone."""
+        return os.getppid() == self._parent
+
     def keep_watch(self, longest_timeout: float | None) -> None:
         """Until the answer, end with the hook, and when a function outlasts every timeout."""
         import signal
@@ -112,7 +116,7 @@ class Child:
 
         def watch() -> None:
             while not self._has_answered:
-                if os.getppid() != self._parent:
+                if not self.hook_lives():
                     exit_now(1)
                 if longest_timeout:
                     # The alarm ends the process unless this thread gets a turn to put it off.

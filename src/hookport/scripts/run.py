@@ -115,13 +115,19 @@ def read_late(event: Event, output: CommandRun, dialect: Dialect, wakes: bool) -
     if goes_to_background(output.stdout):
         output = finished(output.exit_code, output.stdout.partition("\n")[2], output.stderr)
     answer = read(event, output, dialect).decision
+    if not wakes:
+        return late_part(answer)
+    text = trim(output.stderr) or answer.reason or trim(output.stdout)
+    return late_part(answer.replace(problems=()), text or "A hook exited with 2.")
+
+
+def late_part(answer: Decision, wake_text: str | None = None) -> Decision:
+    """What an answer can still do after the action. A `wake_text` is put first in its context."""
     context = [*answer.context, *answer.next_prompt_context]
-    if wakes:
-        text = trim(output.stderr) or answer.reason or trim(output.stdout)
-        context.insert(0, text or "A hook exited with 2.")
-        return Decision(context=context, user_message=answer.user_message)
     problems = list(answer.problems)
-    if not answer.may_proceed or answer.updated_input is not None:
+    if wake_text:
+        context.insert(0, wake_text)
+    elif not answer.may_proceed or answer.updated_input is not None or answer.changed_arguments:
         wish = answer.reason or answer.halt_reason or answer.verdict or "updatedInput"
         problems.append(f"a background hook cannot block or rewrite: {wish}")
     return Decision(context=context, user_message=answer.user_message, problems=problems)

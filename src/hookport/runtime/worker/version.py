@@ -85,6 +85,7 @@ class Version:
             self._finish(job, self._response_to(job))
             if job.call:
                 job.call.wait_for_background()
+                self._has_stuck_rule |= job.call.abandoned_a_rule
         finally:
             self._unfinished.discard(job)
             self._leave_if_done()
