@@ -7,7 +7,6 @@ import pytest
 from support import (
     RECORDINGS,
     alive,
-    event,
     eventually,
     git,
     hook,
@@ -18,8 +17,6 @@ from support import (
     write,
 )
 from ways import CLAUDE, bash, each_way, opened
-
-from hookport import Decision, losses
 
 SUBAGENT = "Agent", {"description": "Work", "prompt": "Work", "run_in_background": False}
 
@@ -84,15 +81,13 @@ def test_a_path_rule_holds_after_cd(way):
         ({"stdout": "hidden", "stderr": "", "interrupted": False}, True),
     ],
 )
-def test_an_output_is_a_loss_just_where_the_host_ignores_it(output, replaces):
+def test_the_host_ignores_an_output_of_another_shape(output, replaces):
     with opened("command", [bash("cat secret")], install=False) as session:
         session.host.write("secret", "hunter2")
         theirs = hook(says("PostToolUse", updatedToolOutput=output))
         session.host.write(".claude/settings.json", settings("PostToolUse", theirs))
         session.run()
         assert session.model.saw("hunter2") != replaces
-    lost = losses(event("PostToolUse"), Decision(updated_output=output))
-    assert lost == ([] if replaces else ["updated_output"])
 
 
 def test_a_mod_sees_the_tool_calls_and_environment_of_a_command_hook():

@@ -103,9 +103,10 @@ def test_unreadable_stdin(project, stdin, cause):
 
 
 @pytest.mark.parametrize("output", ["'hidden'", "{'stdout': 'hidden'}"])
-def test_an_output_that_the_host_would_ignore_is_named(project, output):
+def test_an_output_that_the_host_would_ignore_is_given_its_shape(project, output):
     rules = f"policy.on(PostToolUse)(lambda e: Decision(updated_output={output}))"
-    assert "updated_output" in decided(project, rules, name="PostToolUse").user_message
+    shaped = {"stdout": "hidden", "stderr": "", "interrupted": False}
+    assert decided(project, rules, name="PostToolUse").updated_output == shaped
 
 
 @pytest.mark.parametrize("name", ["PreToolUse", "UserPromptSubmit"])

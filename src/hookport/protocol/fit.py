@@ -46,6 +46,8 @@ def fit(host: Host, via: str, event: EventLike, decision: Decision) -> tuple[Dec
 
     effects = host.effects(spec, via) or frozenset()
     decision = with_whole_input(event, decision)
+    if decision.updated_output is not None and "updated_output" in effects:
+        decision = host.shape_output(event, decision)
     carried = effects
     if host.native:
         carried = spec.accepted - spec.not_in_mods if via == "mod" else spec.accepted
@@ -134,7 +136,6 @@ def _drop_what_is_moot(fields: Fields) -> None:
 
 def _lost(host: Host, event: EventLike, decision: Decision, effects: frozenset[str]) -> list[str]:
     spec = spec_of(event)
-    ignored = host.ignores(event, decision)
     verdict = decision.verdict
     lost = []
     if verdict and verdict not in effects and (verdict == "allow" or "deny" not in effects):
@@ -144,7 +145,7 @@ def _lost(host: Host, event: EventLike, decision: Decision, effects: frozenset[s
             continue
         if name == "action" and decision.action != "accept" and "deny" in effects:
             continue  # Where there is no such field, a deny has the same effect.
-        if name not in effects or name in ignored or not _has_what_it_needs(name, spec, decision):
+        if name not in effects or not _has_what_it_needs(name, spec, decision):
             lost.append(name)
     return lost
 

@@ -67,7 +67,7 @@ class Host:
         wiring: The files that wire hooks in or switch them off, as patterns of `protect_paths`.
         not_covered: What a rule for Bash or Write does not see there, a sentence each.
         dialect: How its hook system differs from Claude Code's, if it has one of its own.
-        ignores: Names the fields of a decision that it ignores for their value alone.
+        shape_output: Gives the decision with its `updated_output` in a form that the host takes.
         sender: Names the host that a payload really comes from, if another reads its files too.
         plugin_data: Gives the folder in which a plugin's scripts may keep data, by the plugin's id.
         spelling: Given a payload and a tool's name or a matcher, writes that text as the host
@@ -100,7 +100,7 @@ class Host:
         driver: str | None = None,
         transcript: str | None = None,
         dialect: Dialect = DEFAULT_DIALECT,
-        ignores: Callable[[EventLike, Decision], Sequence[str]] = lambda event, decision: (),
+        shape_output: Callable[[EventLike, Decision], Decision] = lambda event, decision: decision,
         sender: Callable[[Mapping[str, Any]], str | None] = lambda payload: None,
         plugin_data: Callable[[str], str] | None = None,
         spelling: Callable[[Mapping[str, Any], str], str] = lambda payload, text: text,
@@ -119,7 +119,7 @@ class Host:
         self.wiring = tuple(wiring)
         self.not_covered = tuple(not_covered)
         self.dialect = dialect
-        self.ignores = ignores
+        self.shape_output = shape_output
         self.sender = sender
         self.spelling = spelling
         self.native = native

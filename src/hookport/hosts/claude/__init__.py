@@ -24,17 +24,10 @@ def _effects(spec: EventSpec, via: str) -> frozenset[str] | None:
     return spec.effects | {"terminal_sequence"}
 
 
-def _ignores(event: EventLike, decision: Decision) -> list[str]:
-    """Claude Code ignores, without a word, an output that is not of a built-in tool's shape."""
-    payload = getattr(event, "raw", None)
-    if not isinstance(payload, dict) or not isinstance(payload.get("tool_response"), dict):
-        return []
-    tool = str(payload.get("tool_name"))
-    if tool.startswith("mcp__"):
-        return []
-    needed = {"stdout", "stderr", "interrupted"} if tool == "Bash" else set()
-    output = decision.updated_output
-    return [] if isinstance(output, dict) and needed <= output.keys() else ["updated_output"]
+def _shape_output(event: EventLike, decision: Decision) -> Decision:
+    from hookport.hosts.claude.outputs import in_tools_shape
+
+    return in_tools_shape(event, decision)
 
 
 def _sender(payload: Mapping[str, Any]) -> str | None:
@@ -59,7 +52,7 @@ HOST = Host(
     "claude",
     "Claude Code",
     effects=_effects,
-    ignores=_ignores,
+    shape_output=_shape_output,
     sender=_sender,
     plugin_data=_plugin_data,
     native=True,
