@@ -9,7 +9,7 @@ import pytest
 from support import ROOT
 
 import hookport
-from hookport import config, guards, hosts, testing
+from hookport import checks, config, guards, hosts, testing
 from hookport.codecs import Codec
 
 SOURCE = ROOT / "src/hookport"
@@ -56,7 +56,7 @@ def test_a_layer_imports_only_those_before_it():
     wrong = [
         f"{module} imports {imported}"
         for module in OUTSIDE_HOSTS
-        if (layer := layer_of(module)) not in ("", "guards")
+        if (layer := layer_of(module)) not in ("", "guards", "checks")
         for imported in imports(module)
         if layer_of(imported) not in LAYERS[: LAYERS.index(layer) + 1]
     ]
@@ -71,10 +71,11 @@ def test_there_is_no_cycle_of_imports():
     assert len(list(graphlib.TopologicalSorter(graph).static_order())) >= len(graph)
 
 
-def test_the_stock_guards_use_only_the_public_names():
-    modules = [module for module in TREES if layer_of(module) == "guards"]
+@pytest.mark.parametrize("stock", ["guards", "checks"])
+def test_the_stock_policies_use_only_the_public_names(stock):
+    modules = [module for module in TREES if layer_of(module) == stock]
     used = {layer_of(name) for module in modules for name in imports(module) if name in TREES}
-    assert used - {"guards"} == {""}
+    assert used - {stock} == {""}
 
 
 def test_no_host_is_named_outside_its_folder():
@@ -118,7 +119,9 @@ def test_everything_public_has_a_docstring():
     assert bare == []
 
 
-@pytest.mark.parametrize("module", [hookport, config, guards, testing], ids=lambda m: m.__name__)
+@pytest.mark.parametrize(
+    "module", [hookport, checks, config, guards, testing], ids=lambda m: m.__name__
+)
 def test_an_exported_function_explains_each_argument(module):
     functions = [getattr(module, name) for name in module.__all__]
     functions += [hookport.Policy.on, hookport.Policy.wrap, hookport.Policy.include]

@@ -29,6 +29,7 @@ _HOMES = {
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from hookport import checks as checks
     from hookport import config as config
     from hookport import guards as guards
     from hookport.codecs.answers import fold as fold
@@ -77,8 +78,8 @@ else:
     def __getattr__(name):
         """Import an exported name on its first use."""
         if name == "__all__":
-            return sorted(["guards", *" ".join(_HOMES.values()).split(), *_event_names()])
-        if name in ("config", "guards"):
+            return sorted(["checks", "guards", *" ".join(_HOMES.values()).split(), *_event_names()])
+        if name in ("checks", "config", "guards"):
             return _module(name)
         homes = [home for home, names in _HOMES.items() if name in names.split()]
         if not homes and name[:1].isupper() and name in _event_names():
