@@ -22,7 +22,7 @@ from hookport.errors import LimitError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping, Sequence
+    from collections.abc import Callable, Collection, Mapping, Sequence
     from io import FileIO
     from typing import Self, TypeAlias
 
@@ -53,23 +53,35 @@ class Launch:
         argv: The program and its arguments.
         cwd: Its folder, or None for that of this process.
         variables: What its environment has beyond this process's own.
+        hidden: The variables of this process that it must not get.
     """
 
-    def __init__(self, argv: Sequence[str], cwd: str | None, variables: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        argv: Sequence[str],
+        cwd: str | None,
+        variables: Mapping[str, str],
+        hidden: Collection[str] = (),
+    ) -> None:
         self.argv = argv
         self.cwd = cwd
         self.variables = variables
+        self.hidden = hidden
 
     def environment(self) -> dict[bytes, bytes]:
         """The whole environment of a program that is started now."""
         extra = {os.fsencode(name): os.fsencode(text) for name, text in self.variables.items()}
-        return os.environb.copy() | extra
+        inherited = os.environb.copy()
+        for name in self.hidden:
+            inherited.pop(os.fsencode(name), None)
+        return inherited | extra
 
 
 def start(launch: Launch, stdin: int, stdout: int, stderr: int) -> subprocess.Popen[bytes]:
     """Start a program on these descriptors, in a session of its own."""
     # Inheriting the environment is much cheaper than copying it.
     inherits = all(os.environ.get(name) == text for name, text in launch.variables.items())
+    inherits = inherits and not any(name in os.environ for name in launch.hidden)
 
     def start_program(argv: Sequence[str]) -> subprocess.Popen[bytes]:
         return subprocess.Popen(
