@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from fnmatch import fnmatch
 
 from hookport import Decision, Policy, PreToolUse, ask, deny
 from hookport.guards.unreadable import ask_if_unreadable
@@ -65,6 +64,8 @@ def _takes_away(touched: TouchedPath, project: str) -> bool:
     """Whether it is the project's folder or one above it, or a search from there may find one."""
     if touched.unknown or not f"{project}/".startswith(os.path.join(touched.path, "")):
         return False
+    from fnmatch import fnmatch  # Few calls come this far.
+
     on_the_way = project.removeprefix(touched.path).split("/")
     found = (fnmatch(name, glob) for name in on_the_way if name for glob in touched.names)
     return not touched.names or any(found)

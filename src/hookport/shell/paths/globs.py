@@ -7,7 +7,6 @@ of a path is tested once for each name of the pattern, so no path can make it sl
 from __future__ import annotations
 
 import re
-from fnmatch import fnmatchcase
 
 from hookport.errors import HookportError
 
@@ -67,6 +66,8 @@ def name_matches(name: str, glob: str) -> bool:
     """As `fnmatchcase`, which would compile even the plainest glob anew in every command hook."""
     start, star, end = glob.partition("*")
     if "?" in glob or "[" in glob or "*" in end:
+        from fnmatch import fnmatchcase
+
         return fnmatchcase(name, glob)
     if not star:
         return name == glob

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     Starts: TypeAlias = list[tuple[str, str]]
 
 
+_WILDCARDS = frozenset("*?[\\")
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
@@ -33,12 +34,13 @@ class PathPatterns:
     def __init__(self, *patterns: str | os.PathLike[str]) -> None:
         self._patterns: list[_Pattern] = []
         self._exceptions: list[_Pattern] = []
+        home = os.path.expanduser("~")
         for pattern in patterns:
             if not isinstance(pattern, str | os.PathLike):
                 raise HookportError(f"a path pattern is text, not {type(pattern).__name__}")
             text = os.fspath(pattern)
             found = self._exceptions if text.startswith("!") else self._patterns
-            found += _readings_of(text.removeprefix("!"))
+            found += _readings_of(text.removeprefix("!"), home)
 
     def matching(
         self, paths: Iterable[TouchedPath], project: str | os.PathLike[str]
@@ -93,7 +95,7 @@ class _Test:
         self._exceptions = exceptions
         self._project = project
         self._starts: dict[_Pattern, Starts] = {}
-        self._real_roots: dict[str, str] = {}
+        self._roots: dict[str, Starts] = {}
 
     def matches(self, touched: TouchedPath) -> bool:
         paths = list(dict.fromkeys([touched.path, touched.spelled]))
@@ -194,9 +196,10 @@ class _Test:
     def _starts_of(self, pattern: _Pattern) -> Starts:
         if pattern not in self._starts:
             root = pattern.root or self._project
-            if root not in self._real_roots:
-                self._real_roots[root] = os.path.realpath(root)
-            self._starts[pattern] = pattern.starts_in(os.path.abspath(root), self._real_roots[root])
+            if root not in self._roots:
+                folders = dict.fromkeys([os.path.abspath(root), os.path.realpath(root)])
+                self._roots[root] = [(os.path.join(folder, ""), "") for folder in folders]
+            self._starts[pattern] = pattern.starts_in(self._roots[root])
         return self._starts[pattern]
 
     def _instances_of(self, path: str) -> Iterator[str]:
@@ -233,8 +236,7 @@ def _instance(glob: str, samples: list[str]) -> str:
     return glob
 
 
-def _readings_of(pattern: str) -> list[_Pattern]:
-    home = os.path.expanduser("~")
+def _readings_of(pattern: str, home: str) -> list[_Pattern]:
     root, rest = split_root(pattern, "", home)
     if pattern.startswith("./"):
         rest = "/" + rest
@@ -254,15 +256,18 @@ class _Pattern:
             text = folder if self._is_anywhere else "/" + folder.removeprefix("/")
         self._glob = Glob(text)
         self.names = text.strip("/").split("/")
-        is_simple = not set(self.names[-1]) & set("?[\\ ")
+        is_simple = _WILDCARDS.isdisjoint(self.names[-1].replace("*", "")) and text[-1:] != " "
         self._needed = max(self.names[-1].lower().split("*"), key=len) if is_simple else ""
-        wild = (index for index, name in enumerate(self.names) if set(name) & set("*?[\\"))
-        self.plain_names = "/".join(self.names[: next(wild, len(self.names))])
+        self.plain_names = ""  # The names that come before any wildcard.
+        for name in self.names:
+            if not _WILDCARDS.isdisjoint(name):
+                break
+            self.plain_names += f"/{name}" if self.plain_names else name
 
     def matches(self, path: str, starts: Starts) -> bool:
         """Whether the path matches, or is in a folder that does."""
         # Most paths are ruled out by lacking the pattern's text, which is much the quicker test.
-        if self._needed not in path.lower() and not any(names for _, names in starts):
+        if self._needed not in path.lower() and not starts[-1][1]:
             return False
         return any(map(self._glob.matches, self._relative(path, starts)))
 
@@ -288,14 +293,16 @@ class _Pattern:
         ]
         return [path] if self._is_anywhere and not found else found
 
-    def starts_in(self, root: str, real_root: str) -> Starts:
+    def starts_in(self, roots: Starts) -> Starts:
         """Folders, each with the names of the pattern that lead to it.
 
-        Besides the root, that is wherever its plain names lead if they are symbolic links.
+        Those are the `roots`, of which the real one comes last, and then wherever its plain names
+        lead if they are symbolic links.
         """
-        starts = {root: "", real_root: ""}
-        if self.plain_names and os.path.lexists(f"{real_root}/{self.names[0]}"):
-            written = os.path.join(real_root, self.plain_names)
-            if (target := os.path.realpath(written)) != written:
-                starts[target] = self.plain_names
-        return [(os.path.join(folder, ""), names) for folder, names in starts.items()]
+        real_root = roots[-1][0]
+        if not self.plain_names or not os.path.lexists(real_root + self.names[0]):
+            return roots
+        target = os.path.realpath(real_root + self.plain_names)
+        if target == real_root + self.plain_names:
+            return roots
+        return [*roots, (os.path.join(target, ""), self.plain_names)]
