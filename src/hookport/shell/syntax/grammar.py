@@ -2,6 +2,10 @@
 
 Each character is consumed by a rule that knows what it means, and there is no recovery from an
 error. So a line is either understood to its end or refused.
+
+A guard needs a parser that never drops a word, installs with pip on Python 3.11, and is cheap to
+import. tree-sitter-bash recovers from errors, and so reads some lines wrongly without saying so.
+shfmt is exact, but is a separate program. `scripts/shell-fuzz` compares this one with it and bash.
 """
 
 from __future__ import annotations
