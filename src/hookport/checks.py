@@ -7,7 +7,6 @@
 from __future__ import annotations
 
 import os
-import shlex
 
 from hookport import (
     Decision,
@@ -42,6 +41,8 @@ def after_edit(pattern: str, command: Command) -> Policy:
         pattern: Which files, as for `PathPatterns`: `"*.py"`, `"src/**/*.ts"`.
         command: What to run. `{path}` becomes the file's absolute path, as one argument.
     """
+    import shlex  # A policy that has no such check does not pay for this.
+
     files = PathPatterns(pattern)
     words = shlex.split(command) if isinstance(command, str) else _words(command)
     if any("{path}" in word and len(word.split()) > 1 for word in words):
