@@ -7,7 +7,17 @@ import pickle
 import subprocess
 
 import pytest
-from support import HOOKPORT, alive, decoded, event, eventually, pid_in, policy_file, write
+from support import (
+    HOOKPORT,
+    alive,
+    decoded,
+    event,
+    eventually,
+    hookport,
+    pid_in,
+    policy_file,
+    write,
+)
 
 from hookport import (
     CommandRun,
@@ -213,3 +223,9 @@ def test_the_output_of_a_tool_with_no_place_for_text_is_withheld(output):
     answer = to_classic(after, Decision(updated_output=output))
     assert answer["updatedToolOutput"].items() >= (response | {"log": "", "rows": []}).items()
     assert "hidden" in json.dumps(answer)
+
+
+def test_a_hook_that_was_not_installed_says_that_a_late_answer_is_lost(project, call):
+    rule = "policy.on(PreToolUse, background=True)(lambda e: context('x'))"
+    run = hookport("run", policy_file(project / "p.py", rule), stdin=call)
+    assert "never gets its answer" in json.loads(run.stdout)["systemMessage"]

@@ -172,7 +172,8 @@ class CommandHook:
             if self._lane:  # The host runs this entry in the background, so it can wait.
                 call.wait_for_background()
                 yield from (answer.decision for answer in late)
-            is_lost = call.background and not request.host.runs_late_entries
+            has_late_entry = request.host.runs_late_entries and self._lane is not None
+            is_lost = call.background and not has_late_entry
             if is_lost and is_first_time(request.events[0], "background"):
                 hook = f"a {request.spec.name} hook runs in the background"
                 yield failure(False, f"{hook}, and {request.host.title} never gets its answer")
