@@ -6,7 +6,7 @@ import re
 import sys
 
 import hookport
-from hookport import config, guards, testing
+from hookport import checks, config, guards, testing
 from hookport.cli.app import parser
 from hookport.protocol.table import TABLE
 
@@ -71,9 +71,13 @@ def api():
     print("Generated from the docstrings by `scripts/reference.py api`.")
     print("[Events](events.md) has the fields of each event's class.")
     seen = set()
-    for module in (hookport, guards, config, testing):
+    for module in (hookport, guards, checks, config, testing):
         print(f"\n## {module.__name__}")
-        names = set(module.__all__) - {"guards", *TABLE}  # These have sections of their own.
+        names = set(module.__all__) - {
+            "checks",
+            "guards",
+            *TABLE,
+        }  # These have sections of their own.
         for name in sorted(names, key=lambda name: (name.lower(), name)):
             entry(name, getattr(module, name), seen)
     print("\n## Event classes\n\n| Class | When it fires, and what a rule can answer |\n|---|---|")

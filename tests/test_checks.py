@@ -21,7 +21,7 @@ def edit(project, name):
         ["./show", "{path}"],
         "./show {path}",
         './show "{path}"',
-        "true && ./show '{path}'",
+        "true && (./show '{path}')",
     ],
 )
 def test_a_path_is_one_argument(project, command):
@@ -32,7 +32,10 @@ def test_a_path_is_one_argument(project, command):
     assert not (project / "made").exists()
 
 
-@pytest.mark.parametrize("command", [["sh", "-c", "lint {path}"], 'sh -c "lint {path}"'])
+@pytest.mark.parametrize(
+    "command",
+    [["sh", "-c", "lint {path}"], ["python", "-c", "open('{path}')"], 'sh -c "lint {path}"'],
+)
 def test_a_path_cannot_be_put_into_shell_text(command):
     with pytest.raises(HookportError, match="must be an argument"):
         checks.after_edit("*.py", command)

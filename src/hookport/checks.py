@@ -7,6 +7,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 from hookport import (
     Decision,
@@ -41,13 +42,8 @@ def after_edit(pattern: str, command: Command) -> Policy:
         pattern: Which files, as for `PathPatterns`: `"*.py"`, `"src/**/*.ts"`.
         command: What to run. `{path}` becomes the file's absolute path, as one argument.
     """
-    import shlex  # A policy that has no such check does not pay for this.
-
+    _check_use_of_path(command)
     files = PathPatterns(pattern)
-    words = shlex.split(command) if isinstance(command, str) else _words(command)
-    if any("{path}" in word and len(word.split()) > 1 for word in words):
-        # In `sh -c "lint {path}"`, the name of a file would be run as shell text.
-        raise HookportError("{path} must be an argument, and not a part of a quoted text")
     policy = Policy()
 
     @policy.on(PostToolUse, matcher="Write|Edit|MultiEdit|NotebookEdit")
@@ -123,6 +119,19 @@ def before_commit(command: Command) -> Policy:
         return None
 
     return policy
+
+
+def _check_use_of_path(command: Command) -> None:
+    """In `sh -c "lint {path}"` and its like, the name of a file would be run as code."""
+    import shlex  # A policy that has no such check does not pay for this.
+
+    if isinstance(command, str):
+        line = shlex.shlex(command, posix=True, punctuation_chars=True)
+        line.whitespace_split, line.commenters = True, ""
+        command = list(line)
+    for word in _words(command):
+        if "{path}" in word and not re.fullmatch(r"[\w=:.-]*\{path\}[\w.-]*", word):
+            raise HookportError(f"{{path}} must be an argument, and not a part of {word!r}")
 
 
 def _for_path(command: Command, path: str) -> Command:
