@@ -92,6 +92,9 @@ class Request:
         self.spec = spec_of(self.events[0])
         self.merge = merge
         self.is_extra = is_extra
+        if not self.host.native:
+            for event in self.events:  # A hook that was written for this host gets what it sent.
+                vars(event)["_sent"] = self.host.name, message.body
 
 
 class Codec:

@@ -124,6 +124,8 @@ class Call:
         self.caller_lives = caller_lives
         self.on_cancel: list[Callable[[], object]] = []
         self.background: list[Any] = []
+        # The answers of scripts that were shown the message itself, and not one of its events.
+        self.answered: dict[Rule, Decision | None] = {}
 
     @property
     def starts_scripts_in_project(self) -> bool:

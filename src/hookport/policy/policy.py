@@ -51,8 +51,8 @@ class Policy:
     Args:
         on_failure: What a function that raises or times out means on an event that gates an
             action: "block" refuses the action, and "continue" lets it go ahead.
-        host: The agent that the wrapped scripts were written for, which decides how they are run
-            and how answers combine. A policy for Claude Code runs in every host.
+        host: The agent whose way of running Claude Code's scripts, and of combining answers, is
+            followed. Only OMP and OpenCode have their own. A policy runs in every host.
         log: Whether to keep a record of each decision, for `hookport log`.
         watch: More files on whose change a policy that stays loaded starts afresh, besides its
             modules and what it opens as it loads: paths or glob patterns, from the project's root.
@@ -139,6 +139,7 @@ class Policy:
         event: type[Event] | str,
         command: str | Sequence[str | PathLike[str]],
         *,
+        written_for: str | None = None,
         matcher: str | None = None,
         when: str | None = None,
         timeout: float | None = None,
@@ -159,6 +160,9 @@ class Policy:
         Args:
             event: The event's class, or its name.
             command: A shell line, or a program and its arguments as a list.
+            written_for: "codex", "gemini" or "copilot", for one of that agent's own hooks. The
+                script and its `matcher` then work as they do there, in whichever agent runs the
+                policy, and `event` may be that agent's name for it.
             matcher: The hook's `matcher`. See `on`.
             when: The hook's `if`. See `on`.
             timeout: The seconds after which the script is ended. By default, the host's.
@@ -177,11 +181,12 @@ class Policy:
             watch: More files on whose change a prestarted script starts afresh: paths or glob
                 patterns, from the project's root. A folder means all that is below it.
         """
-        from hookport.policy.script import ScriptRule
+        from hookport.policy.native_script import script_rule
 
         caller = sys._getframe(1)
-        rule = ScriptRule(
-            known_spec(event),
+        rule = script_rule(
+            written_for,
+            event,
             command,
             f"{caller.f_code.co_filename}:{caller.f_lineno}",
             matcher=matcher,
@@ -200,7 +205,8 @@ class Policy:
             dialect=self.dialect,
         )
         _refuse_dead_end(rule)
-        self.add(rule.observed() if observe else rule)
+        for each in rule.with_repeats():
+            self.add(each.observed() if observe else each)
 
     def add(self, rule: Rule) -> None:
         """Append a `rule` that is already built, such as one from another policy's `rules()`."""

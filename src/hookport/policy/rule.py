@@ -54,6 +54,10 @@ class Rule:
     """Whether its answer is only logged."""
     fails_as_in_host = False
     """Whether it is an unchanged hook, whose own failures do what they do in the host."""
+    written_for: str | None = None
+    """The agent that it is a hook of, if that is not Claude Code."""
+    is_repeat = False
+    """Whether it is another rule's hook once more, on a second event that the hook's own covers."""
     identity: Hashable = None
     """Rules with the same identity run once."""
     _observed_copy: Rule | None = None
@@ -153,6 +157,10 @@ class Rule:
     def answer(self, event: Event, call: Call) -> Decision | None:
         """Run the rule to its end. A failure is a decision too."""
         raise NotImplementedError
+
+    def with_repeats(self) -> list[Rule]:
+        """This rule, and the same for any other event that it needs."""
+        return [self]
 
     def observed(self) -> Rule:
         """The same rule, only observing. It is a copy, as another policy may enforce this one."""

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 
+from hookport import hosts
 from hookport.codecs.payload import to_command_input
 from hookport.errors import HookFailedError, HookportError, LimitError
 from hookport.policy.call import LateAnswer
@@ -15,6 +16,7 @@ from hookport.policy.failure import crash, failure
 from hookport.policy.recording import deliver_late, keep_run
 from hookport.policy.rule import Rule
 from hookport.protocol.decision import Decision, with_problem
+from hookport.protocol.host import DEFAULT_DIALECT
 from hookport.scripts.launch import argv_of, plugin_variables, session_variables
 from hookport.session.project import start_folder
 from hookport.watching import watch_patterns
@@ -24,15 +26,18 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Mapping, Sequence
     from typing import Any, TypeVar
 
+    from hookport.codecs.command import CommandRun, Reading
     from hookport.policy.call import Call
     from hookport.process import Launch
     from hookport.protocol.events import Event
+    from hookport.protocol.host import Host
     from hookport.protocol.table import EventSpec
     from hookport.scripts.prestart import SpareKeeper
     from hookport.scripts.run import ScriptRun
     from hookport.watching import Watch
 
     T = TypeVar("T")
+    Reader = Callable[[CommandRun], Reading]
 
 _LONGEST_LABEL = 80
 
@@ -126,23 +131,22 @@ class ScriptRule(_HookRule):
         return decision
 
     def _run(self, event: Event, call: Call, spares: SpareKeeper | None) -> Decision | None:
-        from hookport.codecs.command import read
         from hookport.scripts.run import ScriptRun, could_not_start
 
         try:
-            launch = self._launch(event, call.starts_scripts_in_project)
-            stdin = to_command_input(event, event).encode()
+            launch = self._launch(event, call.host, call.starts_scripts_in_project)
+            stdin, read = self._exchange(event, call.host)
         except (OSError, ValueError) as error:
             raise could_not_start(error) from None
         run = ScriptRun(launch, stdin, self.timeout or self.spec.timeout, spares)
-        if self.background or _wait_for(run.asks_for_background, run.cancel, call):
+        if self.background or _wait_for(lambda: self._goes_on(run), run.cancel, call):
             from hookport.policy.threads import Task
 
-            call.background.append(Task(lambda: self._answer_late(event, run, call)))
+            call.background.append(Task(lambda: self._answer_late(event, run, read, call)))
             return None
         output = run.wait()
         keep_run(output)
-        reading = read(event, output, self.dialect)
+        reading = read(output)
         if reading.limit:
             raise reading.limit
         decision = self._with_problems_told(reading.decision)
@@ -150,7 +154,17 @@ class ScriptRule(_HookRule):
             return decision.replace(verdict="deny", reason=decision.problems[0])
         return decision
 
-    def _answer_late(self, event: Event, run: ScriptRun, call: Call) -> None:
+    def _exchange(self, event: Event, running: Host) -> tuple[bytes, Reader]:
+        """The script's stdin, and what reads its output."""
+        from hookport.codecs.command import read
+
+        return to_command_input(event, event).encode(), lambda run: read(event, run, self.dialect)
+
+    def _goes_on(self, run: ScriptRun) -> bool:
+        """Wait until the script ends or asks for the background, and say whether it asked."""
+        return run.asks_for_background()
+
+    def _answer_late(self, event: Event, run: ScriptRun, read: Reader, call: Call) -> None:
         from hookport.scripts.run import read_late
 
         try:
@@ -161,7 +175,7 @@ class ScriptRule(_HookRule):
             return
         keep_run(output)
         wakes = self.rewake and output.exit_code == 2
-        decision = self._with_problems_told(read_late(event, output, self.dialect, wakes))
+        decision = self._with_problems_told(read_late(output, lambda it: read(it).decision, wakes))
         context = list(decision.context)
         if wakes and self.rewake_message:
             context[0] = f"{self.rewake_message} {context[0]}"
@@ -171,7 +185,7 @@ class ScriptRule(_HookRule):
         if vars(decision):
             deliver_late(LateAnswer(event, decision, wakes), call)
 
-    def _launch(self, event: Event, in_project: bool = False) -> Launch:
+    def _launch(self, event: Event, running: Host, in_project: bool = False) -> Launch:
         from hookport.process import Launch
 
         cwd = event.raw.get("cwd")
@@ -185,7 +199,10 @@ class ScriptRule(_HookRule):
                 os.makedirs(variables["CLAUDE_PLUGIN_DATA"], exist_ok=True)
             except (OSError, ValueError):
                 pass  # Most scripts never use the folder, and one that does will say so.
-        return Launch(argv_of(self.command, self.shell, variables), cwd, variables)
+        # A script that saw another agent's variables might answer in that agent's format.
+        is_at_home = running.native or self.dialect is running.dialect is not DEFAULT_DIALECT
+        hidden = () if is_at_home else running.own_variables
+        return Launch(argv_of(self.command, self.shell, variables), cwd, variables, hidden)
 
     def _label(self) -> str:
         name = " ".join(self.name.split())
@@ -195,7 +212,7 @@ class ScriptRule(_HookRule):
 
     def start_spare(self, event: Event, seconds: float = 0.3) -> None:
         """Start a spare for this event now, and give it `seconds` to reach its read of stdin."""
-        self._spare_keeper().start(self._launch(event), seconds)
+        self._spare_keeper().start(self._launch(event, hosts.get(hosts.DEFAULT)), seconds)
 
     def discard_spare(self) -> None:
         """End the spare, if there is one. The next answer starts another."""

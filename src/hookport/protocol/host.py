@@ -64,6 +64,7 @@ class Host:
         installer: Its `Installer` class, which wires a policy in.
         driver: The class that starts it in tests, if there is one.
         transcript: The class that reads its saved conversations as fixtures, if there is one.
+        native_hook: Its `NativeHook` class, if hooks are written in a format of its own.
         wiring: The files that wire hooks in or switch them off, as patterns of `protect_paths`.
         not_covered: What a rule for Bash or Write does not see there, a sentence each.
         dialect: How its hook system differs from Claude Code's, if it has one of its own.
@@ -83,7 +84,8 @@ class Host:
             `stop_hook_active` cannot be relied on.
         starts_scripts_in_project: Whether scripts start in the project's root. That is needed
             where a call names its own folder, in which `./guard.sh` is missing or another file.
-        hidden_variables: Those by which a script would take a translated event for the host's own.
+        own_variables: Those that it sets for a hook, by which a script can tell that it runs
+            there. One that was written for another agent must not see them.
     """
 
     def __init__(
@@ -99,6 +101,7 @@ class Host:
         not_covered: Sequence[str],
         driver: str | None = None,
         transcript: str | None = None,
+        native_hook: str | None = None,
         dialect: Dialect = DEFAULT_DIALECT,
         shape_output: Callable[[EventLike, Decision], Decision] = lambda event, decision: decision,
         sender: Callable[[Mapping[str, Any]], str | None] = lambda payload: None,
@@ -111,7 +114,7 @@ class Host:
         loops_on_stop: bool = False,
         joins_rounds: bool = False,
         starts_scripts_in_project: bool = False,
-        hidden_variables: Sequence[str] = (),
+        own_variables: str = "",
     ) -> None:
         self.name = name
         self.title = title
@@ -129,7 +132,7 @@ class Host:
         self.loops_on_stop = loops_on_stop
         self.joins_rounds = joins_rounds
         self.starts_scripts_in_project = starts_scripts_in_project
-        self.hidden_variables = hidden_variables
+        self.own_variables = own_variables.split()
         self._plugin_data = plugin_data
         self._effects = effects
         self._codecs = codecs
@@ -137,6 +140,7 @@ class Host:
         self._installer = installer
         self._driver = driver
         self._transcript = transcript
+        self._native_hook = native_hook
 
     def effects(self, spec: EventSpec, via: str = "command") -> frozenset[str] | None:
         """The verdicts and fields that have an effect, or None if the event is never delivered."""
@@ -179,6 +183,11 @@ class Host:
     def transcript(self) -> Any:
         """The class that reads its saved conversations, or None."""
         return self._transcript and _imported(self._transcript)
+
+    @property
+    def native_hook(self) -> Any:
+        """The class of a hook that was written for it, or None if it runs Claude Code's."""
+        return self._native_hook and _imported(self._native_hook)
 
     def __repr__(self) -> str:
         return f"<host {self.name}>"

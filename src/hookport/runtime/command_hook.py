@@ -86,8 +86,6 @@ class CommandHook:
         request = self._read()
         if request.is_extra:
             exit_now(self._write(CommandRun()))
-        for name in request.host.hidden_variables:
-            os.environ.pop(name, None)
         threading = sys.modules.get("threading")
         if threading and threading.active_count() > 1:
             self._serve_without_fork(request, load)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import time
 
-from hookport.codecs.command import finished, goes_to_background, read, trim
+from hookport.codecs.command import finished, goes_to_background, trim
 from hookport.errors import HookFailedError, LimitError
 from hookport.process import Process
 from hookport.protocol.decision import Decision
@@ -16,8 +16,6 @@ if TYPE_CHECKING:
 
     from hookport.codecs.command import CommandRun
     from hookport.process import Launch
-    from hookport.protocol.events import Event
-    from hookport.protocol.host import Dialect
     from hookport.scripts.prestart import SpareKeeper
 
 _LONGEST_FIRST_LINE = 4096
@@ -107,14 +105,14 @@ def could_not_start(error: Exception) -> HookFailedError | LimitError:
     return HookFailedError(f"could not start ({type(error).__name__})", str(error))
 
 
-def read_late(event: Event, output: CommandRun, dialect: Dialect, wakes: bool) -> Decision:
+def read_late(output: CommandRun, read: Callable[[CommandRun], Decision], wakes: bool) -> Decision:
     """What is left of an answer that comes after the action: context, a message and problems.
 
     If the script `wakes` the model, the first of the context is the text to wake it with.
     """
     if goes_to_background(output.stdout):
         output = finished(output.exit_code, output.stdout.partition("\n")[2], output.stderr)
-    answer = read(event, output, dialect).decision
+    answer = read(output)
     if not wakes:
         return late_part(answer)
     text = trim(output.stderr) or answer.reason or trim(output.stdout)

@@ -58,6 +58,12 @@ HOST = Host(
     native=True,
     asks_about_rewrites=True,
     runs_late_entries=True,
+    own_variables="""
+        AI_AGENT CLAUDECODE CLAUDE_PID CLAUDE_PROJECT_DIR CLAUDE_EFFORT CLAUDE_ENV_FILE
+        CLAUDE_CODE_ENTRYPOINT CLAUDE_CODE_SESSION_ID CLAUDE_CODE_SESSION_ATTENDED
+        CLAUDE_CODE_CHILD_SESSION CLAUDE_CODE_CHILD_NOTES_DIR CLAUDE_CODE_LAUNCHED_BY_SESSION_IDS
+        CLAUDE_CODE_MESSAGING_SOCKET CLAUDE_CODE_MESSAGING_TOKEN
+    """,
     codecs={
         "command": "hookport.codecs.command:CODEC",
         "mod": "hookport.codecs.mod:CODEC",

@@ -43,6 +43,7 @@ HOST = Host(
     starts_scripts_in_project=True,
     spelling=_spelling,
     codecs={"command": "hookport.hosts.codex.codec:CODEC"},
+    native_hook="hookport.hosts.codex.native_hooks:CodexHook",
     layout="hookport.hosts.codex.files:LAYOUT",
     installer="hookport.hosts.codex.install:Installer",
     driver="hookport.hosts.codex.driver:Codex",
@@ -63,7 +64,7 @@ HOST = Host(
     ),
 )
 
-_codec = HookCodec(HOST, "hookport.hosts.codex.native_hooks")
+_codec = HookCodec(HOST)
 from_command_input = _codec.from_command_input
 to_command_output = _codec.to_command_output
 to_command_input = _codec.to_command_input

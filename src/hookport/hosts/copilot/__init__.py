@@ -23,9 +23,12 @@ HOST = Host(
     halts_at_once=True,
     loops_on_stop=True,  # It has a limit for Stop, but none for SubagentStop.
     starts_scripts_in_project=True,
-    # A hook in Claude Code's settings stands down on seeing this, but we give it a translation.
-    hidden_variables=("COPILOT_PROJECT_DIR",),
+    own_variables="""
+        COPILOT_CLI COPILOT_CLI_BINARY_VERSION COPILOT_CLI_RESOLVED_DIST_DIR
+        COPILOT_PROJECT_DIR COPILOT_HOOK_DIR
+    """,
     codecs={"command": "hookport.hosts.copilot.codec:CODEC"},
+    native_hook="hookport.hosts.copilot.native_hooks:CopilotHook",
     layout="hookport.hosts.copilot.files:LAYOUT",
     installer="hookport.hosts.copilot.install:Installer",
     driver="hookport.hosts.copilot.driver:Copilot",
@@ -42,7 +45,7 @@ HOST = Host(
     ),
 )
 
-_codec = HookCodec(HOST, "hookport.hosts.copilot.native_hooks")
+_codec = HookCodec(HOST)
 from_command_input = _codec.from_command_input
 to_command_output = _codec.to_command_output
 to_command_input = _codec.to_command_input

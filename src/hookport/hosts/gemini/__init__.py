@@ -21,7 +21,9 @@ HOST = Host(
     loops_on_stop=True,
     starts_scripts_in_project=True,
     joins_rounds=True,
+    own_variables="GEMINI_CLI GEMINI_PROJECT_DIR GEMINI_CWD GEMINI_SESSION_ID GEMINI_PLANS_DIR",
     codecs={"command": "hookport.hosts.gemini.codec:CODEC"},
+    native_hook="hookport.hosts.gemini.native_hooks:GeminiHook",
     layout="hookport.hosts.gemini.files:LAYOUT",
     installer="hookport.hosts.gemini.install:Installer",
     driver="hookport.hosts.gemini.driver:Gemini",
@@ -39,7 +41,7 @@ HOST = Host(
     ),
 )
 
-_codec = HookCodec(HOST, "hookport.hosts.gemini.native_hooks")
+_codec = HookCodec(HOST)
 from_command_input = _codec.from_command_input
 to_command_output = _codec.to_command_output
 to_command_input = _codec.to_command_input

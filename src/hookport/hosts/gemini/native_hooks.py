@@ -1,23 +1,36 @@
-"""The other direction: the stdin of a hook written for Gemini CLI, and what its output means."""
+"""A hook that was written for Gemini CLI: its stdin, its matcher, and what its output means."""
 
 from __future__ import annotations
 
-from typing import Any
+import re
 
-from hookport.codecs import Request
-from hookport.codecs.command import CommandRun, trim
-from hookport.hosts.gemini.codec import TOOLS, VALUES, line_range, native_event, show
+from hookport.codecs.command import trim
+from hookport.hosts.gemini.codec import EVENTS, TOOLS, VALUES, line_range, native_event, show
 from hookport.hosts.shared.calls import with_line_range, without
 from hookport.hosts.shared.native_hooks import (
-    failed,
+    NativeHook,
+    ended_badly,
+    javascript_test,
     json_value,
     native_call,
     native_values,
     result_text,
-    shown_rewrite,
     text_at,
+    timestamp,
+    with_setup,
 )
 from hookport.protocol.decision import NOTHING, Decision
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from hookport.codecs import Request
+    from hookport.codecs.command import CommandRun
+
+_FOLDER_VARIABLES = ("GEMINI_PROJECT_DIR", "GEMINI_CWD", "CLAUDE_PROJECT_DIR")
+_QUOTED = r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\""""
 
 
 def write_payload(payload: dict[str, Any]) -> dict[str, Any]:
@@ -57,7 +70,7 @@ def _call(payload: dict[str, Any]) -> dict[str, Any]:
 def read_answer(request: Request, run: CommandRun) -> Decision:
     """What Gemini does after this run. If the output is JSON, the exit code does not count."""
     if run.exit_code is None:
-        return failed("the hook was killed")
+        return ended_badly(run)
     text = trim(run.stdout) or trim(run.stderr)
     answer = json_value(text)
     if answer is None and text:
@@ -77,13 +90,57 @@ def read_answer(request: Request, run: CommandRun) -> Decision:
         return decision.replace(verdict="deny", reason=reason)
     if name == "PreToolUse":
         own = answer.get("hookSpecificOutput")
-        rewrite = (
-            shown_rewrite(request, show, own.get("tool_input")) if isinstance(own, dict) else None
-        )
+        rewrite = own.get("tool_input") if isinstance(own, dict) else None
         if answer.get("decision") == "ask":
             decision = decision.replace(verdict="ask", reason=decision.user_message or reason)
-        return decision.replace(updated_input=rewrite)
+        return decision.replace(updated_input=rewrite if isinstance(rewrite, dict) else None)
     if "context" in effects and name != "Stop":
         context = text_at(answer, "hookSpecificOutput", "additionalContext")
         return decision.replace(context=context or ())
     return decision
+
+
+class GeminiHook(NativeHook):
+    """Gemini has its own names for events and tools, and counts time in milliseconds."""
+
+    events = EVENTS | {name: name for name in ("SessionStart", "SessionEnd", "Notification")}
+    untranslated_events = ("BeforeModel", "AfterModel", "BeforeToolSelection")
+    handler_keys = ("type", "command", "timeout", "env")
+    tools = (*TOOLS, "web_fetch")
+    usual_seconds = 60
+    show = staticmethod(show)
+    write_payload = staticmethod(write_payload)
+    read_answer = staticmethod(read_answer)
+
+    @staticmethod
+    def in_claudes_form(handler: dict[str, Any], file: str) -> dict[str, Any]:
+        form = {key: value for key, value in handler.items() if key in GeminiHook.handler_keys}
+        if type(form.get("timeout")) in (int, float):
+            form["timeout"] /= 1000
+        if isinstance(form.get("command"), str):
+            form |= with_setup(form["command"], form)
+        return form
+
+    def tests_matcher(self, matcher: str) -> bool:
+        return super().tests_matcher(matcher.strip() or "*") and self.spec.name != "Notification"
+
+    def compile(self, matcher: str) -> Callable[[str], object]:
+        if not self.spec.has_tool:
+            return matcher.strip().__eq__
+        return javascript_test(matcher.strip())
+
+    def reports_as_done(self, tool: str) -> bool:
+        return True
+
+    def translated(self, payload: dict[str, Any]) -> dict[str, Any]:
+        if payload["hook_event_name"] == "Stop":
+            payload = {"prompt": "", **payload}
+        return {"transcript_path": "", "timestamp": timestamp(), **write_payload(payload)}
+
+    def line(self, command: str) -> str:
+        """Gemini pastes its folders into a command already quoted, so its hooks leave them bare."""
+        quoted_or_bare = rf"{_QUOTED}|(\$(?:{'|'.join(_FOLDER_VARIABLES)})\b)"
+        return re.sub(quoted_or_bare, lambda it: f'"{it[0]}"' if it[1] else it[0], command)
+
+    def variables(self, start: str, session: str) -> dict[str, str]:
+        return dict.fromkeys(_FOLDER_VARIABLES, start) | {"GEMINI_SESSION_ID": session}

@@ -68,6 +68,7 @@ HOST = Host(
     },
     dialect=_OmpDialect(),
     asks_about_rewrites=True,
+    own_variables="PI_NO_TITLE __PI_NATIVE_VARIANT_CACHE",
     codecs={"mod": "hookport.hosts.omp.codec:CODEC"},
     layout="hookport.hosts.omp.files:LAYOUT",
     installer="hookport.hosts.omp.install:Installer",

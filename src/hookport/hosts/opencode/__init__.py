@@ -27,6 +27,7 @@ HOST = Host(
         "PostCompact": "user_message",
     },
     dialect=_OpenCodeDialect(),
+    own_variables="AGENT OPENCODE OPENCODE_PID",
     codecs={"mod": "hookport.hosts.opencode.codec:CODEC"},
     layout="hookport.hosts.opencode.files:LAYOUT",
     installer="hookport.hosts.opencode.install:Installer",

@@ -6,8 +6,6 @@ from hookport.errors import HookportError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from hookport.codecs import Request
     from hookport.codecs.command import CommandRun
     from hookport.protocol.decision import Decision
@@ -22,12 +20,10 @@ class HookCodec:
 
     Args:
         host: The record, whose codec reads the host's payloads and writes our answers.
-        reverse: The module for the other direction, which has `write_payload` and `read_answer`.
     """
 
-    def __init__(self, host: Host, reverse: str) -> None:
+    def __init__(self, host: Host) -> None:
         self._host = host
-        self._reverse = reverse
 
     def from_command_input(self, stdin: bytes | str) -> list[Event]:
         """What the host sent to a hook, as Claude Code's events: one for each file of a patch.
@@ -68,7 +64,7 @@ class HookCodec:
         if self._host.effects(spec_of(event)) is None:
             raise HookportError(f"{self._host.title} has no event like {event.hook_event_name}")
         payload = {key: value for key, value in event.raw.items() if key != "host_tool_name"}
-        return json_line(self._native_hooks().write_payload(payload)).rstrip()
+        return json_line(self._host.native_hook.write_payload(payload)).rstrip()
 
     def from_command_output(self, event: Event | bytes | str, run: CommandRun) -> Decision:
         """What the host makes of a hook that was written for it. A failure is in `problems`.
@@ -77,8 +73,11 @@ class HookCodec:
             event: The hook's stdin, or an event that stands for it.
             run: How the hook ended.
         """
-        decision: Decision = self._native_hooks().read_answer(self._request(event), run)
-        return decision
+        request, hook = self._request(event), self._host.native_hook
+        decision: Decision = hook.read_answer(request, run)
+        if decision.updated_input is None:
+            return decision
+        return decision.replace(updated_input=hook.shown(request, decision)[0].arguments)
 
     def _request(self, event: Event | bytes | str) -> Request:
         from hookport.codecs import Message
@@ -92,8 +91,3 @@ class HookCodec:
             problem = f"the payload is not of {self._host.title}'s form: {error!r}"
             raise HookportError(problem) from error
         return request
-
-    def _native_hooks(self) -> Any:
-        from importlib import import_module
-
-        return import_module(self._reverse)
