@@ -13,7 +13,7 @@ from hookport import limits
 from hookport.policy.call import Call
 from hookport.policy.threads import Task
 from hookport.protocol.events import Event
-from hookport.session import observing
+from hookport.session.observing import observing
 from hookport.session.state import SessionState
 
 T = TypeVar("T")

@@ -9,7 +9,7 @@ from hookport.limits import LOG_TEXT_CHARACTERS
 from hookport.policy.call import RuleOutcome
 from hookport.policy.failure import crash
 from hookport.protocol.decision import NOTHING
-from hookport.session import observing
+from hookport.session.observing import observing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

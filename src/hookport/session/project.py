@@ -72,9 +72,6 @@ def started_in(payload: Mapping[str, Any]) -> str | None:
     return next((folder for folder in folders if _transcript_folder(folder) == wanted), None)
 
 
-project_of = start_folder
-
-
 def _has_settings(folder: str) -> bool:
     return os.path.exists(f"{folder}/.claude/settings.json")
 

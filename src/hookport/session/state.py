@@ -10,8 +10,8 @@ from contextvars import ContextVar
 
 from hookport import limits
 from hookport.errors import HookportError, LimitError
-from hookport.session import observing
 from hookport.session.files import DRAFT_SUFFIX, Lock, make_private_folder, write_atomically
+from hookport.session.observing import observing
 from hookport.session.storage import SANDBOX, state_folder
 
 TYPE_CHECKING = False
