@@ -5,7 +5,7 @@ from support import bash, event
 
 from hookport import HookportError, add_wrapper
 from hookport.shell.commands import wrappers
-from hookport.shell.commands.reading import folder_of, read_commands
+from hookport.shell.commands.reading import read_commands, start_folders
 
 PUSH = ["git", "push", "--force"]
 
@@ -343,9 +343,10 @@ def test_git_has_a_folder_of_its_own(home):
     ]
 
 
-@pytest.mark.parametrize("key", ["cwd", "workdir", "dir_path"])
-def test_a_call_can_name_its_folder(key):
-    assert [folder_of({key: folder}, "/p") for folder in ("a", "/b", "")] == ["/p/a", "/b", "/p"]
+def test_only_the_codec_knows_which_argument_moves_a_command():
+    assert start_folders({"cwd": "a"}, "/p", {"command_cwd": "/b"}) == ["/b"]
+    assert start_folders({"description": "a", "timeout": 1}, "/p", {}) == ["/p"]
+    assert start_folders({"cwd": "a"}, "/p", {}) == ["/p", "/p/a"]
 
 
 @pytest.mark.parametrize(

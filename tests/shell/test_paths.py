@@ -32,7 +32,7 @@ def touched(project, tool, **arguments):
         ("Glob", {"pattern": "b/*/c", "path": "a"}, "r:a/b"),
         ("Monitor", {"command": "tail -f log"}, "r:log"),
         ("Monitor", {"ws": {}}, ""),
-        ("Bash", {"command": "rm x", "workdir": "a"}, "d:a/x"),
+        ("Bash", {"command": "rm x", "workdir": "a"}, "d:a/x d:x"),
         ("WebFetch", {"url": "a"}, ""),
     ],
 )

@@ -117,6 +117,11 @@ def _judge(
     if (unreadable := ask_if_unreadable(event)) is not None:
         return unreadable
     touched = doubtful[0]
+    if not touched.path:
+        return ask(
+            f"this call does not name all that it may {touched.access}, so it may reach a "
+            "protected file. Leave out any argument that the tool does not declare."
+        )
     if touched.unknown:
         return ask(
             f"the line does not tell which file `{touched.path}` is, so it may {touched.access} a "

@@ -93,7 +93,9 @@ class Event(View):
             return []
         from hookport.shell.paths.calls import paths_of
 
-        return paths_of(self.raw["tool_name"], self.raw["tool_input"], self.raw.get("cwd"))
+        return paths_of(
+            self.raw["tool_name"], self.raw["tool_input"], self.raw.get("cwd"), self.raw
+        )
 
     def changes(self) -> list[FileChange]:
         """What a call of Write, Edit, MultiEdit or NotebookEdit changes, before or after it runs.
@@ -214,9 +216,10 @@ class ToolEvent(Event):
         is_monitor = self.tool_name == "Monitor" and "command" in arguments
         if self.tool_name != "Bash" and not is_monitor:
             return []
-        from hookport.shell.commands.reading import folder_of, read_commands
+        from hookport.shell.commands.reading import read_commands, start_folders
 
-        folder = folder_of(arguments, self.raw.get("cwd"))
+        folders = start_folders(arguments, self.raw.get("cwd"), self.raw)
+        folder = folders[0] if len(folders) == 1 else None
         return read_commands(self.args.command, cwd=folder, peel=peel)
 
 

@@ -54,7 +54,6 @@ if TYPE_CHECKING:
 
 _SURELY_SHELLS = ("sh", "bash", "dash", "zsh", "eval", "source", ".")
 _MOST_CALLS = 64  # Functions that call each other could otherwise make a short line endless.
-_FOLDER_ARGUMENTS = ("cwd", "workdir", "dir_path")
 # Behind these a command still runs in the shell itself, so its `cd` lasts.
 _SAME_SHELL = ("builtin", "command", "time", "noglob", "nocorrect")
 # Each rule of a policy asks about the same line, and its tree is never changed.
@@ -93,13 +92,22 @@ def read_commands(
     return reading.peeled() if peel else reading.commands
 
 
-def folder_of(tool_input: Mapping[str, Any], cwd: str | None) -> str | None:
-    """The folder in which a call starts. In some hosts the call can name one of its own."""
-    for key in _FOLDER_ARGUMENTS:
-        if isinstance(folder := tool_input.get(key), str) and folder:
-            path = os.path.join(cwd or "", os.path.expanduser(folder))
-            return os.path.normpath(path) if os.path.isabs(path) else None
-    return cwd
+def start_folders(
+    tool_input: Mapping[str, Any], cwd: str | None, payload: Mapping[str, Any]
+) -> list[str | None]:
+    """Each folder in which a call's line may start. `None` stands for one that is not known.
+
+    Only a host's codec knows which argument moves a command, and says so in `command_cwd`. Where
+    it has not, as in an older recording, any text that Claude Code's Bash lacks may be a folder.
+    """
+    if "command_cwd" in payload:
+        return [payload["command_cwd"]]
+    folders = [cwd]
+    for name, value in tool_input.items():
+        if isinstance(value, str) and name not in ("command", "description"):
+            path = os.path.join(cwd or "", os.path.expanduser(value))
+            folders.append(os.path.normpath(path) if os.path.isabs(path) else None)
+    return list(dict.fromkeys(folders))
 
 
 class Reading:

@@ -22,29 +22,66 @@ _FILE_TOOLS = {
     "NotebookRead": ("notebook_path", "read"),
     "LS": ("path", "read"),
 }
+# The arguments that Claude Code's file and search tools have, and `deleted`, which a patch adds.
+_ARGUMENTS = {
+    "Read": "file_path offset limit pages allow_large",
+    "Write": "file_path content",
+    "Edit": "file_path old_string new_string replace_all deleted",
+    "MultiEdit": "file_path edits",
+    "NotebookEdit": "notebook_path cell_id cell_type edit_mode new_source",
+    "NotebookRead": "notebook_path cell_id",
+    "LS": "path ignore",
+    "Glob": "pattern path",
+    "Grep": "pattern path glob type output_mode head_limit offset multiline context "
+    "-A -B -C -i -n -o",
+}
 
 
-def paths_of(tool_name: str, tool_input: Mapping[str, Any], cwd: str | None) -> list[TouchedPath]:
+def paths_of(
+    tool_name: str,
+    tool_input: Mapping[str, Any],
+    cwd: str | None,
+    payload: Mapping[str, Any] | None = None,
+) -> list[TouchedPath]:
     """The paths that a call touches, each once. `cwd` is the folder that the session is in.
 
-    Raises `HookportError` for a shell line that is not understood.
+    The call's `payload` has what the codec of another host knows about that host's own arguments:
+    `command_cwd`, `searches_ignored` and `paths_unknown`. Raises `HookportError` for a shell line
+    that is not understood.
     """
-    if tool_name in _FILE_TOOLS:
-        key, access = _FILE_TOOLS[tool_name]
-        access = "delete" if tool_input.get("deleted") is True else access
-        return [_named(tool_input.get(key), access, cwd)]
-    if tool_name == "Grep":
-        return [_searched(tool_input, cwd)]
-    if tool_name == "Glob":
-        return [_listed(tool_input, cwd)]
+    if tool_name in _ARGUMENTS:
+        return _paths_of_file_tool(tool_name, tool_input, cwd, payload or {})
     if tool_name == "Bash" or (tool_name == "Monitor" and "command" in tool_input):
         # A call of a file tool does not pay for importing the reader.
         from hookport.shell.paths.lines import paths_of_line
 
-        return paths_of_line(tool_input, cwd)
+        return paths_of_line(tool_input, cwd, payload or {})
     if tool_name == "PowerShell":
         return [TouchedPath("", access, unknown=True) for access in ACCESSES]
     return []
+
+
+def _paths_of_file_tool(
+    tool_name: str, tool_input: Mapping[str, Any], cwd: str | None, payload: Mapping[str, Any]
+) -> list[TouchedPath]:
+    """The path that the call names, and an unknown one if an argument may lead elsewhere."""
+    known = _ARGUMENTS[tool_name].split()
+    has_others = any(name not in known and value is not None for name, value in tool_input.items())
+    if tool_name == "Grep":
+        # An older recording does not say whether the host's own arguments widen the search.
+        touched = _searched(tool_input, cwd, payload.get("searches_ignored", has_others))
+    elif tool_name == "Glob":
+        touched = _listed(tool_input, cwd)
+    else:
+        key, access = _FILE_TOOLS[tool_name]
+        access = "delete" if tool_input.get("deleted") is True else access
+        touched = _named(tool_input.get(key), access, cwd)
+    is_translated = "host_tool_name" in payload
+    if touched.unknown or not payload.get("paths_unknown", has_others and not is_translated):
+        return [touched]
+    elsewhere = TouchedPath("", touched.access, unknown=True)
+    elsewhere.exposed = touched.exposed
+    return [touched, elsewhere]
 
 
 def _named(text: object, access: str, cwd: str | None) -> TouchedPath:
@@ -58,7 +95,7 @@ def _named(text: object, access: str, cwd: str | None) -> TouchedPath:
     return TouchedPath(resolve(path, access), access, spelled=os.path.normpath(path))
 
 
-def _searched(tool_input: Mapping[str, Any], cwd: str | None) -> TouchedPath:
+def _searched(tool_input: Mapping[str, Any], cwd: str | None, ignored_too: bool) -> TouchedPath:
     touched = _named(tool_input.get("path") or ".", "read", cwd)
     if os.path.isfile(touched.path):
         return touched
@@ -67,7 +104,7 @@ def _searched(tool_input: Mapping[str, Any], cwd: str | None) -> TouchedPath:
     touched.names = tuple(glob for glob in globs if not glob.startswith("!"))
     excluded = tuple(glob[1:] for glob in globs if glob.startswith("!"))
     # ripgrep lets a glob override .gitignore.
-    touched.skips = excluded if touched.names else (*excluded, IGNORED)
+    touched.skips = excluded if touched.names or ignored_too else (*excluded, IGNORED)
     touched.names = touched.names or tuple(FILE_TYPES.get(str(tool_input.get("type")), "").split())
     return touched
 

@@ -15,7 +15,7 @@ from hookport.shell.commands.arguments import (
     is_glob,
     literal,
 )
-from hookport.shell.commands.reading import Reading, folder_of
+from hookport.shell.commands.reading import Reading, start_folders
 from hookport.shell.commands.state import starts_of
 from hookport.shell.paths.programs import Use, uses_of
 from hookport.shell.paths.touched import ACCESSES, TouchedPath, resolve
@@ -34,12 +34,18 @@ _MOST_MATCHES = 2000
 _LONGEST_PATH = 4096
 
 
-def paths_of_line(tool_input: Mapping[str, Any], cwd: str | None) -> list[TouchedPath]:
+def paths_of_line(
+    tool_input: Mapping[str, Any], cwd: str | None, payload: Mapping[str, Any]
+) -> list[TouchedPath]:
     """The paths that the `command` of a call touches, each once."""
     line = tool_input.get("command")
     if not isinstance(line, str):
         raise HookportError("the call's `command` is not text, so its paths cannot be checked")
-    reading = Reading(line, folder_of(tool_input, cwd))
+    readings = [Reading(line, folder) for folder in start_folders(tool_input, cwd, payload)]
+    return list(dict.fromkeys(path for reading in readings for path in _paths_in(reading)))
+
+
+def _paths_in(reading: Reading) -> list[TouchedPath]:
     touched: list[TouchedPath] = []
     links: set[str] = set()
     for command in reading.commands:
@@ -52,7 +58,7 @@ def paths_of_line(tool_input: Mapping[str, Any], cwd: str | None) -> list[Touche
             for argument in redirect.arguments if applies else ():
                 own = list(_locate(Use(argument, access), redirect.folders, reading.budget))
                 touched += _past_new_links(own, links)
-    return list(dict.fromkeys(touched))
+    return touched
 
 
 def _past_new_links(paths: list[TouchedPath], links: set[str]) -> Iterator[TouchedPath]:

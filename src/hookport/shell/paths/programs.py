@@ -7,7 +7,7 @@ import re
 
 from hookport.session.checkouts import git_root
 from hookport.shell import IGNORED, UNCHANGED
-from hookport.shell.commands.arguments import Argument, Value, literal
+from hookport.shell.commands.arguments import UNKNOWN_TEXT, Argument, Value, literal
 from hookport.shell.commands.wrappers import SHELLS, unwrap
 
 TYPE_CHECKING = False
@@ -102,6 +102,7 @@ _OPTIONS_THAT_WRITE = {
     "tree": "-o",
     "wget": "-o -O -P --directory-prefix --output-document",
 }
+_PATCH_HEADER = r"(?m)^[^\S\n]*+\*\*\* (Add File|Update File|Delete File|Move to):(.*)"
 _PATCHED_FILE = (
     r"(?m)^\s*(?:---|\+\+\+|\*\*\*|Index:|diff --git|(?:rename|copy) (?:from|to)) ([^\t\n]+)"
 )
@@ -531,6 +532,33 @@ def _patch(command: Command) -> list[Use]:
     return changed + each_used(operands[1:], "read")
 
 
+def _apply_patch(command: Command) -> list[Use]:
+    """Some agents put this program on the `PATH`. Its patch is its argument, or else its input."""
+    patch = command.arguments[1] if len(command.arguments) > 1 else _input_of(command)
+    if not patch.is_known:
+        anywhere = Argument("(a file of the patch)", None)
+        return [Use(anywhere, "write"), Use(anywhere, "delete")]
+    uses: list[Use] = []
+    for action, name in re.findall(_PATCH_HEADER, patch.text):
+        if action == "Move to" and uses:
+            uses.append(Use(uses[-1].argument, "delete"))
+        uses.append(Use(literal(name.strip()), "delete" if action == "Delete File" else "write"))
+    return uses
+
+
+def _input_of(command: Command) -> Argument:
+    """The text that a command is fed by a here-document or a pipe, which may be unknown."""
+    from hookport.shell.commands.outputs import printed_by
+
+    fed = [each for each in command.redirects if each.operator.startswith("<")]
+    source = command.piped_from
+    if len(fed) == 1 and fed[0].descriptor in ("", "0") and not source:
+        return fed[0].fed_text() or UNKNOWN_TEXT
+    if source and not fed and not source.shares_its_pipe:
+        return printed_by(source, _input_of(source))
+    return UNKNOWN_TEXT
+
+
 def _find(command: Command) -> list[Use]:
     from hookport.shell.commands.outputs import found_by
 
@@ -635,6 +663,7 @@ _OWN_RULES: dict[str, Callable[[Command], list[Use]]] = {
     **dict.fromkeys(["cp", "mv", "ln", "install", "rsync", "scp"], _copy),
     **dict.fromkeys(["chmod", "chown", "chgrp"], _change_attributes),
     **dict.fromkeys(["gzip", "gunzip", "bzip2", "xz"], _compress),
+    **dict.fromkeys(["apply_patch", "applypatch"], _apply_patch),
     "curl": _curl,
     "dd": _dd,
     "find": _find,
