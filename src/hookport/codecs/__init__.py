@@ -6,6 +6,8 @@ Claude Code's terms. `encode` spells a decision that `fit` has already made one 
 
 from __future__ import annotations
 
+import os
+
 from hookport.protocol.table import event_from, spec_of
 
 TYPE_CHECKING = False
@@ -23,15 +25,18 @@ class Disk:
     Args:
         exists: Tells whether there is anything at a path.
         walk: Lists the folders below one, as `os.walk` does.
+        resolve: Gives an absolute path without symbolic links, as `os.path.realpath` does.
     """
 
     def __init__(
         self,
         exists: Callable[[str], bool] = lambda path: False,
         walk: Callable[[str], Iterable[tuple[str, list[str], list[str]]]] = lambda folder: (),
+        resolve: Callable[[str], str] = os.path.normpath,
     ) -> None:
         self.exists = exists
         self.walk = walk
+        self.resolve = resolve
 
 
 EMPTY_DISK = Disk()

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from hookport.protocol.host import Dialect
     from hookport.runtime.mailbox import Mailbox
 
-DISK = Disk(os.path.lexists, os.walk)
+DISK = Disk(os.path.lexists, os.walk, os.path.realpath)
 """This machine's files, for a codec to ask about."""
 
 

@@ -59,7 +59,8 @@ HOST = Host(
         "What the model types into a running program with `write_stdin` raises no PreToolUse.",
         "The model may name the `shell` that runs a command, and a hook is not told.",
         "Codex reads and searches files with commands, which rules for Read and Grep do not see.",
-        "A patch that follows another command in a line, as in `true; apply_patch`, is only Bash.",
+        "A patch that a line pipes to `apply_patch`, or gives it beside another command, is only "
+        "Bash. `event.paths()` has its files, but rules for Edit and Write do not see it.",
         "A command that the user runs directly raises no event.",
     ),
 )

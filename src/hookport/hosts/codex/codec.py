@@ -11,6 +11,7 @@ from hookport.hosts.shared.calls import (
     patch_calls,
     paths_from,
     text_blocks,
+    without,
 )
 from hookport.hosts.shared.hooks import hook_request, json_line, output_text, present, printing
 
@@ -53,7 +54,8 @@ def show(message: Message, tool: str, given: Arguments) -> list[ShownCall]:
     if tool == "apply_patch":
         from hookport.hosts.shared.patches import envelope_changes
 
-        return patch_calls(envelope_changes(str(given.get("command"))), paths_from(message))
+        changes = envelope_changes(str(given.get("command")))
+        return patch_calls(changes, paths_from(message), without(given, "command", "description"))
     if tool in TOOLS:
         return [TOOLS[tool].show(given, paths_from(message))]
     return [as_it_is(tool, given)]

@@ -1,7 +1,24 @@
 """GitHub Copilot CLI, which reaches a policy through command hooks."""
 
+from __future__ import annotations
+
+import re
+
 from hookport.hosts.shared.public import HookCodec
 from hookport.protocol.host import Host
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+
+def _spelling(payload: Mapping[str, Any], text: str) -> str:
+    """Copilot cuts a long name of an MCP tool, so each name in a matcher is cut as short."""
+    if not payload.get("tool_name_is_cut"):
+        return text
+    return re.sub(r"mcp__[\w-]+", lambda name: name[0][: len(payload["tool_name"])], text)
+
 
 HOST = Host(
     "copilot",
@@ -27,6 +44,7 @@ HOST = Host(
         COPILOT_CLI COPILOT_CLI_BINARY_VERSION COPILOT_CLI_RESOLVED_DIST_DIR
         COPILOT_PROJECT_DIR COPILOT_HOOK_DIR
     """,
+    spelling=_spelling,
     codecs={"command": "hookport.hosts.copilot.codec:CODEC"},
     native_hook="hookport.hosts.copilot.native_hooks:CopilotHook",
     layout="hookport.hosts.copilot.files:LAYOUT",
@@ -41,6 +59,7 @@ HOST = Host(
     ),
     not_covered=(
         "The tools `sql` and `session_store_sql` reach the session's databases under those names.",
+        "An MCP tool's name is cut at 64 characters. Matchers allow for that; `tool_name` is cut.",
         "A hook that runs after ours may rewrite a call that the policy has already accepted.",
     ),
 )

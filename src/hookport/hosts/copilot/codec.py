@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 
 from hookport.codecs import Codec, Message, Request
@@ -11,7 +12,9 @@ from hookport.hosts.shared.calls import (
     Renamed,
     ShownCall,
     Tool,
+    absolute_path,
     as_it_is,
+    cwd_of,
     mcp_name,
     patch_calls,
     paths_from,
@@ -40,10 +43,12 @@ TOOLS = {
         same="command",
         own="description detach shellId initial_wait",
     ),
-    "Read": Tool("Read", _FILE, own="forceReadLargeFiles"),
-    "Write": Tool("Write", _FILE | {"file_text": Renamed("content")}),
+    "Read": Tool("Read", _FILE, own="forceReadLargeFiles command"),
+    "Write": Tool("Write", _FILE | {"file_text": Renamed("content")}, own="command"),
     "Edit": Tool(
-        "Edit", _FILE | {"old_str": Renamed("old_string"), "new_str": Renamed("new_string")}
+        "Edit",
+        _FILE | {"old_str": Renamed("old_string"), "new_str": Renamed("new_string")},
+        own="command file_text insert_line view_range",  # These are `str_replace_editor`'s.
     ),
     "Grep": Tool(
         "Grep", _SEARCHED, same="pattern glob type output_mode head_limit multiline -i -n -A -B -C"
@@ -73,6 +78,8 @@ _REPORTED_AS = {
     "web_fetch": "WebFetch",
     "web_search": "WebSearch",
 }
+LONGEST_NAME = 64
+"""Copilot cuts the name of an MCP tool, `SERVER-TOOL`, to this many characters."""
 VALUES = {
     ("source", "new"): "startup",
     ("reason", "complete"): "other",
@@ -114,6 +121,8 @@ def _decode(message: Message) -> Request:
     for (key, native), value in VALUES.items():
         if fields.get(key) == native:
             fields[key] = value
+    if len(str(fields.get("tool_name"))) >= LONGEST_NAME:
+        fields["tool_name_is_cut"] = True  # See `spelling` on the host's record.
     # A subagent raises these two besides SubagentStart and SubagentStop.
     is_doubled = fields["hook_event_name"] in ("UserPromptSubmit", "Stop")
     return hook_request(message, fields, show, _result, is_doubled and bool(fields.get("agent_id")))
@@ -130,6 +139,8 @@ def show(message: Message, tool: str, given: Arguments) -> list[ShownCall]:
         return _searches(message, TOOLS[name], given)
     if name in TOOLS:
         return [TOOLS[name].show(given, paths_from(message))]
+    if name == "lsp" and given.get("operation") == "rename":
+        return [as_it_is(name, given), _rename(message, given)]
     return [as_it_is(each, given) for each in _mcp_names(name) or [name]]
 
 
@@ -138,7 +149,8 @@ def _edits(message: Message, given: Arguments) -> list[ShownCall]:
     if patches := [str(given[key]) for key in ("input", "patch") if key in given]:
         from hookport.hosts.shared.patches import envelope_changes
 
-        calls = patch_calls(envelope_changes("\n".join(patches)), paths_from(message))
+        unknown = {} if "path" in given else without(given, "input", "patch")
+        calls = patch_calls(envelope_changes("\n".join(patches)), paths_from(message), unknown)
         if "path" in given:  # Then either tool may have been called, so rules see both.
             calls += _edits(message, without(given, "input", "patch"))
         return calls
@@ -146,13 +158,23 @@ def _edits(message: Message, given: Arguments) -> list[ShownCall]:
         from hookport.hosts.shared.patches import unified_change
 
         change = unified_change(str(given.get("file_path")), str(given["diff"]))
-        return patch_calls([change], paths_from(message))
+        return patch_calls([change], paths_from(message), {})
     edit = TOOLS["Edit"].show(given, paths_from(message))
     if given.get("command") == "create":  # To `edit` this argument means nothing, so show both.
         return [TOOLS["Write"].show(given, paths_from(message)), edit]
     if given.get("command") == "view":
         return [_read(message, given), edit]
     return [edit]
+
+
+def _rename(message: Message, given: Arguments) -> ShownCall:
+    """A language server renames a symbol in the file that is named, and in any that uses it."""
+    edit = {
+        "file_path": paths_from(message)(str(given.get("file", ""))),
+        "old_string": given.get("symbolName", ""),
+        "new_string": given.get("newName", ""),
+    }
+    return ShownCall("Edit", edit, facts={"paths_unknown": True})
 
 
 def _read(message: Message, given: Arguments) -> ShownCall:
@@ -170,7 +192,29 @@ def _searches(message: Message, tool: Tool, given: Arguments) -> list[ShownCall]
     if not places:
         return [tool.show(others, paths_from(message))]
     listed = places if isinstance(places, list) else [places]
-    return [tool.show(others | {"paths": place}, paths_from(message)) for place in listed]
+    meant = [each for place in listed for each in _places(message, place)]
+    return [tool.show(others | {"paths": place}, paths_from(message)) for place in meant]
+
+
+def _places(message: Message, place: object) -> list[object]:
+    """What one of a search's `paths` may mean.
+
+    Copilot splits it at spaces if each piece exists. It then leaves the path to the system, for
+    which `link/..` is the folder above the link's target.
+    """
+    if not isinstance(place, str):
+        return [place]
+    cwd, disk = cwd_of(message), message.disk
+    pieces = [piece for piece in place.split(" ") if piece]
+    is_list = all(disk.exists(absolute_path(cwd, piece)) for piece in pieces)
+    may_split = is_list or not disk.exists(absolute_path(cwd, place))
+    places: list[object] = []
+    for each in dict.fromkeys([place, *pieces] if may_split else [place]):
+        places.append(each)
+        path = os.path.join(cwd, each)
+        if ".." in each and disk.resolve(path) != disk.resolve(os.path.normpath(path)):
+            places.append(disk.resolve(path))
+    return places
 
 
 def _result(fields: dict[str, Any]) -> tuple[Blocks, bool]:
@@ -227,7 +271,10 @@ def _mcp_names(tool: str) -> list[str]:
     if "/" in tool:  # A request for permission tells the parts apart.
         return [mcp_name(*tool.split("/", 1))]
     dashes = [index for index, character in enumerate(tool) if character == "-"]
-    return [mcp_name(tool[:index], tool[index + 1 :]) for index in dashes]
+    names = [mcp_name(tool[:index], tool[index + 1 :]) for index in dashes]
+    if len(tool) >= LONGEST_NAME:  # It may have been cut inside the server's name.
+        names.append(f"mcp__{tool}")
+    return names
 
 
 CODEC = Codec(_decode, _encode)

@@ -7,6 +7,7 @@ import re
 from hookport.codecs import Codec, Message, Request
 from hookport.codecs.command import CommandRun
 from hookport.hosts.gemini import paths
+from hookport.hosts.gemini.wrappers import lines_run
 from hookport.hosts.shared.calls import (
     Renamed,
     ShownCall,
@@ -44,6 +45,7 @@ VALUES = {
 }
 """Claude Code's word for a field's value."""
 
+_IN_ORDER = "wait_for_previous"  # Gemini takes this on any call, to run it after those before.
 _FOLDER = {"dir_path": Renamed("path")}
 TOOLS = {
     "run_shell_command": Tool(
@@ -51,30 +53,39 @@ TOOLS = {
         {"is_background": Renamed("run_in_background")},
         same="command description",
         own="dir_path delay_ms",
+        folder="dir_path",
     ),
-    "read_file": Tool("Read", same="file_path"),
-    "write_file": Tool("Write", same="file_path content"),
+    "read_file": Tool("Read", same="file_path", own=_IN_ORDER),
+    "write_file": Tool("Write", same="file_path content", own=_IN_ORDER),
     "replace": Tool(
         "Edit",
         {"allow_multiple": Renamed("replace_all")},
         same="file_path old_string new_string",
-        own="instruction",
+        own=f"instruction {_IN_ORDER}",
     ),
     "grep_search": Tool(
         "Grep",
         _FOLDER | {"include_pattern": Renamed("glob"), "total_max_matches": Renamed("head_limit")},
         same="pattern context",
-        own="exclude_pattern case_sensitive fixed_strings names_only no_ignore before after",
+        own="exclude_pattern case_sensitive fixed_strings names_only no_ignore before after "
+        f"max_matches_per_file {_IN_ORDER}",
+        searches_ignored=lambda given: bool(given.get("no_ignore")),
     ),
-    "glob": Tool("Glob", _FOLDER, same="pattern", own="case_sensitive"),
-    "list_directory": Tool("LS", _FOLDER, same="ignore", own="file_filtering_options"),
+    "glob": Tool(
+        "Glob",
+        _FOLDER,
+        same="pattern",
+        own=f"case_sensitive respect_git_ignore respect_gemini_ignore {_IN_ORDER}",
+    ),
+    "list_directory": Tool("LS", _FOLDER, same="ignore", own=f"file_filtering_options {_IN_ORDER}"),
     "invoke_agent": Tool("Agent", {"agent_name": Renamed("subagent_type")}, same="prompt"),
     "google_web_search": Tool("WebSearch", same="query"),
     "activate_skill": Tool("Skill", {"name": Renamed("skill")}),
     "write_todos": Tool("TodoWrite", same="todos"),
 }
+_OLD_NAMES = {"search_file_content": "grep_search"}  # Gemini no longer offers these, but runs them.
 _FILE_TOOLS = ("read_file", "write_file", "replace")
-_UNTRUSTED = ("<untrusted_context>\n", "\n</untrusted_context>")
+_UNTRUSTED = r"""(?s)(<untrusted_context(?: [^>\n]*)?>\n)(.*)(\n</untrusted_context>)"""
 _STATUS_LINES = ("Process Group PGID: ", "Background PIDs: ", "Signal: ", "Exit Code: ")
 
 
@@ -110,10 +121,14 @@ def show(message: Message, tool: str, given: Arguments) -> list[ShownCall]:
     """The calls that rules are shown for one of Gemini's."""
     if mcp := message.body.get("mcp_context"):
         return [as_it_is(mcp_name(mcp["server_name"], mcp["tool_name"]), given)]
+    tool = _OLD_NAMES.get(tool, tool)
     if tool == "web_fetch":
         return _fetches(given)
     if tool in _FILE_TOOLS and isinstance(given.get("file_path"), str):
         return [_file_call(tool, given, file) for file in _files(message, tool, given)]
+    if tool == "run_shell_command" and isinstance(given.get("command"), str):
+        lines = lines_run(given["command"])
+        return [TOOLS[tool].show(given | {"command": line}, paths_from(message)) for line in lines]
     if tool in ("run_shell_command", "list_directory"):  # These two decode nothing.
         return [TOOLS[tool].show(given, paths_from(message))]
     if tool in TOOLS:
@@ -125,12 +140,13 @@ def _files(message: Message, tool: str, given: Arguments) -> list[str]:
     """Every file that the call may open."""
     path = paths.without_mention(given["file_path"], cwd_of(message), message.disk.exists)
     file = _absolute(message, path)
-    if tool != "replace" or path.startswith("/") or given.get("old_string") == "":
+    if tool == "read_file":
         return [file]
     found = [file]
-    if not message.disk.exists(file) and message.disk.exists(cwd_of(message)):
+    may_search = tool == "replace" and not path.startswith("/") and given.get("old_string") != ""
+    if may_search and not message.disk.exists(file) and message.disk.exists(cwd_of(message)):
         found = paths.files_ending_in(path, cwd_of(message), message.disk) or found
-    # Having found the file, `replace` decodes its path once more.
+    # Having found the file, a tool that changes it decodes its path once more.
     return list(dict.fromkeys([*found, *map(paths.decoded, found)]))
 
 
@@ -159,17 +175,16 @@ def _parts(response: dict[str, Any]) -> list[Any]:
     return [part.get("text", part) if isinstance(part, dict) else part for part in parts]
 
 
-def _is_untrusted(part: object) -> bool:
-    opening, closing = _UNTRUSTED
-    return isinstance(part, str) and part.startswith(opening) and part.endswith(closing)
+def _framed(part: object) -> re.Match[str] | None:
+    """A text that Gemini has marked as untrusted, as the opening, the text and the closing."""
+    return re.fullmatch(_UNTRUSTED, part) if isinstance(part, str) else None
 
 
 def _block(part: Any) -> dict[str, Any]:
     match part:
         case str(text):
-            opening, closing = _UNTRUSTED
-            bare = text[len(opening) : -len(closing)] if _is_untrusted(text) else text
-            return {"type": "text", "text": bare}
+            framed = _framed(text)
+            return {"type": "text", "text": framed[2] if framed else text}
         case {"inlineData": dict(image)}:
             return {"type": "image", **image}
     return {"type": "text", "text": json_line(part).rstrip()}
@@ -185,10 +200,8 @@ def _encode(request: Request, decision: Decision) -> CommandRun:
         answer |= {"decision": "deny", "reason": decision.reason}
     elif output := output_text(decision):
         response = request.message.body.get("tool_response") or {}
-        if any(
-            map(_is_untrusted, _parts(response))
-        ):  # The model must still know that a tool wrote this.
-            output = output.join(_UNTRUSTED)
+        if framed := next(filter(None, map(_framed, _parts(response))), None):
+            output = framed[1] + output + framed[3]  # The model must know that a tool wrote this.
         # The reason replaces the output, and Gemini then adds no context to it.
         answer |= {"decision": "deny", "reason": "\n\n".join([output, *decision.context])}
         context = None

@@ -76,7 +76,7 @@ HOST = Host(
     wiring=("**/.omp/**", "~/.omp/**"),
     not_covered=(
         "eval runs Python or JavaScript, and raises events only for its calls of OMP's own tools.",
-        "hub can start programs.",
+        "Keys and signals that hub sends to a running program raise no Bash event, as text does.",
         "MCP tools, and optional ones such as ast_edit, lsp and browser, must be matched by name.",
         "The user's own ! commands raise no event.",
     ),

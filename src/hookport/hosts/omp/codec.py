@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import operator
 import re
+import shlex
 from functools import partial
 from typing import Any
 
@@ -24,6 +25,7 @@ from hookport.hosts.shared.calls import (
     cwd_of,
     mcp_name,
     patch_calls,
+    without,
 )
 
 
@@ -35,17 +37,24 @@ def _scaled(value: Any, by: float) -> Any:
     return int(scaled) if scaled % 1 == 0 else scaled
 
 
+_INTENT = "i"  # Every tool declares this label, and OMP mostly removes it before it tells us.
 _FILE = {"path": Renamed("file_path")}
 _TIMEOUT = Renamed("timeout", lambda s: _scaled(s, 1000), lambda ms: _scaled(ms, 0.001))
 _BASH = {"timeout": _TIMEOUT, "async": Renamed("run_in_background")}
 _CASE = {"case": Renamed("-i", operator.not_, operator.not_)}
 TOOLS = {
-    "bash": Tool("Bash", _BASH, same="command", own="cwd env pty"),
-    "read": Tool("Read", _FILE, same="offset limit"),
-    "write": Tool("Write", _FILE, same="content"),
-    "edit": Tool("Edit", _FILE, same="old_string new_string replace_all"),
-    "grep": Tool("Grep", _CASE, same="pattern path", own="gitignore skip"),
-    "glob": Tool("Glob", {"path": Renamed("pattern")}, own="hidden gitignore limit"),
+    "bash": Tool("Bash", _BASH, same="command", own="cwd env pty", folder="cwd"),
+    "read": Tool("Read", _FILE, same="offset limit", own=_INTENT),
+    "write": Tool("Write", _FILE, same="content", own=_INTENT),
+    "edit": Tool("Edit", _FILE, same="old_string new_string replace_all", own=f"paths {_INTENT}"),
+    "grep": Tool(
+        "Grep",
+        _CASE,
+        same="pattern path",
+        own=f"gitignore skip {_INTENT}",
+        searches_ignored=lambda given: given.get("gitignore") not in (None, True),
+    ),
+    "glob": Tool("Glob", {"path": Renamed("pattern")}, own=f"hidden gitignore limit {_INTENT}"),
     "ls": Tool("LS", same="path"),
     "web_search": Tool("WebSearch", same="query", own="recency limit"),
     "task": Tool("Agent", own="context tasks"),
@@ -62,15 +71,38 @@ def show(message: Message, tool: str, given: Arguments) -> list[ShownCall]:
     if mcp := message.body.get("mcp"):
         return [as_it_is(mcp_name(*mcp), given, merge=True)]
     if tool in ("edit", "apply_patch") and given.keys() & {"input", "_input", "edits"}:
-        return patch_calls(edit_changes(given), partial(_absolute, message))
+        unknown = without(given, "input", "_input", "edits", "path", "paths", _INTENT)
+        return patch_calls(edit_changes(given), partial(_absolute, message), unknown)
     if tool in ("read", "grep") and isinstance(path, str):
         return [_reading(message, tool, given, *target) for target in _targets(message, path)]
     if tool == "write" and isinstance(path, str):
         written = _written(message, path)
-        return [_shown(message, TOOLS[tool], given | {"path": spelt}) for spelt in written]
+        calls = [_shown(message, TOOLS[tool], given | {"path": spelt}) for spelt in written]
+        return calls + (_typed(given.get("content")) if "proc://" in path.lower() else [])
+    if tool == "hub":
+        return [as_it_is(tool, given, merge=True), *_hub_commands(message, given)]
     if tool in TOOLS:
         return [_shown(message, TOOLS[tool], given)]
     return [as_it_is(tool, given, merge=True)]
+
+
+def _typed(text: object) -> list[ShownCall]:
+    """Input for a running program, which may be a shell that has moved to any folder."""
+    if not (isinstance(text, str) and text.strip()):
+        return []
+    line = text.replace("\r", "\n")  # In a terminal, that is the Enter key.
+    return [ShownCall("Bash", {"command": line}, facts={"command_cwd": None})]
+
+
+def _hub_commands(message: Message, given: Arguments) -> list[ShownCall]:
+    """The program that `hub` starts, or what it types into one."""
+    if given.get("op") == "send":
+        return _typed(given.get("text"))
+    if given.get("op") != "start":
+        return []
+    words = [given.get("application", ""), *(given.get("args") or ())]
+    line = {"command": shlex.join(map(str, words))}
+    return [_shown(message, TOOLS["bash"], line | {"cwd": given.get("cwd") or "."})]
 
 
 def _absolute(message: Message, path: str) -> str:
@@ -119,7 +151,7 @@ def _reading(message: Message, tool: str, given: Arguments, path: str, selector:
             after += f"+{wanted['limit']}" if "limit" in wanted else "-"
         return restored | {"path": f"{restored['path']}{after}"}
 
-    return ShownCall(call.tool, call.arguments, with_selector)
+    return ShownCall(call.tool, call.arguments, with_selector, call.facts)
 
 
 def _lines(selector: str) -> Arguments:

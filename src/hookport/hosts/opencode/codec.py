@@ -15,6 +15,7 @@ from hookport.hosts.shared.calls import (
     mcp_name,
     patch_calls,
     paths_from,
+    without,
 )
 from hookport.hosts.shared.patches import envelope_changes
 
@@ -25,7 +26,7 @@ _EDIT = {
     "replaceAll": Renamed("replace_all"),
 }
 TOOLS = {
-    "bash": Tool("Bash", same="command timeout", own="workdir"),
+    "bash": Tool("Bash", same="command timeout", own="workdir", folder="workdir"),
     "read": Tool("Read", _FILE, same="offset limit"),
     "write": Tool("Write", _FILE, same="content"),
     "edit": Tool("Edit", _FILE | _EDIT),
@@ -43,7 +44,8 @@ TOOLS = {
 def show(message: Message, tool: str, given: Arguments) -> list[ShownCall]:
     """The calls that rules are shown for one call of OpenCode's."""
     if tool == "apply_patch":
-        return patch_calls(envelope_changes(str(given.get("patchText"))), paths_from(message))
+        changes = envelope_changes(str(given.get("patchText")))
+        return patch_calls(changes, paths_from(message), without(given, "patchText"))
     if tool in TOOLS:
         return [TOOLS[tool].show(given, paths_from(message))]
     return [as_it_is(name, given) for name in _mcp_names(message, tool) or [tool]]

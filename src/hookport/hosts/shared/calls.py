@@ -22,6 +22,12 @@ if TYPE_CHECKING:
 
 Arguments = dict[str, "Any"]
 _PATHS = ("file_path", "path", "dir_path")
+_FILE_TOOLS = ("Read", "Write", "Edit", "Grep", "Glob", "LS")
+ADDED_FIELDS = (
+    *("host_tool_name", "command_cwd", "searches_ignored", "paths_unknown"),
+    *("tool_name_is_cut", "tool_name_lacks_dashes"),
+)
+"""The fields of a translated call's payload that no host sends."""
 
 
 def _unchanged(value: Any) -> Any:
@@ -55,6 +61,9 @@ class ShownCall:
         tool: Claude Code's name for the tool.
         arguments: The arguments under Claude Code's names.
         restore: Turns rewritten arguments into the host's. None if the call cannot be rewritten.
+        facts: What the host's own arguments mean, as fields of the payload: `command_cwd`, the
+            folder in which a command starts or None if that is unknown; `searches_ignored`,
+            whether Grep reads what git ignores; `paths_unknown`, if more files may be touched.
     """
 
     def __init__(
@@ -62,10 +71,12 @@ class ShownCall:
         tool: str,
         arguments: Arguments,
         restore: Callable[[Arguments], Arguments] | None = None,
+        facts: Mapping[str, Any] | None = None,
     ) -> None:
         self.tool = tool
         self.arguments = arguments
         self.restore = restore
+        self.facts = dict(facts or {})
 
 
 class Tool:
@@ -76,15 +87,27 @@ class Tool:
         renamed: The arguments that differ, keyed by the host's names.
         same: The arguments that both have, separated by spaces.
         own: The arguments that only the host has. A rewrite that leaves one out keeps it.
+            An argument of a file or search tool that is listed nowhere makes its paths unknown.
+        folder: The argument that moves a command to another folder. The host ignores any other.
+        searches_ignored: Tells from the arguments whether a search reads what git ignores.
     """
 
     def __init__(
-        self, name: str, renamed: Mapping[str, Renamed] | None = None, same: str = "", own: str = ""
+        self,
+        name: str,
+        renamed: Mapping[str, Renamed] | None = None,
+        same: str = "",
+        own: str = "",
+        *,
+        folder: str | None = None,
+        searches_ignored: Callable[[Arguments], bool] = lambda given: False,
     ) -> None:
         self.name = name
         self.renamed = renamed or {}
         self.same = same.split()
         self.own = own.split()
+        self.folder = folder
+        self.searches_ignored = searches_ignored
 
     def show(
         self, given: Arguments, absolute: Callable[[str], str], merge: bool = False
@@ -105,7 +128,25 @@ class Tool:
         for key in _PATHS:
             if isinstance(shown.get(key), str):
                 shown[key] = absolute(shown[key])
-        return ShownCall(self.name, shown, lambda new: self._restore(given, shown, new, merge))
+        facts = self._facts(given, absolute)
+        return ShownCall(
+            self.name, shown, lambda new: self._restore(given, shown, new, merge), facts
+        )
+
+    def _facts(self, given: Arguments, absolute: Callable[[str], str]) -> dict[str, Any]:
+        """What the arguments that Claude Code lacks mean for the paths of the call."""
+        shared = {*self.same, *self.renamed, "description"}
+        others = {name for name, value in given.items() if value is not None} - shared
+        facts: dict[str, Any] = {}
+        if others and self.name == "Bash":
+            named = given.get(self.folder) if self.folder else None
+            folder = absolute(str(named or "."))
+            facts["command_cwd"] = folder if os.path.isabs(folder) else None
+        if others and self.name == "Grep":
+            facts["searches_ignored"] = self.searches_ignored(given)
+        if others.difference(self.own) and self.name in _FILE_TOOLS:
+            facts["paths_unknown"] = True
+        return facts
 
     def to_host(self, arguments: Arguments) -> Arguments:
         """Claude Code's arguments under the host's names. One that the host lacks keeps its own."""
@@ -154,14 +195,23 @@ def absolute_path(cwd: str, path: str) -> str:
     return os.path.normpath(os.path.join(cwd, path)).replace("//", "/")
 
 
-def patch_calls(changes: Iterable[Change], absolute: Callable[[str], str]) -> list[ShownCall]:
-    """A Write for each file that is created, and an Edit for each one changed or deleted."""
+def patch_calls(
+    changes: Iterable[Change], absolute: Callable[[str], str], unknown: Arguments
+) -> list[ShownCall]:
+    """A Write for each file that is created, and an Edit for each one changed or deleted.
+
+    Args:
+        changes: What the patch does.
+        absolute: Turns a path into the absolute one that the host will use.
+        unknown: The call's arguments that we do not know, which may send the patch elsewhere.
+    """
+    facts = {"paths_unknown": True} if any(each is not None for each in unknown.values()) else {}
     calls = []
     for change in changes:
         path = absolute(change.path)
         if change.creates:
             content = "".join(f"{line}\n" for line in change.added)
-            calls.append(ShownCall("Write", {"file_path": path, "content": content}))
+            calls.append(ShownCall("Write", {"file_path": path, "content": content}, None, facts))
             continue
         edit: Arguments = {
             "file_path": path,
@@ -170,7 +220,7 @@ def patch_calls(changes: Iterable[Change], absolute: Callable[[str], str]) -> li
         }
         if change.deletes:
             edit["deleted"] = True
-        calls.append(ShownCall("Edit", edit))
+        calls.append(ShownCall("Edit", edit, None, facts))
     if not calls:
         raise HookportError("the patch names no file that a guard could be shown")
     return calls
@@ -203,7 +253,7 @@ def with_line_range(
             return restored
         return restored | spell(offset, None if limit is None else offset + limit - 1)
 
-    return ShownCall(call.tool, shown, restore)
+    return ShownCall(call.tool, shown, restore, call.facts)
 
 
 def without(arguments: Arguments, *names: str) -> Arguments:
@@ -319,7 +369,7 @@ def tool_request(
     payloads = []
     for call in calls:
         payload = fields | {"tool_name": call.tool, "tool_input": call.arguments}
-        payload["host_tool_name"] = tool
+        payload |= {"host_tool_name": tool, **call.facts}
         if fields["hook_event_name"] == "PostToolUse":
             payload["tool_response"] = to_tool_response(call.tool, call.arguments, result)
         elif fields["hook_event_name"] == "PostToolUseFailure":
@@ -369,7 +419,7 @@ def _restored(
         if "updated_input" not in (request.host.effects(request.spec, request.via) or ()):
             raise HookportError(f"{request.spec.name} takes no rewrite in {request.host.name}")
         if restore is None:
-            raise HookportError("it is a patch, or is about several files")
+            raise HookportError("it is a patch, is about several files, or has several readings")
         return decision.replace(updated_input=restore(rewrite))
     except HookportError as error:
         problem = f"hookport: a hook rewrote this call, and that cannot be applied: {error}"

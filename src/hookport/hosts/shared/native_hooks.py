@@ -15,7 +15,13 @@ import time
 from hookport.codecs import Message, Request
 from hookport.codecs.command import trim
 from hookport.errors import HookportError
-from hookport.hosts.shared.calls import from_updated_output, text_blocks, text_of, without
+from hookport.hosts.shared.calls import (
+    ADDED_FIELDS,
+    from_updated_output,
+    text_blocks,
+    text_of,
+    without,
+)
 from hookport.hosts.shared.hooks import json_line
 from hookport.protocol.decision import Decision
 from hookport.protocol.table import TABLE, name_of, spec_of
@@ -35,8 +41,8 @@ if TYPE_CHECKING:
 
 # A script that serves several agents tells them apart by fields such as these.
 _ONE_AGENTS_FIELDS = (
-    *("host_tool_name", "tool_name_lacks_dashes", "turn_id", "timestamp"),
-    *("mcp_context", "prompt_response", "tool_result"),
+    *ADDED_FIELDS,
+    *("turn_id", "timestamp", "mcp_context", "prompt_response", "tool_result"),
 )
 _COMMON_TOOLS = ("Bash", "Read", "Write", "Edit", "Grep", "Glob")
 _EXIT_CODES_OF_NO_PROGRAM = (126, 127)

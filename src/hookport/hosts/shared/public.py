@@ -58,12 +58,13 @@ class HookCodec:
 
         Raises `HookportError` if the host has no such event.
         """
+        from hookport.hosts.shared.calls import ADDED_FIELDS, without
         from hookport.hosts.shared.hooks import json_line
         from hookport.protocol.table import spec_of
 
         if self._host.effects(spec_of(event)) is None:
             raise HookportError(f"{self._host.title} has no event like {event.hook_event_name}")
-        payload = {key: value for key, value in event.raw.items() if key != "host_tool_name"}
+        payload = without(event.raw, *ADDED_FIELDS)
         return json_line(self._host.native_hook.write_payload(payload)).rstrip()
 
     def from_command_output(self, event: Event | bytes | str, run: CommandRun) -> Decision:
