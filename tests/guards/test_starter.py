@@ -1,6 +1,7 @@
 """`hookport init`, and the policy that it writes."""
 
 import json
+import re
 import runpy
 import subprocess
 import sys
@@ -51,6 +52,12 @@ def test_each_of_its_guards_is_in_force(starter):
         "echo > guard.py": "the hooks",
     }
     assert [line for line in expected if expected[line] not in (starter(line).reason or "")] == []
+
+
+def test_its_commented_examples_load(project):
+    text = re.sub(r"(?m)^# (?=from |policy\.)", "", starter_policy(None))
+    rules = runpy.run_path(str(write(project / "guard.py", text)))["policy"].rules()
+    assert {"PostToolUse", "Stop"} <= {rule.spec.name for rule in rules}
 
 
 def test_a_call_with_no_question_to_git_does_not_load_the_means_to_ask(project):
