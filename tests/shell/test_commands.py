@@ -205,6 +205,7 @@ def test_name(line, name):
         "sed '1e x'",
         """awk '{ print | "x" }'""",
         "parallel x ::: a",
+        "sg users 'x ('",
         "$CMD x",
         "/bin/r? x",
         "sh < <(curl x)",

@@ -79,6 +79,8 @@ def test_tools(project, tool, arguments, expected):
         ("f=a; read $g; rm $f", "d?"),
         ('for f in a/*.js; do cp "$f" "${f%.js}.ts"; done', "r:a/*.js w:a/*.ts"),
         ('for f in *.js; do rm "${f%.js}" "${f%.*}.o" "${f%s.js}.o"; done', "d? d? d?"),
+        ('f=a/b.c.d; cat ${f%.*} "${f%%.*}" ${f#*.} ${f##*/}', "r:a/b r:a/b.c r:b.c.d r:c.d"),
+        ("f='a b:c'; cat ${f%:*}", "r?"),
         ('f=a/b; rm "c/$(basename $f)" "$(dirname $f)/d"', "d:a/d d:c/b"),
         ("export f=$(pwd)/a; rm $f", "d:a"),
         ("f=/a; trap 'rm $f' EXIT; f=/b", "d?"),

@@ -27,7 +27,7 @@ _OTHER_KEYS = (
     # Certificates and public keys have the same endings, and keys for tests are no secret.
     *("!*cert.pem", "!*chain.pem", "!*bundle.pem", "!ca.pem", "!*crt.pem", "!*public.pem"),
     *("!*pub.pem", "!*public.key", "!**/testdata/**/*.pem", "!**/testdata/**/*.key"),
-    *("!**/fixtures/**/*.pem", "!**/fixtures/**/*.key"),
+    *("!**/fixtures/**/*.pem", "!**/fixtures/**/*.key", "!test*/**/*.pem", "!test*/**/*.key"),
 )
 _CREDENTIALS = (
     *(".git-credentials", ".netrc", ".pgpass", ".pypirc", ".vault-token", "~/.npmrc"),

@@ -22,6 +22,8 @@ PIPE = "/dev/fd/63"  # This is what bash passes in place of `<(command)`.
 GAP = "\0"  # In a value, this stands for a part that the text does not tell. No line holds one.
 MKTEMP_NAME = "/tmp.XXXXXXXXXX"  # This ends the example of a path that `mktemp` makes.
 _MOST_VALUES = 256
+_LONGEST_TRIMMED = 512
+_TRIMMING = r"\$\{(\w+)(##?|%%?)([\w*.:,=@/ -]+)\}"  # As in `${name%.*}` and `${name##*/}`.
 _SPECIAL = frozenset("{~*?[]")
 _RANGE = r"(?:(-?\d{1,9})\.\.(-?\d{1,9})|([a-zA-Z])\.\.([a-zA-Z]))(?:\.\.-?(\d{1,9}))?"
 _MOST_TOKENS = 512
@@ -179,8 +181,14 @@ def values_of(parts: list[Part], variables: Mapping[str, Values], splits: bool =
     for part in parts:
         if isinstance(part, Expansion) and part.kind == "pattern":
             pieces.append(_zsh_pattern_values(part, parts))
-        elif isinstance(part, Expansion) and part.kind == "parameter" and "%" in part.text:
-            pieces.append(_without_suffix(part, variables, part is parts[-1]) or ANY_TEXT)
+        elif (
+            isinstance(part, Expansion) and part.kind == "parameter" and set(part.text) & {"%", "#"}
+        ):
+            trimmed = _trimmed(part, variables, is_last=part is parts[-1])
+            is_split = splits and not part.quoted
+            pieces.append(
+                _as_words(trimmed, variables) if trimmed and is_split else trimmed or ANY_TEXT
+            )
         elif isinstance(part, Expansion):
             pieces.append(_expansion_values(part, variables, splits and not part.quoted))
         elif part.quote:
@@ -256,6 +264,11 @@ def _expansion_values(part: Expansion, variables: Mapping[str, Values], splits: 
     values = variables.get(part.variable or part.text)
     if values is None or not splits:
         return values or ANY_TEXT
+    return _as_words(values, variables)
+
+
+def _as_words(values: tuple[Value, ...], variables: Mapping[str, Values]) -> Values:
+    """The values of an expansion that has no quotes around it."""
     if "IFS" in variables or any(value.text.split() != [value.text] for value in values):
         return None  # It becomes several arguments, or none.
     return tuple(
@@ -264,19 +277,35 @@ def _expansion_values(part: Expansion, variables: Mapping[str, Values], splits: 
     )
 
 
-def _without_suffix(part: Expansion, variables: Mapping[str, Values], is_last: bool) -> Values:
-    """The values of `"${name%.js}"`, where each value of the variable ends in that way."""
-    name, _, suffix = part.text[2:-1].partition("%")
-    if not part.quoted or not suffix.replace(".", "").isalnum():
+def _trimmed(part: Expansion, variables: Mapping[str, Values], is_last: bool) -> Values:
+    """The values of `${name%pattern}`, and of the same with `%%`, `#` or `##`."""
+    if not (found := re.fullmatch(_TRIMMING, part.text)):
         return None
-    stems: list[Values] = []
-    for value in variables.get(name) or ():
+    name, operator, pattern = found.groups()
+    values = variables.get(name) or ()
+    return either([_trim(value, operator, pattern, is_last) for value in values])
+
+
+def _trim(value: Value, operator: str, pattern: str, is_last: bool) -> Values:
+    text = value.text
+    if value.found_names or GAP in text or len(text) > _LONGEST_TRIMMED or pattern.count("*") > 1:
+        return None
+    if value.glob:
+        if operator + pattern == "##*/" and "**" not in text:
+            return (Value(os.path.basename(text), os.path.basename(value.glob)),)
         # With no new ending, the `*` that is left of `*.js` would stand for every file.
-        if value.found_names or not value.text.endswith(suffix) or (value.glob and is_last):
+        if operator[0] == "#" or "*" in pattern or not text.endswith(pattern) or is_last:
             return None
-        glob = value.glob and value.glob.removesuffix(suffix)
-        stems.append((Value(value.text.removesuffix(suffix), glob, is_example=value.is_example),))
-    return either(stems)
+        return (Value(text.removesuffix(pattern), value.glob.removesuffix(pattern)),)
+    expression = re.compile(".*".join(map(re.escape, pattern.split("*"))), re.DOTALL)
+    lengths = range(len(text) + 1)
+    # A doubled sign takes off the longest part that matches, and a single one the shortest.
+    for length in reversed(lengths) if len(operator) == 2 else lengths:
+        cut = length if operator[0] == "#" else len(text) - length
+        removed, kept = (text[:cut], text[cut:]) if operator[0] == "#" else (text[cut:], text[:cut])
+        if expression.fullmatch(removed):
+            return (Value(kept, is_example=value.is_example),)
+    return (value,)
 
 
 def _zsh_pattern_values(pattern: Expansion, parts: list[Part]) -> Values:

@@ -222,13 +222,15 @@ def _listed_alone(last: Command) -> Values:
         return _known_to_git(paths) or _known_to_git([])
     if last.runs("git", "grep") and last.has("-l") and set(last.flags) <= set(_GIT_GREP.split()):
         return _known_to_git(operands[1 if last.has("-e") else 2 :])
+    if last.runs("gh", "pr", "diff") and last.has("--name-only"):
+        return _known_to_git([])
     if last.name in ("fd", "fdfind") and set(last.flags) <= {"-0", "-d", "-e", "-g", "-t"}:
         names = [f"*.{each.text.lstrip('.')}" for each in last.options.values("-e")]
         return _below(operands[1:], names, [IGNORED, ".*"])
     if last.name == "ls" and set(last.flags) <= {"-1", "-d", "-r", "-S", "-t"}:
         # Of a folder it would print the contents, but a glob such as `*.log` names files.
         names = [os.path.basename(each.text) for each in operands]
-        are_files = last.has("-d") or all("*" in name and name != "*" for name in names)
+        are_files = last.has("-d") or all("*" in name for name in names)
         return either([each.partial_values for each in operands]) if are_files else None
     if last.name in ("grep", "rg") and last.has("-l", "--files-with-matches", "--files"):
         search = Search(last)
@@ -245,8 +247,10 @@ def _known_to_git(paths: list[Argument]) -> Values:
 
 
 def _is_filter(command: Command) -> bool:
-    if command.name not in _FILTERS or any(each.descriptor != "2" for each in command.redirects):
+    if any(each.descriptor != "2" for each in command.redirects):
         return False
+    if command.name not in _FILTERS:
+        return command in (["tr", "\\n", " "], ["tr", "\\n", "\\0"])
     has_files = len(command.operands) > (1 if command.name in ("grep", "rg") else 0)
     flags = {flag for flag in command.flags if not flag[1:].isdigit()}
     return not has_files and flags <= set(_FILTERS[command.name].split())

@@ -47,7 +47,7 @@ def paths_below(
     if os.path.basename(touched.path) in _NOT_SEARCHED:
         return
     may_be_wanted = _quick_test(wanted)
-    names = [_last_name(glob).lower() for glob in touched.names or ["*"]]
+    globs = [glob.lower().rstrip("/") for glob in touched.names or ["*"]]
     git = _Git(touched)
     folders = [Folder(touched.path, touched.path if git_root(touched.path) else None, False, False)]
     count = 0
@@ -67,9 +67,7 @@ def paths_below(
             is_folder = entry.is_dir(follow_symlinks=False)
             if not (is_wanted or is_folder) or _is_skipped(entry.name, is_folder, touched.skips):
                 continue
-            is_touched = folder.in_touched or any(
-                name_matches(entry.name.lower(), n) for n in names
-            )
+            is_touched = folder.in_touched or any(_may_take_in(each, entry.path) for each in globs)
             is_match = is_wanted and is_touched and matches(entry.path)
             if is_match and not git.leaves_out(entry.path, checkout):
                 yield entry.path
@@ -85,8 +83,12 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
         return []
 
 
-def _last_name(glob: str) -> str:
-    return glob.rstrip("/").rpartition("/")[2]
+def _may_take_in(glob: str, path: str) -> bool:
+    """Whether a glob such as `*.py` or `src/**` may match, wherever it is taken to start."""
+    *folders, name = glob.split("/")
+    names = path.lower().split("/")
+    needed = [each for each in folders if each.replace("-", "").replace("_", "").isalnum()]
+    return name_matches(names[-1], name) and all(each in names for each in needed)
 
 
 def _quick_test(globs: Iterable[str]) -> Callable[[str], bool]:

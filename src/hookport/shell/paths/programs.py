@@ -106,6 +106,7 @@ _PATCH_HEADER = r"(?m)^[^\S\n]*+\*\*\* (Add File|Update File|Delete File|Move to
 _PATCHED_FILE = (
     r"(?m)^\s*(?:---|\+\+\+|\*\*\*|Index:|diff --git|(?:rename|copy) (?:from|to)) ([^\t\n]+)"
 )
+_LEFT_OUT = (":!", ":^", ":(exclude)")
 _PLAIN_PATCHING = "-3 -p -0 -1 -R -v --3way --index --recount --unidiff-zero --whitespace"
 _LOG_WITHOUT_CONTENTS = (
     *("-n", "--all", "--diff-filter", "--follow", "--format", "--full-history", "--name-only"),
@@ -245,6 +246,9 @@ def _guess(command: Command) -> list[Use]:
     used = _values_of_options(command, _OPTIONS_THAT_USE)
     if command.name != "ssh" and not set(command).isdisjoint(_row(_SHOWING, command)):
         used = []
+    # What a runner hands on, as `npx` does, is judged with the command that gets it.
+    wrapped = unwrap(command.name, command.arguments[1:])
+    texts += wrapped.arguments[1:] if wrapped else []
     uses = []
     for argument in [*command.options.operands, *values]:
         paths = [] if argument in texts else [argument, *_pieces(argument)]
@@ -290,6 +294,9 @@ def _is_surely_a_path(argument: Argument, cwd: str | None) -> bool:
 def _git(command: Command) -> list[Use]:
     """The files that a git command is given."""
     subcommand, *operands = command.options.operands or [literal("")]
+    # A path that git is told to leave out is not touched. With no other, it takes all the rest.
+    if any(each.text.startswith(_LEFT_OUT) for each in operands):
+        operands = [each for each in operands if not each.text.startswith(_LEFT_OUT)] or [HERE]
     match subcommand.text:
         case "add":
             if command.has("-f", "--force"):
