@@ -7,10 +7,17 @@ import re
 import threading
 
 from hookport import hosts
-from hookport.config.hook_file import CommandHandler, Entry, FileReader, HookFile, HttpHandler
+from hookport.config.hook_file import (
+    CommandHandler,
+    Entry,
+    FileReader,
+    Handler,
+    HookFile,
+    HttpHandler,
+)
 from hookport.config.json_file import StrPath
 from hookport.config.layout import Source, layout_of, sources, whose_hooks
-from hookport.config.problem import Problem
+from hookport.config.problem import Note, Problem
 from hookport.config.record import Record
 from hookport.policy.call import Call
 from hookport.policy.failure import failure
@@ -107,13 +114,20 @@ class ConfiguredPolicy(Policy):
     def _rebuild(self, listed: list[Source], plugin_folders: list[str]) -> None:
         reader = self._reader
         reader.start_pass()
-        files = [file for source in listed if (file := reader.hook_file(source, self.dialect))]
+        read = (reader.hook_file(one, self.dialect, _kind_of(one)) for one in listed)
+        files = [file for file in read if file]
         self._files = sorted(files, key=lambda file: file.source.scope == "managed")
         in_force = self._in_force(files, plugin_folders)
 
         maker = RuleMaker(self.dialect, self.project, self._files)
-        entries = {entry: maker.rule_for(entry) for file in in_force for entry in file.entries}
-        rules = [rule for rule in entries.values() if rule]
+        documents = {file.source: file.document for file in files}
+        entries = {
+            entry: maker.rule_for(entry)
+            for file in in_force
+            for entry in file.entries
+            if not self._layout.is_disabled(entry.raw, documents)
+        }
+        rules = [each for rule in entries.values() if rule for each in rule.with_repeats()]
         for error in reader.never_read():
             if error.over_limit:
                 rules += _refusals(error.problem)
@@ -122,6 +136,8 @@ class ConfiguredPolicy(Policy):
         problems = reader.problems + [p for file in in_force for p in self._problems_of(file)]
         problems += [error.problem for error in reader.errors()]
         reported = set(self._problems).difference(self._unreported)
+        if self.host.native_hook:  # A note there is on a hook that its own agent still runs.
+            reported.update(problem for problem in problems if isinstance(problem, Note))
         self._unreported = [problem for problem in problems if problem not in reported]
         self._problems = problems
 
@@ -146,6 +162,14 @@ class ConfiguredPolicy(Policy):
         rejections = self._layout.rejections(file.source, file.document)
         paths = {problem.path for problem in rejections}
         return rejections + [problem for problem in file.problems if problem.path not in paths]
+
+
+def _kind_of(source: Source) -> type[HookFile]:
+    if not source.written_for:
+        return HookFile
+    from hookport.config.own_file import OwnHookFile  # `dispatch` has no use for it.
+
+    return OwnHookFile
 
 
 def _refusals(problem: Problem) -> list[Rule]:
@@ -191,6 +215,15 @@ def load_settings(
     return ConfiguredPolicy(host, _absolute(project), lambda: ([source], []))
 
 
+def load_own(host: str, project: StrPath, file: StrPath | None = None) -> ConfiguredPolicy:
+    """The hooks that were written for a host which has its own format: all, or those of a file."""
+    root = os.path.abspath(project)
+    if file is None:
+        return ConfiguredPolicy(host, root, lambda: (sources(host, root, own=True), []))
+    source = Source(os.path.abspath(file), "file", layout_of(host).format, written_for=host)
+    return ConfiguredPolicy(host, root, lambda: ([source], []))
+
+
 def load_plugin(
     folder: StrPath, host: str = hosts.DEFAULT, project: StrPath | None = None
 ) -> ConfiguredPolicy:
@@ -232,6 +265,8 @@ class RuleMaker(Record):
         handler = entry.handler
         if handler is None:
             return self._not_run(entry) if entry.fails_closed else None
+        if entry.source.written_for:
+            return self._own_script(entry, handler)
         if isinstance(handler, CommandHandler):
             return self._script(entry, handler)
         if isinstance(handler, HttpHandler):
@@ -286,6 +321,21 @@ class RuleMaker(Record):
             rewake=handler.async_rewake,
             rewake_message=handler.rewake_message,
             **self._options(entry),
+        )
+
+    def _own_script(self, entry: Entry, handler: Handler) -> Rule:
+        """Of another agent's own hooks, only commands can be run."""
+        from hookport.config.own_file import OwnHandler
+        from hookport.policy.native_script import NativeScriptRule
+
+        if not isinstance(handler, OwnHandler):
+            return self._not_run(entry)
+        host, event = hosts.get(entry.source.written_for), str(entry.keys[1])
+        tested = host.native_hook(host, event, entry.matcher).matcher
+        options = self._options(entry)
+        options.update(matcher=tested, background=handler.background)
+        return NativeScriptRule(
+            host, event, handler.command, entry.place, env=handler.env, **options
         )
 
     def _request(self, entry: Entry, handler: HttpHandler) -> Rule:

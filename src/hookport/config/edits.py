@@ -147,25 +147,31 @@ def handlers_in(events: object) -> Iterator[Any]:
                 yield from group["hooks"]
 
 
-def remove_handlers(events: object, unwanted: Callable[[str, Any, Any], bool]) -> None:
+def remove_handlers(
+    events: object, unwanted: Callable[[str, Any, Any], bool], keep_places: bool = False
+) -> None:
     """Drop handlers from an object of events, and the groups and events that this empties.
 
-    `unwanted` is given the event's name, the group's matcher and the handler.
+    `unwanted` is given the event's name, the group's matcher and the handler. With
+    `keep_places`, an emptied group stays if one that is kept comes after it.
     """
     if not isinstance(events, dict):
         return
     for name, groups in list(events.items()):
         if not isinstance(groups, list):
             continue
-        kept = []
-        for group in groups:
+        kept: list[Any] = []
+        for group in reversed(groups):
             handlers = group.get("hooks") if isinstance(group, dict) else None
+            is_handler = isinstance(group, dict) and handlers is None  # Some hosts need no group.
             if isinstance(handlers, list) and handlers:
                 matcher = group.get("matcher")
                 group["hooks"] = [h for h in handlers if not unwanted(name, matcher, h)]
-                if not group["hooks"]:
+                if not (group["hooks"] or (keep_places and kept)):
                     continue
-            kept.append(group)
+            elif is_handler and unwanted(name, group.get("matcher"), group):
+                continue
+            kept.insert(0, group)
         if groups and not kept:
             del events[name]
         else:

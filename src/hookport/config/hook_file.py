@@ -45,6 +45,8 @@ class FileFormat(Record):
     bare: bool = False  # events may be top-level keys, with no `hooks` around them
     snake_case_events: bool = False  # `pre_tool_use` means PreToolUse
     has_settings: bool = False  # the keys of `Settings`, such as `env`, apply
+    flat_handlers: bool = False  # a handler may stand right under its event, with its own matcher
+    known_by_position: bool = False  # a handler that moves is skipped until it is reviewed again
 
     def event_name(self, name: str) -> str:
         """The key under which this host looks for an event's hooks."""
@@ -68,6 +70,7 @@ class Source(Record):
     plugin_folder: str | None = None  # a plugin has the scope of the file that enables it
     plugin_id: str | None = None
     plugin_options: Mapping[str, str] = {}
+    written_for: str = ""  # the agent whose own hooks it holds, if they are not Claude Code's
 
     @property
     def path(self) -> Path:
@@ -252,7 +255,8 @@ class HookFile:
     def read_events(self, events: object, keys: Keys) -> None:
         """Take in an object of events, which stands at `keys` in the file."""
         if not isinstance(events, dict):
-            fix = 'write {"PreToolUse": [{"matcher": "Bash", "hooks": [...]}]}'
+            example = self.source.format.event_name("PreToolUse")
+            fix = f'write {{"{example}": [{{"hooks": [...]}}]}}'
             file = str(self.source.file)
             raise ConfigError(Problem(file, json_path(keys), "not an object of events", fix))
         self._note_repeated_keys(events, keys)
@@ -469,12 +473,14 @@ class FileReader:
         self._earlier, self._files = self._files, {}
         self.problems = []
 
-    def hook_file(self, source: Source, dialect: Dialect) -> HookFile | None:
+    def hook_file(
+        self, source: Source, dialect: Dialect, kind: type[HookFile] = HookFile
+    ) -> HookFile | None:
         """The hooks in a file, or None if it is absent or has never parsed."""
 
         def read(content: bytes | OSError, earlier: HookFile | None) -> HookFile:
             document = parse(str(source.file), content, source.format.comments)
-            file = HookFile(source, dialect).read(document)
+            file = kind(source, dialect).read(document)
             if earlier:
                 file.keep_last_good(earlier)
             return file

@@ -93,6 +93,18 @@ class Layout(Record, ABC):
         scopes = [scope for scope in reversed(self.scopes) if project or scope == "user"]
         return [self.source(scope, Path(project or "")) for scope in scopes]
 
+    def own_sources(self, project: StrPath | None) -> list[Source]:
+        """The files that hold hooks which were written for this host, and not for Claude Code."""
+        return self.sources(project)
+
+    def unread(self, project: StrPath | None) -> list[Problem]:
+        """A note on each place where the host has hooks in a form that hookport does not read."""
+        return []
+
+    def is_disabled(self, handler: object, documents: Documents) -> bool:
+        """Whether a setting turns off this one handler."""
+        return False
+
     def switches(self, documents: Documents, project: StrPath | None) -> list[Switch]:
         """The settings that turn hooks off now. `documents` has each source that parses."""
         return []
@@ -138,15 +150,30 @@ def whose_hooks(host: str) -> str:
     return hosts.DEFAULT if "command" in hosts.get(host).ways_in else host
 
 
-def sources(host: str, project: StrPath | None) -> list[Source]:
+def author_of(file: StrPath, host: str) -> str | None:
+    """The host whose own hooks are in a file, or None if they are in Claude Code's format.
+
+    The agent's folder that the file is in says so. Anywhere else, it is taken to be `host`'s.
+    """
+    folders = os.path.abspath(file).split(os.sep)[-3:-1]
+    owners = {layout_of(name).project_folder: name for name in hosts.names()}
+    owner = next((owners[folder] for folder in reversed(folders) if folder in owners), host)
+    return owner if hosts.get(owner).native_hook else None
+
+
+def sources(host: str, project: StrPath | None, own: bool = False) -> list[Source]:
     """The host's files in the order they run, each once.
 
-    A project's files come only when it is named, since its hooks are its author's code.
+    A project's files come only when it is named, since its hooks are its author's code. With
+    `own`, the files are those of the hooks that were written for this host, to be read as such.
     """
     unique: dict[str, Source] = {}
-    for source in layout_of(host).sources(project):
+    layout = layout_of(host)
+    for source in layout.own_sources(project) if own else layout.sources(project):
         # In the home folder, two scopes share a file.
-        unique.setdefault(os.path.normpath(source.file), source)
+        unique.setdefault(
+            os.path.normpath(source.file), source.replace(written_for=host) if own else source
+        )
     return list(unique.values())
 
 

@@ -150,7 +150,8 @@ class _RuleCounter:
         """Equal for rules that the user thinks of as one, such as a script that is listed twice."""
         if self._is_one_line:
             return rule.name
-        return rule.spec.name, rule.matcher, rule.observe, rule.identity or rule
+        event = rule.spec.name.removesuffix("Failure") if rule.is_repeat else rule.spec.name
+        return event, rule.matcher, rule.observe, rule.identity or rule
 
     def count(self, result: Result, *, derived: bool) -> None:
         """Add the result of a fixture, or of a case that was `derived` from one."""

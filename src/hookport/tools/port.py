@@ -21,12 +21,13 @@ from hookport.config import ConfiguredPolicy, Problem
 from hookport.config.edits import Edits, remove_handlers
 from hookport.config.hook_file import Entry
 from hookport.config.json_file import read
-from hookport.config.layout import Source
+from hookport.config.layout import Source, sources
 from hookport.errors import HookportError
 from hookport.install.entries import installed_by
 from hookport.install.status import obstacles_to_removal
 from hookport.policy.loading import load_policy
 from hookport.policy.matcher import matches_everything
+from hookport.policy.native_script import NativeScriptRule
 from hookport.policy.rule import Rule, known_spec
 from hookport.policy.script import ScriptRule
 from hookport.policy.script_files import text_of
@@ -119,8 +120,10 @@ def select_hooks(
         return selection
     if target.kind == "policy":
         raise HookportError(f"{target} is a policy already")
-    policy = target.load(host, project)
+    policy = target.load_as_written(host, project)
     assert isinstance(policy, ConfiguredPolicy)
+    if host == hosts.DEFAULT:  # The file's place may have said that it is another agent's.
+        selection.host = policy.host.name
     scopes = (scope,) if scope else _PROJECT_SCOPES
     if target.value:
         selection.is_shared = scope == "project"
@@ -130,6 +133,8 @@ def select_hooks(
     _select_entries(selection, policy, None if target.value else scopes)
     _account_for_keys(selection, policy)
     selection.notes += _plugin_notes(selection)
+    if not target.value:
+        selection.left += map(str, hosts.get(host).layout.unread(project))
     if not target.value and "project" in scopes:
         selection.notes += map(str, hooks_further_up(host, project))
     return selection
@@ -164,8 +169,10 @@ def _select_entries(
 def _why_it_stays(entry: Entry, rule: Rule | None, selection: Selection) -> str | None:
     if rule is None:
         return "a setting such as disableAllHooks has switched it off"
-    if entry.raw["type"] != "command":
-        return f"a hook of type {entry.raw['type']} is not a command"
+    if entry.handler and entry.handler.type != "command":
+        return f"a hook of type {entry.handler.type} is not a command"
+    if isinstance(rule, NativeScriptRule) and any(_is_secret(*pair) for pair in rule.env.items()):
+        return "its env looks private, and a policy may be shared"
     root = entry.source.plugin_root
     code = text_of(rule) if root and isinstance(rule, ScriptRule) else ""
     if root and _PLUGIN_OPTION.search(json.dumps(entry.raw) + code):
@@ -226,8 +233,10 @@ def _extra_keys(entry: Entry, document: dict[str, Any]) -> dict[str, Any]:
     group = entry_group(entry, document)
     uses_matcher = entry.spec.on or matches_everything(entry.matcher)
     carried = ("hooks", "matcher") if uses_matcher else ("hooks",)
+    own = entry.source.written_for
+    known = (*hosts.get(own).native_hook.handler_keys, "matcher") if own else _CARRIED_KEYS
     of_group = {f"the group's {key}": group[key] for key in group if key not in carried}
-    return of_group | {key: entry.raw[key] for key in entry.raw if key not in _CARRIED_KEYS}
+    return of_group | {key: entry.raw[key] for key in entry.raw if key not in known}
 
 
 def _plugin_notes(selection: Selection) -> Iterator[str]:
@@ -304,8 +313,10 @@ def _scopes_to_install(selection: Selection) -> list[str]:
 
 def _scopes_by_file(selection: Selection) -> dict[Path, str]:
     """In the home folder the project's file is the user's too, and it counts as the user's."""
-    layout = hosts.get(selection.host).layout
-    return {layout.hooks_file(scope, selection.project).resolve(): scope for scope in layout.scopes}
+    host, project = hosts.get(selection.host), selection.project
+    scopes = {host.layout.hooks_file(one, project).resolve(): one for one in host.layout.scopes}
+    own = sources(host.name, project, own=True) if host.native_hook else []
+    return {source.path.resolve(): source.scope for source in own} | scopes
 
 
 def _install_command(selection: Selection, out: Path, scope: str) -> str:
@@ -345,16 +356,40 @@ def remove_ported(selection: Selection, out: Path) -> Port:
             port.left.append(f"{entry.place}: {name} has no wrap that is the same")
         else:
             removable[entry.source.path].append(entry)
-    for file, entries in removable.items():
+    for file, wanted in removable.items():
+        if not (entries := _that_move_no_other(wanted, port)):
+            continue
         _require_in_force(selection, out, scope_of[file.resolve()])
         _back_up(file, port.edits)
         _take_out(file, entries, port.edits)
     return port
 
 
+def _that_move_no_other(entries: list[Entry], port: Port) -> list[Entry]:
+    """Where the host knows a hook by its position, one that moved up would silently be skipped."""
+    source = entries[0].source
+    if not source.format.known_by_position:
+        return entries
+    document, going = read(source.path), {entry.keys for entry in entries}
+    safe = []
+    for entry in entries:
+        later = range(int(entry.keys[-1]), len(entry_group(entry, document)["hooks"]))
+        if all((*entry.keys[:-1], index) in going for index in later):
+            safe.append(entry)
+        else:
+            port.left.append(f"{entry.place}: the hook after it would move, and lose its review")
+    return safe
+
+
 def _signature(rule: ScriptRule, selection: Selection) -> tuple[object, ...]:
     """Equal for two rules that run the same command on the same events, in the same way."""
-    return (rule.spec.name, rule.command, *_options_of(rule, selection).items())
+    return (_event_of(rule), rule.command, *_options_of(rule, selection).items())
+
+
+def _event_of(rule: ScriptRule) -> str:
+    """The first argument of `wrap`: the event's class, or its own agent's name for it."""
+    name = rule.hook.event_name if isinstance(rule, NativeScriptRule) else None
+    return _literal(name) if name else rule.spec.name
 
 
 def _require_in_force(selection: Selection, out: Path, scope: str) -> None:
@@ -384,8 +419,9 @@ def _take_out(file: Path, entries: list[Entry], edits: Edits) -> None:
     def is_unwanted(event: str, matcher: Any, handler: Any) -> bool:
         return json.dumps([event, matcher, handler]) in unwanted
 
-    with edits.json(file) as document:
-        remove_handlers(document.get("hooks"), is_unwanted)
+    format = entries[0].source.format
+    with edits.json(file, format.comments) as document:
+        remove_handlers(document.get("hooks"), is_unwanted, format.known_by_position)
         if any(entry.keys[0] != "hooks" for entry in entries):
             remove_handlers(document, is_unwanted)
 
@@ -400,11 +436,12 @@ def _is_secret(variable: str, value: str) -> bool:
 
 
 def _options_of(rule: ScriptRule, selection: Selection) -> dict[str, object]:
-    """The arguments of `wrap` that make this rule, besides its event, command and `env`."""
+    """The arguments of `wrap` that make this rule, besides its event, command and `ENV`."""
     timeout = rule.timeout
     if timeout is not None and timeout == int(timeout):
         timeout = int(timeout)
     options: dict[str, object] = {
+        "written_for": rule.written_for,
         "matcher": rule.matcher if rule.compiled_matcher else None,
         "when": rule.when,
         "timeout": timeout,
@@ -416,6 +453,10 @@ def _options_of(rule: ScriptRule, selection: Selection) -> dict[str, object]:
         "rewake": rule.rewake,
         "rewake_message": rule.rewake_message,
     }
+    if isinstance(rule, NativeScriptRule):
+        options |= {"matcher": rule.hook.matcher, "env": tuple(rule.env.items())}
+        if timeout == rule.hook.seconds:
+            del options["timeout"]
     return {name: value for name, value in options.items() if value}
 
 
@@ -433,14 +474,15 @@ def _source_of(selection: Selection) -> str:
     parts = ['"""Hooks ported by `hookport port`. After each rewrite, run `hookport diff`."""']
     if env:
         parts.append("import os")
-    parts.append(_import_line(sorted({"Policy", *(rule.spec.name for rule in rules)})))
-    host_argument = "" if host == hosts.DEFAULT else f"host={_literal(host)}"
+    parts.append(_import_line(sorted({"Policy", *filter(str.isidentifier, map(_event_of, rules))})))
+    is_plain = host == hosts.DEFAULT or any(rule.written_for for rule in rules)
+    host_argument = "" if is_plain else f"host={_literal(host)}"
     parts.append(f"policy = Policy({host_argument})")
     if env:
         parts.append(_defaults(env))
     for rule, entry in rules.items():
         command = rule.command if isinstance(rule.command, str) else list(rule.command)
-        arguments = [rule.spec.name, _literal(command)]
+        arguments = [_event_of(rule), _literal(command)]
         for name, value in _options_of(rule, selection).items():
             arguments.append(f"{name}={_literal(value)}")
         if env:
@@ -482,6 +524,8 @@ def _literal(value: object) -> str:
     """Python source for a value. A long text of several lines is written one line at a time."""
     if isinstance(value, list):
         return f"[{', '.join(map(_literal, value))}]"
+    if isinstance(value, tuple):  # These are the items of a dict.
+        return f"{{{', '.join(f'{_literal(key)}: {_literal(text)}' for key, text in value)}}}"
     if not isinstance(value, str):
         return repr(value)
     lines = value.splitlines(keepends=True)

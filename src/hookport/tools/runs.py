@@ -18,7 +18,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Self, TypeVar
 
-from hookport import hosts
+from hookport import config, hosts
+from hookport.codecs import Message
 from hookport.config import ConfiguredPolicy
 from hookport.errors import HookportError
 from hookport.install.entries import RECORDER, installed_by
@@ -88,7 +89,7 @@ class Runner:
     def policy(self) -> Policy:
         """The hooks as they are in the project itself. They are to be read, and never run."""
         if self.target.kind != "policy":
-            return self.target.load(self.host.name, self._project)
+            return self.target.load_as_written(self.host.name, self._project)
         process = _ProcessState(str(self._project), dict(os.environ), list(sys.path))
         with process.entered(), sandbox():
             return process.load(self.target.value)
@@ -155,15 +156,19 @@ class Runner:
         }
         rules = [rule for rule in policy.rules() if rule not in ours]
         if rules and policy.host is not self.host:
-            whose = f"these are {policy.host.title}'s hooks"
-            self._note(f"{whose}; those in {self.host.title}'s own files are not run")
+            self._note(f"these are {policy.host.title}'s hooks")
         return rules
 
     def _installed_rules(self) -> list[Rule]:
         """The rules of the installed policies, which stand in for their entries and bridges."""
         rules: list[Rule] = []
         installer = self.host.installer
-        for installation in installations(self.host.name, self._project):
+        found = installations(self.host.name, self._project)
+        are_own = self.host.native_hook and self.loaded.host is self.host
+        if are_own and any(installation.policy is None for installation in found):
+            # Claude Code's hooks have been installed to run beside the agent's own.
+            rules += self._configured_rules(config.load(self.host.name, self._project), True)
+        for installation in found:
             if not installation.reference:
                 continue
             rules += self._load_in_the_copy(installation.reference).rules()
@@ -213,6 +218,9 @@ class Runner:
         Raises `HookportError` if the fixture cannot be read.
         """
         event = event_from(self.copy.moved_in(in_project(fixture, str(self._project))))
+        if name_of(event) not in TABLE and self.host.native_hook:  # It may be the agent's own.
+            message = Message(self.host, "command", "", event.raw)
+            event = self.host.codec("command").decode(message).events[0]
         name = name_of(event)
         with self._opening:
             if name not in TABLE and not self._has_named_an_event:

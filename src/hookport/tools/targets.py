@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from hookport import hosts
 from hookport.errors import HookportError
 from hookport.policy.loading import load_policy
 from hookport.policy.policy import Policy
@@ -55,6 +56,34 @@ class Target(NamedTuple):
                 raise HookportError(f"{self.value} is not a plugin: no hooks/ or .claude-plugin/")
             return config.load_plugin(self.value, host, project)
         return config.load(host, project)
+
+    def load_as_written(self, host: str, project: Path) -> Policy:
+        """As `load`, but an agent that has a format of its own has its files read in that.
+
+        With no file named, these are its own hooks if it has any, and else Claude Code's.
+        """
+        from hookport.config.configured import load_own
+        from hookport.config.layout import author_of
+
+        if self.kind == "settings" and os.path.isfile(self.value):
+            if author := author_of(self.value, host):
+                return load_own(author, project, self.value)
+        elif self.kind == "configured" and (own := own_hooks(host, project)):
+            return own
+        return self.load(host, project)
+
+
+def own_hooks(host: str, project: Path) -> Policy | None:
+    """The hooks in the host's own format, if it has one, and the user has written any in it."""
+    from hookport.config.configured import load_own
+    from hookport.install.entries import installed_by
+
+    if not hosts.get(host).native_hook:
+        return None
+    own = load_own(host, project)
+    handlers = (entry.raw for file in own.files() for entry in file.entries)
+    has_any = own.problems or any(installed_by(handler) is None for handler in handlers)
+    return own if has_any else None
 
 
 def _on_every_event(line: str, host: str, project: Path) -> Policy:

@@ -9,7 +9,7 @@ from typing import Any
 
 from hookport.config.json_file import StrPath
 from hookport.config.layout import Documents, FileFormat, Layout, Source, Switch
-from hookport.config.problem import ConfigError, Problem
+from hookport.config.problem import ConfigError, Note, Problem
 from hookport.hosts.codex.trust import trusts_folder
 from hookport.session.checkouts import git_root
 
@@ -48,6 +48,18 @@ class CodexLayout(Layout):
                     return [] if features[name] else [Switch(problem)]
         return []
 
+    def unread(self, project: StrPath | None) -> list[Problem]:
+        try:
+            configs = self._configs(Path(project) if project else None)
+        except ConfigError:
+            return []  # `switches` reports it.
+        what, fix = "hookport does not read hooks in TOML", "move them to hooks.json"
+        return [
+            Note(str(file), "hooks", what, fix)
+            for file, config in configs.items()
+            if isinstance(hooks := config.get("hooks"), dict) and hooks.keys() - {"state"}
+        ]
+
     def _configs(self, project: Path | None) -> dict[Path, dict[str, Any]]:
         """Each `config.toml` that a session reads, nearest first. A project's needs trust."""
         users = read_config(self.user_folder())
@@ -73,6 +85,6 @@ class CodexLayout(Layout):
 LAYOUT = CodexLayout(
     project_folder=".codex",
     file_names={"user": "hooks.json", "project": "hooks.json", "local": "hooks.json"},
-    format=FileFormat(byte_order_mark=False),
+    format=FileFormat(byte_order_mark=False, known_by_position=True),
     unknowable=("Codex's flags, profiles and managed configuration can turn hooks off.",),
 )

@@ -36,6 +36,21 @@ class CopilotLayout(Layout):
             settings += [Source(root / name, "project", project=root) for name in _PROJECT_SETTINGS]
         return super().sources(root) + settings
 
+    def own_sources(self, project: StrPath | None) -> list[Source]:
+        """Every file in a `hooks` folder, and the settings that are not Claude Code's."""
+        found = []
+        for source in self.sources(project):
+            folder = source.path.parent
+            if folder.name == "hooks":
+                scope = "user" if source.scope == "user" else "project"
+                files = sorted(folder.glob("*.json"))
+                found += [source.replace(file=file, scope=scope) for file in files]
+            elif folder.name != ".claude":
+                scope = "local" if source.path.name.endswith(".local.json") else source.scope
+                format = source.format.replace(flat_handlers=True)
+                found.append(source.replace(scope=scope, format=format))
+        return found
+
     def switches(self, documents: Documents, project: StrPath | None) -> list[Switch]:
         switches = []
         for source, document in documents.items():
@@ -54,6 +69,6 @@ LAYOUT = CopilotLayout(
         "project": "hooks/hookport.json",
         "local": "hooks/hookport.local.json",
     },
-    format=FileFormat(byte_order_mark=False),
+    format=FileFormat(byte_order_mark=False, flat_handlers=True),
     unknowable=("An administrator's policy for Copilot CLI can turn hooks off.",),
 )

@@ -28,7 +28,6 @@ from hookport.hosts.shared.native_hooks import (
     text_at,
     timestamp,
     with_call,
-    with_setup,
 )
 from hookport.hosts.shared.patches import patch_text
 from hookport.protocol.decision import NOTHING, Decision
@@ -40,6 +39,8 @@ if TYPE_CHECKING:
     from typing import Any
 
     from hookport.codecs import Request
+    from hookport.protocol.host import Host
+    from hookport.protocol.table import EventLike
 
 _CAMEL_CASE_EVENTS = {
     "sessionStart": "SessionStart",
@@ -215,20 +216,31 @@ class CopilotHook(NativeHook):
     write_payload = staticmethod(write_payload)
     read_answer = staticmethod(read_answer)
 
+    def __init__(self, host: Host, event: EventLike, matcher: str | None = None) -> None:
+        super().__init__(host, event, matcher)
+        if matcher == "" and self.spec.name in ("PreToolUse", "PostToolUse", "Notification"):
+            raise HookportError("Copilot CLI drops a hook whose matcher is empty; leave it out")
+
     @staticmethod
     def in_claudes_form(handler: dict[str, Any], file: str) -> dict[str, Any]:
         if handler.get("type", "command") != "command":
             return handler
         line = handler.get("bash", handler.get("command"))
         if line is None and "exec" in handler:
-            line = shlex.join(map(str, [handler["exec"], *handler.get("args", ())]))
+            line = shlex.join(map(str, [handler["exec"], *(handler.get("args") or ())]))
         if not isinstance(line, str):
             raise HookportError('the hook has no "bash" or "command" to run on this system')
+        if (folder := os.path.normpath(str(handler.get("cwd") or "."))) != ".":
+            line = f"cd {shlex.quote(folder)} || exit; {line}"
         if os.path.dirname(file).endswith(".copilot/hooks"):
-            folder = {"COPILOT_HOOK_DIR": "$HOME/.copilot/hooks"}
-            handler = handler | {"env": folder | handler.get("env", {})}
+            line = f'export COPILOT_HOOK_DIR="$HOME/.copilot/hooks"; {line}'
         timeout = handler.get("timeoutSec", handler.get("timeout"))
-        return {"type": "command", "timeout": timeout, **with_setup(line, handler)}
+        return {
+            "type": "command",
+            "command": line,
+            "timeout": timeout,
+            "env": handler.get("env", {}),
+        }
 
     @property
     def _is_camel_case(self) -> bool:

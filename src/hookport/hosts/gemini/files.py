@@ -20,6 +20,15 @@ class GeminiLayout(Layout):
     def user_folder(self) -> Path:
         return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini"
 
+    def is_disabled(self, handler: object, documents: Documents) -> bool:
+        """Gemini knows a handler by its name, or by its command if it has none."""
+        name = handler.get("name", handler.get("command")) if isinstance(handler, dict) else None
+        for document in documents.values():
+            match document:
+                case {"hooksConfig": {"disabled": list(names)}} if name in names:
+                    return True
+        return False
+
     def switches(self, documents: Documents, project: StrPath | None) -> list[Switch]:
         """The last file to set `enabled` decides, while the lists of disabled hooks add up."""
         turned_off, disabled = [], []

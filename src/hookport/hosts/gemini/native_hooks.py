@@ -17,7 +17,6 @@ from hookport.hosts.shared.native_hooks import (
     result_text,
     text_at,
     timestamp,
-    with_setup,
 )
 from hookport.protocol.decision import NOTHING, Decision
 
@@ -117,8 +116,12 @@ class GeminiHook(NativeHook):
         form = {key: value for key, value in handler.items() if key in GeminiHook.handler_keys}
         if type(form.get("timeout")) in (int, float):
             form["timeout"] /= 1000
-        if isinstance(form.get("command"), str):
-            form |= with_setup(form["command"], form)
+        match form:
+            case {"command": str(line), "env": dict(env)}:
+                # Gemini fills in the variables that a value names, which the shell can do for us.
+                filled = [name for name in env if name.isidentifier() and "$" in str(env[name])]
+                exports = [f"export {name}={_expanding(str(env[name]))}; " for name in filled]
+                form |= {"command": "".join(exports) + line, "env": without(env, *filled)}
         return form
 
     def tests_matcher(self, matcher: str) -> bool:
@@ -144,3 +147,8 @@ class GeminiHook(NativeHook):
 
     def variables(self, start: str, session: str) -> dict[str, str]:
         return dict.fromkeys(_FOLDER_VARIABLES, start) | {"GEMINI_SESSION_ID": session}
+
+
+def _expanding(text: str) -> str:
+    """A shell word in which variables are filled in, and nothing is run."""
+    return '"' + re.sub(r'[\\"`]|\$(?![A-Za-z_]|\{\w+(?::-[^{}]*)?\})', r"\\\g<0>", text) + '"'

@@ -9,7 +9,6 @@ from __future__ import annotations
 import json
 import os
 import re
-import shlex
 import time
 
 from hookport.codecs import Message, Request
@@ -343,25 +342,6 @@ def javascript_test(pattern: str) -> Callable[[str], object]:
             f"the matcher is not a JavaScript regular expression: {error}"
         ) from None
     return lambda name: regex.find(name.encode(errors="replace").decode()) is not None
-
-
-def with_setup(line: str, handler: Payload) -> Payload:
-    """A handler's `command` and `env`, given its own `cwd` and `env`, which may name variables."""
-    env, folder = handler.get("env", {}), handler.get("cwd", ".")
-    if not (isinstance(env, dict) and all(isinstance(text, str) for text in env.values())):
-        raise HookportError('"env" must map names to text')
-    if not isinstance(folder, str):
-        raise HookportError('"cwd" must be text')
-    expanded = [name for name, text in env.items() if "$" in text and name.isidentifier()]
-    steps = [f"export {name}={_expanding(env[name])}" for name in expanded]
-    if os.path.normpath(folder) != ".":
-        steps.append(f"cd {_expanding(folder) if '$' in folder else shlex.quote(folder)} || exit")
-    return {"command": "; ".join([*steps, line]), "env": without(env, *expanded)}
-
-
-def _expanding(text: str) -> str:
-    """A shell word in which variables are filled in, and nothing is run."""
-    return '"' + re.sub(r'[\\"`]|\$(?![A-Za-z_]|\{\w+(?::-[^{}]*)?\})', r"\\\g<0>", text) + '"'
 
 
 def json_value(text: str) -> object:

@@ -5,7 +5,7 @@ Each module looks at one step of a hook's run, and `report` puts them together:
     entries    Is it read?           inputs     Does it get the event?
     matchers   Does it fire?         refusals   Can its answer count, by its code?
     paths      Can it start?         answers    Does its answer count, on a fixture?
-    code       Does it parse?
+    code       Does it parse?        native     All that, for another agent's own hook
 """
 
 from typing import NamedTuple

@@ -15,12 +15,13 @@ from hookport.codecs.schemas import TOP_LEVEL, own_fields
 from hookport.config.configured import NotRun
 from hookport.policy.call import Call, LateAnswer
 from hookport.policy.decide import decide
+from hookport.policy.native_script import NativeScriptRule
 from hookport.policy.rule import Rule
 from hookport.policy.script import ScriptRule
 from hookport.protocol.decision import NOTHING, Decision
 from hookport.protocol.events import Event
 from hookport.protocol.table import WIRE_KEYS, EventSpec, event_from
-from hookport.tools.check import Finding
+from hookport.tools.check import Finding, native
 from hookport.tools.check.paths import program_faults
 
 _REQUIRED_INPUT = re.compile(r"command|file_path|content|old_string|new_string|pattern|url|prompt")
@@ -70,6 +71,9 @@ def findings(rules: Sequence[Rule], event: Event, host: str) -> Iterator[tuple[R
     answers = {rule: _answer_of(rule, event) for rule in rules if not isinstance(rule, NotRun)}
     has_path = any(_is_path(answer.decision.worktree_path) for answer in answers.values())
     for rule, answer in answers.items():
+        if isinstance(rule, NativeScriptRule):
+            yield from ((rule, finding) for finding in _in_its_own_terms(rule, event, answer))
+            continue
         # Whatever else went wrong follows from a missing program.
         found = _missing_program(rule, answer) or [
             *_failures(rule, answer),
@@ -86,6 +90,16 @@ def findings(rules: Sequence[Rule], event: Event, host: str) -> Iterator[tuple[R
         if not found and rule.spec.plain == "worktree_path" and not has_path:
             found += _without_path(rule, answer.decision)
         yield from ((rule, finding) for finding in found)
+
+
+def _in_its_own_terms(rule: NativeScriptRule, event: Event, answer: Answer) -> list[Finding]:
+    """The faults of an answer that another agent than Claude Code was meant to read."""
+    decision, run = answer
+    found = list(native.unheard_refusal(rule, event, decision, run)) if run else []
+    for problem in () if found else decision.problems:
+        what = problem.replace(f" at {rule.place}", "").removeprefix("hookport: ")
+        found.append(Finding(what, "correct the hook"))
+    return found + list(_endless_stop(rule, event, decision))
 
 
 def _answer_of(rule: Rule, event: Event) -> Answer:

@@ -15,7 +15,7 @@ from hookport import config, hosts
 from hookport.config import ConfiguredPolicy, Problem
 from hookport.config.hook_file import CommandHandler, Entry
 from hookport.config.json_file import read
-from hookport.config.layout import switched_off
+from hookport.config.layout import file_faults, switched_off
 from hookport.config.problem import Note
 from hookport.install.entries import installed_by
 from hookport.install.status import statuses
@@ -63,8 +63,14 @@ def findings(policy: ConfiguredPolicy) -> Iterator[Problem]:
     by_place = {entry.place: entry for entry in entries}
     for problem in policy.problems:
         entry = by_place.get(problem.place)
-        yield _with_better_advice(problem, entry, policy) if entry else problem
+        is_claudes = entry and not entry.source.written_for
+        yield _with_better_advice(problem, entry, policy) if entry and is_claudes else problem
+    for file in policy.files():
+        if file.source.written_for and file.entries:
+            yield from file_faults(file.source.written_for, file.source.path)
     for entry in entries:
+        if entry.source.written_for:
+            continue  # What follows is true of Claude Code's keys.
         found = [*_ignored_keys(entry), *_unfit_for_event(entry, policy.host)]
         found += _path_of_this_checkout(entry)
         yield from (finding.at(entry.place) for finding in found)
@@ -72,6 +78,8 @@ def findings(policy: ConfiguredPolicy) -> Iterator[Problem]:
 
 def unread_files(policy: ConfiguredPolicy, target: Target, project: Path) -> Iterator[Problem]:
     """Files with hooks in them, in places where people expect the host to look."""
+    if policy.host.native_hook:
+        return  # The places below are where people look for Claude Code's files.
     layout, named = policy.host.layout, Path(os.path.abspath(target.value))
     folders = [layout.folder(scope, project) for scope in layout.scopes]
     # A plugin's author checks it in its own repository, where it is not turned on.
@@ -125,6 +133,8 @@ def _with_better_advice(problem: Problem, entry: Entry, policy: ConfiguredPolicy
 def entry_group(entry: Entry, document: dict[str, Any]) -> dict[str, Any]:
     """The object in a file's document that holds an entry's matcher and its `hooks` list."""
     part: Any = document
+    if entry.keys[-2] != "hooks":
+        return {}  # The handler stands right under its event.
     for key in entry.keys[:-2]:
         part = part[key]
     return dict(part)

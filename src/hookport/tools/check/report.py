@@ -9,21 +9,33 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from hookport import hosts
 from hookport.config import ConfiguredPolicy, Problem
 from hookport.config.problem import Note
 from hookport.errors import HookportError
 from hookport.install.entries import installed_by
 from hookport.install.plan import installations
 from hookport.policy.loading import LoadError
+from hookport.policy.native_script import NativeScriptRule
+from hookport.policy.policy import Policy
 from hookport.policy.rule import Rule
 from hookport.policy.script import ScriptRule
 from hookport.protocol.table import TABLE, EventSpec
-from hookport.tools.check import Finding, answers, entries, inputs, matchers, paths, refusals
+from hookport.tools.check import (
+    Finding,
+    answers,
+    entries,
+    inputs,
+    matchers,
+    native,
+    paths,
+    refusals,
+)
 from hookport.tools.check.code import code_of, syntax_errors
 from hookport.tools.check.entries import CONDITION_KEY
 from hookport.tools.fixtures import Fixture
 from hookport.tools.runs import Runner
-from hookport.tools.targets import Target
+from hookport.tools.targets import Target, own_hooks
 from hookport.tools.text import counted
 
 
@@ -71,9 +83,10 @@ def check(
         found += entries.installed(host, project)
         found += entries.hooks_further_up(host, project)
         found += _in_installed_policies(host, project)
+        found += _in_own_files(host, project)
     try:
         with Runner(target, host, tell) as runner:
-            found += _without_running(runner, project)
+            found += _without_running(runner.policy, target, project)
             if fixtures is not None:
                 runner.prepare()
                 found += _on_fixtures(runner, fixtures, jobs, known=found)
@@ -89,24 +102,31 @@ def _in_installed_policies(host: str, project: Path) -> Iterator[Problem]:
             continue
         # A policy that does not load is among the problems of its installation.
         with suppress(LoadError), Runner(Target("policy", reference), host) as runner:
-            yield from _without_running(runner, project)
+            yield from _without_running(runner.policy, runner.target, project)
 
 
-def _without_running(runner: Runner, project: Path) -> Iterator[Problem]:
-    policy = runner.policy
-    to_check = list(policy.rules())
-    if runner.target.kind == "command":
+def _in_own_files(host: str, project: Path) -> Iterator[Problem]:
+    """The hooks that were written for the host. For the default one, those of every other too."""
+    for name in hosts.names() if host == hosts.DEFAULT else [host]:
+        yield from hosts.get(name).layout.unread(project)
+        if own := own_hooks(name, project):
+            yield from _without_running(own, Target(), project)
+
+
+def _without_running(policy: Policy, target: Target, project: Path) -> Iterator[Problem]:
+    to_check = [rule for rule in policy.rules() if not rule.is_repeat]
+    if target.kind == "command":
         to_check = to_check[:1]  # It is the same line for every event.
     elif isinstance(policy, ConfiguredPolicy):
         yield from entries.findings(policy)
-        yield from entries.unread_files(policy, runner.target, project)
+        yield from entries.unread_files(policy, target, project)
         # What `install` wrote has checks of its own.
         ours = {rule for entry, rule in policy.entries().items() if installed_by(entry.raw)}
         to_check = [rule for rule in to_check if rule not in ours]
         for rule in to_check:
-            if isinstance(rule, ScriptRule):
+            if isinstance(rule, ScriptRule) and not rule.written_for:
                 yield from (found.at(rule.place) for found in entries.handwritten_policy(rule))
-    yield from check_rules(to_check, knows_events=runner.target.kind != "command")
+    yield from check_rules(to_check, knows_events=target.kind != "command")
 
 
 def _on_fixtures(
@@ -156,7 +176,10 @@ def check_rules(rules: Sequence[Rule], knows_events: bool = True) -> Iterator[Pr
     for rule in rules:
         is_in_json = Problem.at(rule.place, "", "").path != ""
         found = list(matchers.findings(rule, CONDITION_KEY if is_in_json else "when="))
-        if isinstance(rule, ScriptRule):
+        if isinstance(rule, NativeScriptRule):
+            found += native.findings(rule)
+            found += [finding for code in code_by_rule[rule] for finding in syntax_errors(code)]
+        elif isinstance(rule, ScriptRule):
             pieces = code_by_rule[rule]
             found += paths.cannot_start(rule)
             found += paths.relative_paths(rule, pieces)
