@@ -15,7 +15,8 @@ GEMINI = """{
   "hooksConfig": {"disabled": ["off"]},
   "hooks": {
     "BeforeTool": [{"matcher": "run_shell_command", "sequential": true, "hooks": [
-      {"name": "guard", "type": "command", "timeout": 15000, "env": {"WORD": "push", "WHY": "$HOME `x`"},
+      {"name": "guard", "type": "command", "timeout": 15000,
+       "env": {"WORD": "push", "WHY": "$HOME `x`"},
        "command": "sh $GEMINI_PROJECT_DIR/guard.sh"},
       {"name": "off", "type": "command", "command": "false"}]}],
     "AfterTool": [{"matcher": "*", "hooks": [{"type": "command", "command": "true"}]}],
