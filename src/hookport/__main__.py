@@ -21,9 +21,11 @@ def main() -> None:
 
     A host starts `run POLICY --flag value ...` for every event, and argparse would add a quarter
     to its time. So that form is passed straight on, as is `dispatch --flag value ...` for the
-    configured hooks. argparse reads everything else.
+    configured hooks. So is `hook`, which only the launcher starts. argparse reads everything else.
     """
     argv = sys.argv[1:]
+    if argv[:1] == ["hook"]:
+        _hook(argv[1:])
     flags, values = argv[2::2], argv[3::2]
     is_run = len(argv) >= 2 and argv[0] == "run" and not argv[1].startswith("-")
     has_pairs = len(flags) == len(values) and all(flag in _RUN_FLAGS for flag in flags)
@@ -36,6 +38,15 @@ def main() -> None:
     from hookport.cli.app import main as run_command
 
     sys.exit(run_command(argv))
+
+
+def _hook(arguments: list[str]) -> None:
+    gc.disable()
+    from hookport.cli.hook import main as answer
+
+    gc.freeze()
+    gc.enable()
+    answer(arguments)
 
 
 def _run(policy: str, options: dict[str, str]) -> None:

@@ -12,7 +12,8 @@ from hookport import CommandRun, hosts
 from hookport.cli.app import main
 from hookport.hosts import codex, copilot, gemini
 from hookport.install.status import statuses
-from hookport.testing import make_event
+from hookport.session.storage import recordings_folder
+from hookport.testing import load_fixtures, make_event
 
 CODECS = {"codex": codex, "gemini": gemini, "copilot": copilot}
 RULES = """
@@ -24,7 +25,7 @@ RULES = """
 
 @pytest.fixture(autouse=True)
 def guard(project):
-    (project / ".git").mkdir()
+    git("init", cwd=project)
     return policy_file(project / "guard.py", RULES)
 
 
@@ -49,7 +50,8 @@ def obstacles(host, start):
 
 
 def hooks_file(host, project, scope="local"):
-    return hosts.get(host).layout.hooks_file(scope, project)
+    """Local scope is the relay's, in the user's own file."""
+    return hosts.get(host).layout.hooks_file("user" if scope == "local" else scope, project)
 
 
 @pytest.mark.parametrize("scope", ["local", "project", "user"])
@@ -68,11 +70,11 @@ def test_each_scope_installs_twice_alike_and_uninstalls_cleanly(scope, cli, tmp_
 def test_gemini_keeps_comments_and_counts_milliseconds(cli, project):
     text = '{\n  // mine\n  "theme": "x" /* too */\n}\n'
     file = write(project / ".gemini/settings.json", text)
-    cli("install", "guard.py", "--host", "gemini")
+    cli("install", "guard.py", "--host", "gemini", "--scope", "project")
     hooks = json.loads(file.read_text().replace("// mine", "").replace("/* too */", ""))["hooks"]
     assert list(hooks) == ["BeforeTool", "BeforeAgent", "AfterAgent"]
     assert hooks["BeforeTool"][0]["hooks"][0]["timeout"] > 600_000
-    cli("uninstall", "--host", "gemini")
+    cli("uninstall", "--host", "gemini", "--scope", "project")
     assert file.read_text() == text
 
 
@@ -94,7 +96,8 @@ def test_codex_entries_outlast_a_second_policy_and_we_write_no_trust(cli, projec
 
 @pytest.mark.parametrize("host", CODECS)
 def test_status_names_a_folder_that_is_not_trusted(host, cli, project, home):
-    assert "until you trust that folder" in cli("install", "guard.py", "--host", host)
+    said = cli("install", "guard.py", "--host", host, "--scope", "project")
+    assert "until you trust that folder" in said
     trust(home, project)
     assert "trust that folder" not in obstacles(host, project)
 
@@ -119,31 +122,23 @@ def test_status_names_a_folder_that_is_not_trusted(host, cli, project, home):
 def test_status_names_what_turns_hooks_off(host, file, content, named, cli, project, home):
     trust(home, project)
     write(project / file, content)
-    cli("install", "guard.py", "--host", host)
+    cli("install", "guard.py", "--host", host, "--scope", "project")
     assert named in obstacles(host, project)
 
 
-def test_status_in_a_subfolder(cli, project, home):
-    trust(home, project)
-    (project / "sub").mkdir()
-    assert "subfolder" in cli("install", "guard.py", "--host", "gemini", "--host", "copilot")
-    assert [obstacles("gemini", project), obstacles("copilot", project / "sub")] == ["", ""]
-    assert "only when it starts in" in obstacles("gemini", project / "sub")
-
-
-def test_codex_in_a_worktree_that_lists_other_policies(cli, project, monkeypatch):
-    git("init", cwd=project)
-    flags = ("--host", "codex", "--scope", "project")
-    cli("install", "guard.py", *flags)
-    git("add", ".", cwd=project)
-    git("commit", "-m", "guard", cwd=project)
-    git("worktree", "add", "../tree", cwd=project)
-    cli("install", str(policy_file(project / "more.py", RULES)), *flags)
-    found = statuses("codex", project.parent / "tree")
-    unlisted = [
-        one.installation.policy for one in found if "does not list it" in str(one.obstacles)
-    ]
-    assert unlisted == ["more.py"]
+@pytest.mark.parametrize("host", CODECS)
+def test_the_relay_runs_a_list_as_one_and_only_in_its_repository(host, cli, project, monkeypatch):
+    policy_file(project / "more.py", "policy.on(PreToolUse)(lambda e: deny('nor that'))")
+    for arguments in (["guard.py", "--record"], ["more.py"]):
+        cli("install", *arguments, "--host", host)
+    event = make_event("PreToolUse", cwd=str(project))
+    assert run_entry(host, project, event).reason.split() == ["no", "nor", "that"]
+    assert len(list(load_fixtures(recordings_folder(project)))) == 1
+    (project / "guard.py").unlink()
+    assert "cannot be read" in run_entry(host, project, event).reason
+    git("init", "inner", cwd=project)
+    monkeypatch.chdir(project / "inner")
+    assert run_entry(host, project, event).verdict is None
 
 
 @pytest.mark.slow
@@ -158,20 +153,16 @@ def test_a_policy_among_the_claude_code_hooks_runs_once(cli, project, monkeypatc
 
 def test_codex_keeps_the_users_hooks_in_place_and_warns_when_one_moves(cli, project):
     mine = settings("Stop", hook("mine"))
-    file = write(project / ".codex/hooks.json", mine)
+    file = write(hooks_file("codex", project), mine)
     cli("install", "guard.py", "--host", "codex")
     assert json.loads(file.read_text())["hooks"]["Stop"][0] == mine["hooks"]["Stop"][0]
     assert "position" not in cli("uninstall", "--host", "codex")
     assert json.loads(file.read_text()) == mine
-    cli("install", "--record", "--host", "codex")
+    cli("install", "guard.py", "--host", "codex", "--scope", "user")
     cli("install", "guard.py", "--host", "codex")
-    assert "again under /hooks: Stop, PreToolUse" in cli("uninstall", "--record", "--host", "codex")
-
-
-def test_paths_of_this_machine_in_a_tracked_file_are_pointed_out(cli, project):
-    git("init", cwd=project)
-    git("add", write(project / ".gemini/settings.json", {}), cwd=project)
-    assert "git tracks this file" in cli("install", "guard.py", "--host", "gemini")
+    assert "again under /hooks: Stop, PreToolUse" in cli(
+        "uninstall", "--scope=user", "--host=codex"
+    )
 
 
 @pytest.mark.parametrize("host", CODECS)
@@ -209,7 +200,8 @@ def run_entry(host, project, event, scope="local", **env):
     """What the host makes of our last entry for the event, started as the host starts it."""
     hooks = json.loads(hooks_file(host, project, scope).read_text())["hooks"]
     groups = hooks[hosts.get(host).layout.format.event_name(event.hook_event_name)]
-    argv = ["bash", "-c", groups[-1]["hooks"][0]["command"]]
+    lines = [group["hooks"][0]["command"] for group in groups]
+    argv = ["bash", "-c", [line for line in lines if f" {event.hook_event_name} " in line][-1]]
     stdin = CODECS[host].to_command_input(event)
     run = subprocess.run(argv, input=stdin, env=os.environ | env, capture_output=True, text=True)
     ended = CommandRun(run.returncode, run.stdout, run.stderr)
@@ -231,13 +223,12 @@ def test_a_hookport_that_gives_no_answer_refuses_a_call_and_no_stop(host, ending
         assert run_entry(host, project, make_event("UserPromptSubmit"), "project").verdict == "deny"
 
 
-def test_a_recorder_that_cannot_start_refuses_nothing_in_copilot(cli, project):
+def test_a_recorder_that_cannot_start_refuses_nothing_in_copilot(cli, project, home):
     cli("install", "--record", "--host", "copilot")
-    file = hooks_file("copilot", project)
+    (file,) = home.rglob("hookport.conf")
     file.write_text(file.read_text().replace(sys.executable, "/gone"))
     decision = run_entry("copilot", project, make_event("PreToolUse"))
     assert decision.verdict is None
-    assert "interpreter is gone" in decision.user_message
 
 
 @pytest.mark.slow

@@ -35,7 +35,7 @@ def test_one_module_makes_a_host(project, tmp_path, monkeypatch):
     succeeds("install", "guard.py")
     succeeds("status")
     assert not (project / ".claude").exists()
-    ours = {handler["on"]: handler for handler in json.loads(file.read_text())["handlers"][1:]}
+    ours = {handler["on"]: handler for handler in json.loads(file.read_text())["handlers"]}
     assert ours["before_tool"]["ms"] > 600_000
 
     def answer(event, **fields):

@@ -12,7 +12,7 @@ from release.stored import hookport as forked
 from support import hook, settings, write
 
 from hookport import config
-from hookport.config.obstacles import file_faults
+from hookport.config.layout import file_faults
 
 RULES = """
     policy.on(PreToolUse, matcher="Bash")(lambda e: deny("no"))

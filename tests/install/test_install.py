@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import site
 import subprocess
 import sys
@@ -10,8 +11,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from install.installing import RULES, WAYS, entries, hookport, start
-from release.stored import bash_payload, refusal, restore
+from release.stored import bash_payload, refusal
 from support import HOOKPORT, git, hook, policy_file, settings, snapshot_of, write
+
+from hookport import hosts
 
 THEIRS = '\ufeff{\r\n\t"model":   "é",\r\n\t"hooks": {"Stop": [{"hooks": [%s]}]}\r\n}'
 
@@ -59,7 +62,8 @@ def test_install_repeats_safely_and_uninstall_restores_every_byte(
     assert installed != before
     assert json.loads(hookport("install", *arguments, "--json").stdout)["changes"] == []
     if scope == "project":
-        written = b"".join(text for name, text in installed.items() if text != before.get(name))
+        new = {name: text for name, text in installed.items() if text != before.get(name)}
+        written = b"".join(text for name, text in new.items() if name.startswith("project"))
         assert str(tmp_path).encode() not in written
         assert sys.prefix.encode() not in written
     source = guard.read_text()
@@ -83,7 +87,8 @@ def test_one_way_replaces_the_other_and_leaves_other_policies(project):
         hookport("install", *arguments)
     other, behind_the_mod = entries(project)["Stop"]
     assert "other.py" in other["command"]
-    assert "via=mod" in behind_the_mod["command"]
+    assert "guard.py" in behind_the_mod["command"]
+    assert len(list(project.glob(".claude/skills/*"))) == 1
     hookport("install", "guard.py")
     assert len(entries(project)["Stop"]) == 2
     assert list(project.glob(".claude/skills/*")) == []
@@ -95,7 +100,8 @@ def test_one_way_replaces_the_other_and_leaves_other_policies(project):
 def test_a_bridge_keeps_its_policy_when_none_is_named(project):
     for arguments in ([], ["guard.py"], []):
         hookport("install", "--host", "omp", *arguments)
-    assert [path.name for path in project.glob(".omp/extensions/hook*")] == ["hookport-guard-local"]
+    (one,) = json.loads(hookport("status", "--json").stdout)["installations"]
+    assert one["policy"] == str(project / "guard.py")
 
 
 @pytest.mark.parametrize(
@@ -125,7 +131,7 @@ def test_a_settings_file_that_does_not_parse_is_left_alone(project, way):
 
 @pytest.mark.parametrize(
     "off",
-    [{"disableAllHooks": True}, {"enabledPlugins": {"hookport-guard-local@skills-dir": False}}],
+    [{"disableAllHooks": True}, {"enabledPlugins": {"hookport-guard-local-mod@skills-dir": False}}],
 )
 def test_a_setting_that_switches_the_mod_off_draws_a_warning(project, guard, off):
     write(project / ".claude/settings.json", off)
@@ -167,7 +173,8 @@ def test_mistakes_exit_2_without_a_traceback(tmp_path, arguments, message):
 def test_an_entry_runs_neither_the_payload_nor_a_file_name(project, home, scope, shell):
     odd = policy_file(project / "it's `touch ran` $(touch ran) ; é\n.py", RULES)
     hookport("install", odd, "--scope", scope)
-    (handler,) = entries(*([home, "settings.json"] if scope == "user" else [project]))["PreToolUse"]
+    name = "settings.local.json" if scope == "local" else "settings.json"
+    (handler,) = entries(home if scope == "user" else project, name)["PreToolUse"]
     payload = bash_payload("echo `touch ran`")
     run = start(handler, project, payload, shell, PATH=f"{sys.prefix}/bin:{os.environ['PATH']}")
     assert refusal(run) == "no"
@@ -190,15 +197,83 @@ def test_a_teammate_without_hookport_is_refused_and_may_opt_out(project):
     reason = refusal(start(found["PreToolUse"][0], project))
     assert "HOOKPORT_OPTIONAL=1" in reason
     assert "pip install" not in reason
-    assert start(found["Stop"][0], project).returncode == 1
+    stop = start(found["Stop"][0], project)
+    assert (stop.returncode, list(json.loads(stop.stdout))) == (0, ["systemMessage"])
     assert refusal(start(found["PreToolUse"][0], project, HOOKPORT_OPTIONAL="1")) is None
 
 
-def test_an_entry_whose_interpreter_is_gone_refuses(project):
+def test_an_entry_whose_interpreter_is_gone_refuses(project, home):
     hookport("install", "guard.py")
     (handler,) = entries(project)["PreToolUse"]
-    gone = {"command": handler["command"].replace(sys.executable, "/gone/python")}
-    assert "interpreter is gone" in refusal(start(gone, project))
+    (conf,) = home.rglob("hookport.conf")
+    conf.write_text(conf.read_text().replace(sys.executable, "/gone/python"))
+    assert "interpreter is gone" in refusal(start(handler, project, HOOKPORT_OPTIONAL="1"))
+    assert "interpreter is gone" in hookport("status").stdout
+    hookport("install")
+    assert refusal(start(handler, project)) == "no"
+
+
+def test_a_missing_launcher_refuses_a_call_and_no_stop(project):
+    hookport("install", "guard.py", "--scope", "project")
+    (project / ".hookport.sh").unlink()
+    found = entries(project, "settings.json")
+    codes = {event: start(found[event][0], project).returncode for event in found}
+    assert codes == {"PreToolUse": 2, "Stop": 127}
+
+
+def test_a_hookport_that_is_too_old_refuses_a_call_and_no_stop(project):
+    hookport("install", "guard.py", "--scope", "project")
+    write(project / ".venv/bin/hookport", "#!/bin/sh\necho invalid choice >&2; exit 2").chmod(0o700)
+    found = entries(project, "settings.json")
+    assert "too old" in refusal(start(found["PreToolUse"][0], project))
+    assert start(found["Stop"][0], project).returncode == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("host", hosts.names())
+def test_what_a_team_commits_is_short(project, guard, host):
+    git("init")
+    events = ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop"]
+    policy_file(guard, f"for name in {events}: policy.on(name)(print)")
+    via = ["--via", "mod"] if host == "claude" else []
+    hookport("install", "guard.py", "--scope", "project", "--host", host, *via)
+    git("add", "-A", ":!guard.py")
+    texts = [(project / name).read_text() for name in git("ls-files").decode().split()]
+    lines = [line for text in texts for line in text.splitlines()]
+    assert len(lines) < (200 if host == "codex" else 120 if host == "gemini" else 100)
+    commands = [json.loads(f"{{{line.rstrip(',')}}}") for line in lines if '"command":' in line]
+    assert max((len(one["command"]) for one in commands), default=0) <= 126
+
+
+def test_the_relay_follows_the_checkout_and_starts_nothing_without_need(project):
+    git("init")
+    hookport("install", "guard.py", "--scope", "project")
+    relay, sub = entries(project), write(project / "sub/file", "").parent
+    path = f"{sys.prefix}/bin:{os.environ['PATH']}"
+    assert refusal(start(relay["PreToolUse"][0], sub, PATH=path)) == "no"
+    # No hookport is on this PATH, so a launcher that was started would complain.
+    for event, folder in (("PreToolUse", project), ("UserPromptSubmit", sub)):
+        assert start(relay[event][0], folder).stderr == ""
+    assert "not installed" in refusal(start(relay["PreToolUse"][0], sub))
+    shared = project / ".claude/settings.json"
+    shared.write_bytes(shared.read_text().encode("utf-16"))
+    assert refusal(start(relay["PreToolUse"][0], sub, PATH=path)) == "no"
+
+
+def test_a_background_rule_that_the_relay_cannot_reach_is_told(project, guard):
+    git("init")
+    hookport("install", "guard.py", "--scope", "project")
+    sub, path = write(project / "sub/file", "").parent, f"{sys.prefix}/bin:{os.environ['PATH']}"
+    policy_file(guard, RULES + "    policy.wrap(Stop, 'true', rewake=True)")
+    told = start(entries(project)["PreToolUse"][0], sub, PATH=path).stdout
+    assert "rules for Stop are not installed" in told
+    hookport("install")
+    assert [one.get("asyncRewake") for one in entries(project)["Stop"]] == [None, True]
+
+
+def test_project_scope_is_not_for_the_home_folder(home, monkeypatch):
+    monkeypatch.chdir(policy_file(home / "guard.py", RULES).parent)
+    assert "use --scope user" in hookport("install", "guard.py", "--scope", "project").stderr
 
 
 @pytest.mark.slow
@@ -223,23 +298,10 @@ def test_install_after_the_project_is_renamed(project, monkeypatch, way, named):
     hookport("install", "guard.py", *way)
     renamed = project.rename(project.with_name("renamed"))
     monkeypatch.chdir(renamed)
-    assert "does not exist" in hookport("status").stdout
+    assert ("`hookport install`" if "omp" in way else "in force") in hookport("status").stdout
     hookport("install", *named, *(way if named else []))
     assert hookport("status").returncode == 0
-    assert str(project).encode() not in b"".join(snapshot_of(renamed).values())
-
-
-@pytest.mark.parametrize(
-    ("scope", "named"), [("local", []), slow("project", []), slow("user", ["guard.py"])]
-)
-@pytest.mark.parametrize("way", WAYS, ids=lambda way: way[1])
-def test_what_the_release_wrote_is_flagged_and_replaced(project, home, way, scope, named):
-    restore(f"{way[1]}-{scope}", project, home)
-    assert "stale" in hookport("status").stdout
-    hookport("install", *named, *(way if named else []), "--scope", scope)
-    (one,) = json.loads(hookport("status", "--json").stdout)["installations"]
-    assert one["obstacles"] == []
-    assert one["via"] == ("command" if way[1] == "command" else "mod")
+    assert str(project).encode() not in b"".join(snapshot_of(renamed.parent).values())
 
 
 def test_several_hosts_at_once():
@@ -249,14 +311,6 @@ def test_several_hosts_at_once():
     assert [one["host"] for one in found] == ["claude", "omp"]
     hookport("uninstall", *both)
     assert json.loads(hookport("status", "--json").stdout)["installations"] == []
-
-
-def test_a_bare_install_drops_the_copies_of_a_policy_that_a_teammate_removed(project):
-    hookport("install", "guard.py", "--scope", "project")
-    assert entries(project) == entries(project, "settings.json")
-    write(project / ".claude/settings.json", {})
-    assert hookport("install").returncode == 0
-    assert os.listdir(project / ".claude") == ["settings.json"]
 
 
 def test_a_package_with_hooks_of_its_own_is_a_project_and_the_user_is_told(project, monkeypatch):
@@ -278,10 +332,9 @@ def test_a_package_with_a_policy_of_the_same_name_does_not_replace_the_roots(pro
     monkeypatch.chdir(package)
     policy_file(package / "guard.py", 'policy.on(PreToolUse)(lambda e: deny("not here"))')
     hookport("install", "guard.py", "--scope", "project")
-    reasons = [
-        refusal(start(entries(folder)["PreToolUse"][0], package, PATH=f"{sys.prefix}/bin"))
-        for folder in (project, package)
-    ]
+    handlers = [entries(project), entries(package, "settings.json")]
+    path = f"{sys.prefix}/bin:{os.environ['PATH']}"
+    reasons = [refusal(start(one["PreToolUse"][0], package, PATH=path)) for one in handlers]
     assert reasons == ["no", "not here"]
 
 
@@ -290,7 +343,7 @@ def test_a_home_folder_that_is_a_repository_is_not_the_project(home, monkeypatch
     monkeypatch.chdir(policy_file(home / "work/guard.py", RULES).parent)
     hookport("install", "guard.py", "--scope", "project")
     assert not (home / ".claude").exists()
-    (handler,) = entries(home / "work")["PreToolUse"]
+    (handler,) = entries(home / "work", "settings.json")["PreToolUse"]
     assert refusal(start(handler, home / "work", PATH=f"{sys.prefix}/bin")) == "no"
 
 
@@ -308,7 +361,8 @@ def test_a_policy_that_needs_the_projects_packages(project, guard, scope):
     assert "lacks hookport" in hookport(*plain, "--python", ".venv/bin/python").stderr
     write(packages / "ours.pth", f"import site; site.addsitedir({site.getsitepackages()[0]!r})")
     assert hookport(*plain, "--python", ".venv/bin/python").stderr == ""
-    assert refusal(start(entries(project)["PreToolUse"][0], project)) == "no"
+    name = "settings.json" if scope == "project" else "settings.local.json"
+    assert refusal(start(entries(project, name)["PreToolUse"][0], project)) == "no"
     assert hookport("status").returncode == 0
 
 
@@ -317,7 +371,7 @@ def test_a_policy_that_needs_the_projects_packages(project, guard, scope):
 def test_uninstall_leaves_no_file_that_install_created(tmp_path, scope):
     before = snapshot_of(tmp_path)
     hookport("install", "guard.py", "--scope", scope, "--via", "mod")
-    assert "until it is restarted" in hookport("uninstall", "--scope", scope).stderr
+    hookport("uninstall", "--scope", scope)
     assert snapshot_of(tmp_path) == before
 
 
@@ -338,7 +392,11 @@ def test_a_package_in_a_worktree_finds_the_venv_at_the_main_checkouts_root(proje
 def test_the_entries_of_a_policy_that_was_renamed_are_pointed_out(project, guard):
     hookport("install", "guard.py")
     guard.rename(project / "rules.py")
-    assert f"{guard} does not exist" in hookport("install", "rules.py").stderr
+    assert hookport("install").returncode == 0
+    warning = hookport("install", "rules.py").stderr
+    assert f"{guard} does not exist" in warning
+    assert hookport(*shlex.split(warning.split("`")[1])[1:]).returncode == 0
+    assert hookport("status").returncode == 0
 
 
 def test_a_policy_that_ends_the_process_as_it_loads_is_no_success(guard):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 import sys
 
 import pytest
@@ -43,7 +42,8 @@ def test_a_named_host_with_nothing_installed_is_not_a_success():
 
 def test_it_says_what_it_cannot_know():
     hookport("install", "guard.py")
-    assert "--setting-sources" in hookport("status").stdout
+    assert len(hookport("status").stdout.splitlines()) == 1
+    assert "--setting-sources" in hookport("status", "--verbose").stdout
 
 
 @pytest.mark.parametrize("scope", ["local", pytest.param("project", marks=pytest.mark.slow)])
@@ -52,20 +52,20 @@ def test_a_policy_that_does_not_load(guard, way, scope):
     hookport("install", "guard.py", *way, "--scope", scope)
     assert the_status()["obstacles"] == []
     guard.write_text("import absent")
-    assert "does not load with" in texts(the_status()["obstacles"])
+    assert "ModuleNotFoundError" in texts(the_status()["obstacles"])
 
 
 @pytest.mark.slow
-def test_check_has_the_same_findings(project, guard):
+def test_check_has_the_same_findings(project, home, guard):
     hookport("install", "guard.py", "--via", "mod")
     assert "no findings" in hookport("check").stdout
     hookport("install", "guard.py", "--scope", "user")
     (code,) = project.glob(".claude/skills/*/hooks")
     (code / "worker.ts").write_text("// an older one")
-    record = code / "installed.ts"
+    record = home / ".claude/hookport/user/hookport.conf"
     record.write_text(record.read_text().replace(sys.executable, "/gone/python"))
     found = hookport("check").stdout
-    for expected in ("stale", "/gone/python does not exist", "twice"):
+    for expected in ("stale", "interpreter is gone", "twice"):
         assert expected in found
     guard.write_text("1 / 0")
     assert "ZeroDivisionError" in hookport("check").stdout
@@ -88,16 +88,6 @@ def test_a_setting_that_stops_the_hooks(tmp_path, file, setting, named):
     write(tmp_path / file, setting)
     assert named in hookport("install", "guard.py").stderr
     assert named in texts(the_status()["obstacles"])
-
-
-@pytest.mark.slow
-def test_the_local_copy_stands_in_for_a_shared_file_that_is_dropped(project):
-    write(project / ".claude/settings.json", {"cleanupPeriodDays": "30"})
-    hookport("install", "guard.py", "--scope", "project")
-    assert the_status()["obstacles"] == []
-    assert "cleanupPeriodDays" in texts(the_status()["notes"])
-    (project / ".claude/settings.local.json").unlink()
-    assert "cleanupPeriodDays" in texts(the_status()["obstacles"])
 
 
 def test_a_settings_file_that_no_longer_parses_is_named(project):
@@ -125,73 +115,69 @@ def test_other_line_endings_do_not_make_a_bridge_stale(project):
     assert the_status()["obstacles"] == []
 
 
-def test_a_damaged_bridge_is_mended_by_installing_its_policy(project):
+def test_a_damaged_loader_is_mended(home):
     hookport("install", "guard.py", "--host", "omp")
-    (record,) = project.glob(".omp/hookport/*/installed.ts")
-    record.write_text("<<<<<<< HEAD")
-    assert "damaged" in texts(the_status()["obstacles"])
-    hookport("install", "guard.py", "--host", "omp")
+    (home / ".omp/agent/extensions/hookport.ts").write_text("<<<<<<< HEAD")
+    assert "relay is not set up" in texts(the_status()["obstacles"])
+    hookport("install")
     assert the_status()["obstacles"] == []
 
 
 @pytest.mark.slow
-def test_what_the_release_put_in_a_worktree_covers_only_its_root(project, home, monkeypatch):
+def test_what_a_release_put_in_a_worktree_moves_to_the_repository(project, home, monkeypatch):
     git("init")
     git("commit", "--allow-empty", "-m", "first")
     worktree = project.with_name("worktree")
     git("worktree", "add", worktree)
     restore("command-local", worktree, home)
     monkeypatch.chdir(worktree)
-    assert "only in sessions started in" in hookport("install").stderr
-    hookport("uninstall")
-    assert hookport("install", "guard.py").stderr == ""
+    assert hookport("install").stderr == ""
     assert the_status()["place"] == str(project / ".claude/settings.local.json")
 
 
 @pytest.mark.slow
-def test_omp_in_a_subfolder_needs_the_finder_of_the_present_profile(project, monkeypatch):
+def test_omp_in_a_subfolder_needs_the_loader_of_the_present_profile(project, monkeypatch):
     git("init")
-    hookport("install", "guard.py", "--host", "omp")
+    hookport("install", "guard.py", "--host", "omp", "--scope", "project")
     monkeypatch.setenv("OMP_PROFILE", "new")
     assert "subfolders" in texts(the_status()["notes"])
     (project / "sub").mkdir()
     monkeypatch.chdir(project / "sub")
-    assert "subfolders" in texts(the_status()["obstacles"])
+    assert "relay is not set up" in texts(the_status()["obstacles"])
     hookport("install")
     assert the_status()["obstacles"] == []
 
 
-def test_hooks_may_not_go_while_a_session_lacks_the_policy_that_replaces_them(project):
+def test_hooks_may_not_go_before_the_policy_that_replaces_them_is_installed(project):
     def reasons():
         return obstacles_to_removal("omp", "local", project, "guard.py")
 
     assert "first run `hookport install guard.py --host omp`" in reasons()[0]
     hookport("install", "guard.py", "--host", "omp")
     assert reasons() == []
-    # It has the command line of a worker for the configured hooks, and waits for its input.
-    flags = ["worker", "--host=omp", "--closed=", f"--configured={project}"]
-    with subprocess.Popen(["sh", "-c", "read line", *flags], stdin=subprocess.PIPE):
-        (reason,) = reasons()
-    assert f"the session in process {os.getpid()} " in reason
 
 
-@pytest.mark.slow
-def test_a_mod_that_loads_is_in_force_though_its_entries_are_dropped(project, home, guard):
-    write(project / ".claude/settings.local.json", {"cleanupPeriodDays": "30"})
-    hookport("install", "guard.py", "--via", "mod")
-    assert "cleanupPeriodDays" in texts(the_status()["obstacles"])
-    write(home / ".claude.json", {"projects": {str(project): {"hasTrustDialogAccepted": True}}})
+def test_it_goes_by_the_hookport_that_the_entries_would_start(project, monkeypatch):
+    hookport("install", "guard.py", "--scope", "project")
     assert the_status()["obstacles"] == []
-    assert "only where its mod loads" in texts(the_status()["notes"])
-    policy_file(guard, RULES + "    policy.on(SessionEnd)(print)")  # only an entry can run this
-    hookport("install")
-    assert "cleanupPeriodDays" in texts(the_status()["obstacles"])
+    write(project / ".venv/bin/hookport", "#!/bin/sh\nexit 0").chmod(0o700)
+    assert "ended before the policy had loaded" in texts(the_status()["obstacles"])
+    (project / ".hookport.sh").chmod(0o600)
+    assert the_status()["obstacles"][0]["fix"] == "run `chmod +x .hookport.sh`"
+
+
+def test_configured_hooks_that_do_not_parse_are_not_in_force(project, home):
+    write(home / ".gemini/trustedFolders.json", {str(project): "TRUST_FOLDER"})
+    hookport("install", "--host", "gemini")
+    assert the_status()["obstacles"] == []
+    write(project / ".claude/settings.json", "{,}")
+    assert "not valid JSON" in texts(the_status()["obstacles"])
 
 
 def test_a_venv_that_has_moved_is_named(project):
     hookport("install", "guard.py", "--scope", "project")
     write(project / ".venv/bin/hookport", "#!/gone/python\n").chmod(0o700)
-    assert "its interpreter is gone" in texts(the_status()["obstacles"])
+    assert "its environment moved" in texts(the_status()["obstacles"])
 
 
 def test_a_repository_of_another_user_is_covered_only_at_its_root(project, monkeypatch):

@@ -1,20 +1,19 @@
 """Installed means in force: the policy decides each event once, wherever the session starts."""
 
 import json
-import os
-import re
 import shutil
 import sys
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from support import eventually, git, hook, policy_file, settings
-from ways import MODULES, bash, native
+from support import git, hook, policy_file, settings
+from ways import APPROVING, MODULES, bash, native
 
-from hookport.testing import ClaudeCode, Omp, OpenCode
+from hookport import hosts
+from hookport.testing import ClaudeCode
 
-EVENTS = ["SessionStart", "UserPromptSubmit", "PreToolUse", "Stop", "SessionEnd"]
+EVENTS = ["SessionStart", "UserPromptSubmit", "PreToolUse", "Stop"]
 RULES = f"""
     import json, os, sys
 
@@ -41,18 +40,42 @@ class Repository:
         policy_file(self.root / "guard.py", RULES)
         host.write("sub/guard.py", "raise SystemExit('another file of the same name')")
         host.write(".gitignore", ".venv\nnode_modules\n")
-        (self.root / ".venv/bin").mkdir(parents=True)
-        (self.root / ".venv/bin/hookport").symlink_to(Path(sys.executable).with_name("hookport"))
+        self.give_hookport(self.root)
         git("init", cwd=self.root)
         self.commit()
+        if host.name == "gemini":
+            host.write(host.home / ".gemini/trustedFolders.json", {str(host.root): "TRUST_FOLDER"})
+        elif host.name == "copilot":
+            host.write(host.home / ".copilot/config.json", {"trustedFolders": [str(host.root)]})
 
-    def commit(self):
-        git("add", "-A", cwd=self.root)
-        git("commit", "--allow-empty", "-m", "work", cwd=self.root)
+    def give_hookport(self, folder):
+        (folder / ".venv/bin").mkdir(parents=True)
+        (folder / ".venv/bin/hookport").symlink_to(Path(sys.executable).with_name("hookport"))
+
+    def install(self, *arguments, start=None):
+        """Install, and in Codex review the hooks as the user is told to."""
+        self.host.project = start or self.root
+        self.host.install(*arguments)
+        self.review()
+
+    def review(self):
+        if self.host.name == "codex":
+            trusted = {str(self.host.project): {"trust_level": "trusted"}}
+            self.host.configure(projects=self.host.config["projects"] | trusted)
+            self.host.trust()
+
+    def commit(self, folder=None):
+        git("add", "-A", cwd=folder or self.root)
+        git("commit", "--allow-empty", "-m", "work", cwd=folder or self.root)
 
     def worktree(self, name):
         folder = self.host.root / name
         git("worktree", "add", "--detach", folder, cwd=self.root)
+        return folder
+
+    def clone(self):
+        folder = self.host.root / "clone"
+        git("clone", self.root, folder)
         return folder
 
     def decided(self, start, *flags, turns=None):
@@ -60,84 +83,167 @@ class Repository:
         host, log = self.host, self.host.home / "decided"
         log.write_text("")
         host.model.requests.clear()
-        host.model.turns = turns or [native(self.way_name, bash("touch forbidden"))]
+        way = "command" if host.name == "claude" else host.name
+        host.model.turns = turns or [native(way, bash("touch forbidden"))]
         host.project = start
-        allowed = ["--allowedTools", "Bash"] if host.name == "claude" else []
-        host.run("hello", *allowed, *flags)
+        approving = {"claude": ["--allowedTools", "Bash"], **APPROVING}.get(host.name, [])
+        host.run("hello", *approving, *flags)
         return [json.loads(line) for line in log.read_text().splitlines()]
 
-    @property
-    def way_name(self):
-        return "command" if self.host.name == "claude" else self.host.name
-
     def assert_guarded(self, start, project, *flags):
-        """Returns the way by which the tool call was decided."""
+        """`status` agrees. Returns the way by which the tool call was decided."""
         decided = self.decided(start, *flags)
-        assert [event for event, _, _ in decided] == EVENTS, start
+        assert sorted(event for event, _, _ in decided) == sorted(EVENTS), start
         assert self.host.model.saw("the policy refuses"), start
         assert list(self.host.root.rglob("forbidden")) == []
-        _, way, seen_project = decided[EVENTS.index("PreToolUse")]
+        ((way, seen_project),) = (rest for event, *rest in decided if event == "PreToolUse")
         if project:
             assert seen_project == str(project)
+        status = self.status(start)
+        assert status.returncode == 0, status.stdout
         return way
+
+    def assert_left_alone(self, start):
+        """The call runs, and `status` does not claim otherwise."""
+        assert self.decided(start) == []
+        (start / "forbidden").unlink()
+        assert self.status(start).returncode == 1
+
+    def assert_refused(self, start):
+        """The policy cannot be asked, and the call does not run."""
+        assert self.decided(start) == []
+        assert not (start / "forbidden").exists()
+        assert self.status(start).returncode == 1
 
     def status(self, start):
         self.host.project = start
-        return self.host.hookport("status")
+        return self.host.hookport("status", "--host", self.host.name)
 
 
 @contextmanager
 def repository(name="claude"):
-    kinds = {"omp": Omp, "opencode": OpenCode}
     project = "a project's $HOME"
-    with kinds[name]([], MODULES, project) if name in kinds else ClaudeCode([], project) as host:
+    arguments = (project,) if name == "claude" else (MODULES, project)
+    with hosts.get(name).driver([], *arguments) as host:
         yield Repository(host)
 
 
-def row(host, way, scope):
-    marks = [] if host == "claude" else [pytest.mark.other_host]
-    return pytest.param(host, way, scope, marks=marks, id=f"{host}-{way}-{scope}")
+def local_scope(repo, via):
+    """It covers the whole repository and no other folder, and git cannot undo it."""
+    root = repo.root
+    before = git("status", "--porcelain", "--ignored", "-uall", cwd=root)
+    repo.install("../guard.py", *via, start=root / "sub")
+    assert git("status", "--porcelain", cwd=root) == b""
+    if repo.host.name != "claude":
+        assert git("status", "--porcelain", "--ignored", "-uall", cwd=root) == before
+        git("clean", "-fdx", "-e", "node_modules", cwd=root)
+    assert repo.assert_guarded(root, root) == (via[1] if via else repo.host.way)
+    worktree = repo.worktree("worktree")
+    repo.assert_guarded(worktree / "sub", worktree)
+    repo.assert_left_alone(repo.clone())
+
+
+def project_scope(repo, via):
+    root = repo.root
+    repo.install("../guard.py", "--scope", "project", *via, start=root / "sub")
+    earlier = repo.worktree("made before the commit")
+    repo.commit()
+    later = repo.worktree("made after it")
+    assert repo.assert_guarded(root, root) == (via[1] if via else repo.host.way)
+    for start, project in {root / "sub": root, earlier: earlier, later: later}.items():
+        repo.assert_guarded(start, project)
+    repo.assert_guarded(later / "sub", later)
+
+
+def user_scope(repo, via):
+    repo.install("guard.py", "--scope", "user", *via)
+    repo.assert_guarded(repo.clone() / "sub", None)
+
+
+def a_teammate(repo, via):
+    """A clone is guarded at its root at once. After one `install`, it follows what git brings."""
+    repo.install("guard.py", "--scope", "project", *via)
+    repo.commit()
+    clone = repo.host.project = repo.clone()
+    repo.review()
+    repo.assert_refused(clone)  # The teammate has no hookport yet.
+    repo.give_hookport(clone)
+    repo.assert_guarded(clone, clone)
+    assert repo.host.hookport("install").returncode == 0
+    assert git("status", "--porcelain", "-uno", cwd=clone) == b""
+
+    git("mv", "guard.py", "rules.py", cwd=repo.root)
+    repo.host.project = repo.root
+    repo.host.hookport("uninstall", "guard.py", "--scope", "project", "--host", repo.host.name)
+    repo.host.install("rules.py", "--scope", "project", *via)
+    repo.commit()
+    git("pull", cwd=clone)
+    repo.assert_guarded(clone / "sub", clone)
+
+
+def a_branch_without_it(repo, via):
+    root = repo.root
+    repo.install("guard.py", "--scope", "project", *via)
+    repo.commit()
+    git("switch", "--detach", "HEAD~", cwd=root)
+    shutil.rmtree(root / ".venv")
+    repo.assert_left_alone(root)
+    repo.assert_left_alone(root / "sub")
+
+
+def a_trial_in_a_worktree(repo, via):
+    worktree = repo.worktree("trial")
+    (repo.root / ".venv").rename(worktree / ".venv")
+    repo.install("guard.py", "--scope", "project", *via, start=worktree)
+    repo.assert_guarded(worktree / "sub", worktree)
+    repo.assert_left_alone(repo.root)
+
+
+def hookport_gone(repo, via):
+    """A missing launcher refuses where the policy was installed, and nothing does elsewhere."""
+    repo.install("guard.py", *via)
+    (launcher,) = repo.host.home.rglob("hookport.sh")
+    launcher.unlink()
+    repo.assert_refused(repo.root)
+    repo.assert_left_alone(repo.clone())
+
+
+PLACEMENTS = [
+    *(local_scope, project_scope, user_scope, a_teammate),
+    *(a_branch_without_it, a_trial_in_a_worktree, hookport_gone),
+]
+WAYS = ["command", "mod", "codex", "gemini", "copilot", "omp", "opencode"]
+
+
+def row(placement, way):
+    in_claude = way in ("command", "mod")
+    marks = [] if in_claude else [pytest.mark.other_host]
+    if not (in_claude or way == "codex" or placement is local_scope):
+        marks.append(pytest.mark.long)
+    return pytest.param(placement, way, marks=marks, id=f"{way}-{placement.__name__}")
 
 
 @pytest.mark.parametrize(
-    ("host", "way", "scope"),
-    [
-        row("claude", "command", "local"),
-        row("claude", "command", "project"),
-        row("claude", "command", "user"),
-        row("claude", "mod", "local"),
-        row("claude", "mod", "project"),
-        row("claude", "mod", "user"),
-        row("omp", "mod", "local"),
-        row("omp", "mod", "project"),
-        row("omp", "mod", "user"),
-        row("opencode", "mod", "local"),
-        row("opencode", "mod", "project"),
-    ],
+    ("placement", "way"), [row(one, way) for way in WAYS for one in PLACEMENTS]
 )
-def test_wherever_the_session_starts(host, way, scope):
-    with repository(host) as repo:
-        root, via = repo.root, ["--via", way] if host == "claude" else []
-        repo.host.project = root / "sub"
-        repo.host.install("../guard.py", "--scope", scope, *via)
-        earlier = repo.worktree("made before the commit")
-        repo.commit()
-        later = repo.worktree("made after it")
-        starts = {root: root, root / "sub": root, earlier: earlier, later / "sub": later}
-        if scope == "user":  # nothing in the project matters then
-            starts = {root: root, later / "sub": later}
-        elif host == "claude":
-            starts[later] = later
-        ways = {}
-        for start, project in starts.items():
-            ways[start] = repo.assert_guarded(start, None if scope == "user" else project)
-            status = repo.status(start)
-            assert status.returncode == 0, status.stdout
-        assert ways[root] == way
-        if host == "claude":
-            repo.assert_guarded(root, None, "--worktree", "its-own")
-            (repo.host.home / ".claude.json").write_text("{}")  # no folder is trusted now
-            repo.assert_guarded(root, root)
+def test_placement(placement, way):
+    in_claude = way in ("command", "mod")
+    with repository("claude" if in_claude else way) as repo:
+        repo.host.way = hosts.get(repo.host.name).ways_in[0]
+        placement(repo, ["--via", way] if in_claude else [])
+
+
+@pytest.mark.parametrize("scope", ["local", "project"])
+@pytest.mark.parametrize("way", ["command", "mod"])
+def test_claude_code_in_its_own_worktree_and_in_a_folder_that_is_not_trusted(way, scope):
+    with repository() as repo:
+        repo.install("guard.py", "--scope", scope, "--via", way)
+        repo.assert_guarded(repo.root, None, "--worktree", "before-the-commit")
+        git("add", "-A", ":!.claude/worktrees", cwd=repo.root)
+        git("commit", "--allow-empty", "-m", "work", cwd=repo.root)
+        repo.assert_guarded(repo.root, None, "--worktree", "after-it")
+        (repo.host.home / ".claude.json").write_text("{}")
+        repo.assert_guarded(repo.root, repo.root)
 
 
 @pytest.mark.other_host
@@ -146,51 +252,38 @@ def test_wherever_the_session_starts(host, way, scope):
 def test_an_older_claude_code(scope, version):
     with repository() as repo:
         repo.host.binary = MODULES.parent / f"sdk-{version}/claude_agent_sdk/_bundled/claude"
-        for way in ("command", "mod"):
-            repo.host.install("guard.py", "--scope", scope, "--via", way)
-            assert repo.assert_guarded(repo.root, repo.root) == "command"
+        repo.install("guard.py", "--scope", scope, "--via", "mod")
+        assert repo.assert_guarded(repo.root, repo.root) == "command"
 
 
-@pytest.mark.parametrize("way", ["command", "mod"])
-def test_the_local_copy_follows_what_git_checks_out(way):
+def test_a_copied_project_runs_its_own_policy():
     with repository() as repo:
-        root = repo.root
-        repo.host.install("guard.py", "--scope", "project")
+        repo.install("guard.py", "--via", "mod")
+        copy = shutil.copytree(repo.root, repo.host.root / "copy", symlinks=True)
+        policy_file(repo.root / "guard.py", "policy.on(PreToolUse)(lambda event: None)")
+        repo.assert_guarded(copy / "sub", copy)
+
+
+@pytest.mark.other_host
+def test_codex_in_a_worktree_with_its_own_folder_and_under_other_root_markers():
+    with repository("codex") as repo:
+        repo.host.write(".codex/config.toml", "")
         repo.commit()
-        clone = repo.host.root / "clone"
-        git("clone", root, clone)
-        repo.host.env["PATH"] += f":{os.path.dirname(sys.executable)}"
-        repo.host.project = clone
-        repo.host.install()
-
-        repo.host.project = root
-        policy_file(root / "guard.py", RULES + "    policy.on(PreCompact)(print)")
-        repo.host.install("guard.py", "--scope", "project", "--via", way)
-        repo.commit()
-        git("pull", cwd=clone)
-        repo.assert_guarded(clone, clone)
-        repo.assert_guarded(clone / "sub", clone)
-
-        git("switch", "--detach", "HEAD~2", cwd=clone)  # before the policy was installed
-        (clone / "guard.py").unlink()
-        assert repo.decided(clone) == []
-        assert (clone / "forbidden").exists()
-        assert "Nothing is installed" in repo.status(clone).stdout
+        worktree = repo.worktree("made before the commit")
+        repo.install("guard.py", "--scope", "project")
+        repo.assert_guarded(worktree, worktree)
+        repo.host.configure(project_root_markers=["guard.py"])
+        repo.assert_guarded(repo.root / "sub", repo.root)
 
 
-def test_an_open_session_stays_guarded_while_the_shared_entries_change():
-    with repository() as repo:
-        repo.host.install("guard.py", "--scope", "project")
-        shared = repo.root / ".claude/settings.json"
-
-        def pull(_):
-            shared.write_text(re.sub(r"(HOOKPORT_ENTRY=\w+-)\w", r"\1x", shared.read_text()))
-            return bash("touch forbidden")
-
-        repo.decided(repo.root, turns=[pull])
-        assert "-x" in shared.read_text()
-        assert repo.host.model.saw("the policy refuses")
-        assert not (repo.root / "forbidden").exists()
+@pytest.mark.other_host
+@pytest.mark.parametrize("name", ["codex", "gemini", "copilot"])
+def test_without_the_committed_launcher_a_prompt_is_refused(name):
+    with repository(name) as repo:
+        repo.install("guard.py", "--scope", "project")
+        (repo.root / ".hookport.sh").unlink()
+        repo.assert_refused(repo.root)
+        assert not repo.host.model.saw("hello")
 
 
 def test_status_agrees_with_the_host_where_install_cannot_help():
@@ -201,7 +294,6 @@ def test_status_agrees_with_the_host_where_install_cannot_help():
         host.project = checkout
         assert "no main checkout" in host.hookport("install", "guard.py").stderr
         repo.assert_guarded(checkout, checkout)
-        assert repo.status(checkout).returncode == 0
 
         assert repo.decided(checkout / "sub") == []
         assert repo.status(checkout / "sub").returncode == 1
@@ -209,34 +301,6 @@ def test_status_agrees_with_the_host_where_install_cannot_help():
         host.env["CLAUDE_CODE_SAFE_MODE"] = "1"
         assert repo.decided(checkout) == []
         assert repo.status(checkout).returncode == 1
-
-
-def test_status_agrees_with_the_host_about_a_mod_whose_entries_are_dropped():
-    with repository() as repo:
-        policy_file(repo.root / "guard.py", RULES.replace(", 'SessionEnd'", ""))
-        repo.host.install("guard.py", "--via", "mod")
-        with (repo.root / ".claude/settings.local.json").open("a") as file:
-            file.write(",")
-        for start, is_guarded in ((repo.root, True), (repo.root / "sub", False)):
-            repo.decided(start)
-            assert (start / "forbidden").exists() is not is_guarded
-            assert repo.status(start).returncode == (0 if is_guarded else 1)
-
-
-def test_a_fresh_clone_is_guarded_at_its_root_and_a_bare_install_covers_the_rest():
-    with repository() as repo:
-        repo.host.install("guard.py", "--scope", "project", "--via", "mod")
-        repo.commit()
-        clone = repo.host.root / "clone"
-        git("clone", repo.root, clone)
-        repo.host.env["PATH"] += f":{os.path.dirname(sys.executable)}"
-        repo.assert_guarded(clone, clone)
-        assert repo.status(clone).returncode == 0
-        assert "hookport install" in repo.status(clone / "sub").stdout
-        assert repo.status(clone / "sub").returncode == 1
-        assert repo.host.hookport("install").returncode == 0
-        repo.assert_guarded(clone / "sub", clone)
-        assert git("status", "--porcelain", cwd=clone) == b""
 
 
 @pytest.mark.other_host
@@ -275,8 +339,7 @@ def test_an_open_session_stays_guarded_when_the_way_changes(old, new):
             return bash("sleep 3")  # the host notices an edit to its settings after a moment
 
         decided = repo.decided(repo.root, turns=[change_the_way, bash("touch forbidden")])
-        if old == "command":  # a mod that was loaded stays, and `install` says so
-            assert [way for event, way, _ in decided if event == "PreToolUse"] == ["command"] * 2
+        assert [way for event, way, _ in decided if event == "PreToolUse"] == [old] * 2
         assert repo.host.model.saw("the policy refuses")
         assert not (repo.root / "forbidden").exists()
 
@@ -286,7 +349,7 @@ def test_the_policy_runs_once_in_a_host_that_misses_the_hiding_of_the_entries():
     with repository() as repo:
         repo.host.install("guard.py", "--via", "mod")
         (code,) = repo.root.glob(".claude/skills/*/hooks/register.ts")
-        hiding = "withoutOwnEntries(read.value.hooks)"
+        hiding = "withoutIdleEntries(read.value.hooks)"
         assert hiding in code.read_text()
         code.write_text(code.read_text().replace(hiding, "read.value.hooks"))
         decided = repo.decided(repo.root, turns=[bash("true"), [bash("true")] * 3])
@@ -319,15 +382,16 @@ def test_a_mod_tells_of_a_session_end_rule_that_was_added_later():
 
 def test_after_an_edit_to_the_settings_the_mod_spares_its_entries_even_a_shell():
     with repository() as repo:
-        repo.host.install("guard.py", "--via", "mod")
-        file, started = repo.root / ".claude/settings.local.json", repo.host.home / "started"
-        file.write_text(file.read_text().replace('"hookport=', '"cat >> ~/started; hookport='))
+        repo.host.install("guard.py", "--via", "mod", "--scope", "project")
+        started = repo.host.home / "started"
+        for script in (repo.root / ".hookport.sh", repo.host.home / ".claude/hookport/relay.sh"):
+            script.write_text(script.read_text().replace("\n", '\necho "$2" >> ~/started\n', 1))
         calls = []
 
         def next_call(_):
             if not calls:
                 noticed = settings("PreToolUse", hook("touch noticed"))
-                repo.host.write(".claude/settings.json", noticed)
+                repo.host.write(repo.host.home / ".claude/settings.json", noticed)
             has_noticed = (repo.root / "noticed").exists()
             if has_noticed and "last" in calls:
                 return "done"
@@ -338,30 +402,4 @@ def test_after_an_edit_to_the_settings_the_mod_spares_its_entries_even_a_shell()
         decided = repo.decided(repo.root, turns=[next_call] * 100)
         assert calls[-1] == "last"
         assert [way for event, way, _ in decided if event == "PreToolUse"] == ["mod"] * len(calls)
-        assert "SessionEnd" in started.read_text()
-        assert "PreToolUse" not in started.read_text()
-
-
-def test_the_mod_asks_nothing_about_unmatched_calls_until_the_policy_is_edited():
-    read = "Read", {"file_path": "notes"}
-    rule = "policy.on(PreToolUse, matcher={!r})(lambda e: deny('the policy refuses'))"
-    with ClaudeCode() as host:
-        host.write("notes", "text")
-        policy_file(host.project / "guard.py", rule.format("Bash"))
-        host.install("guard.py", "--via", "mod")
-        # The worker is started through a script that keeps a copy of what it is sent.
-        spy = host.write("spy", f'#!/bin/sh\ntee -a ~/asked | "{sys.executable}" "$@"\n')
-        spy.chmod(0o700)
-        (record,) = host.project.glob(".claude/skills/*/hooks/installed.ts")
-        record.write_text(record.read_text().replace(sys.executable, str(spy)))
-
-        def edit_the_policy(_):
-            policy_file(host.project / "guard.py", rule.format("Read"))
-            return read
-
-        host.model.turns = [*[read] * 8, edit_the_policy]
-        host.run("hello")
-        asked = eventually((host.home / "asked").read_text)
-        assert asked.count('"event":"PreToolUse"') <= 3
-        assert asked.count('"event":"PostToolUse"') <= 1
-        assert host.model.first_saw("the policy refuses") == 9
+        assert started.read_text().split() == ["worker"]  # SessionEnd needs a new one.

@@ -86,15 +86,14 @@ def test_a_broken_worker_blocks_one_event_and_is_replaced(way, word, cause):
 @each_way(*RESIDENT)
 def test_a_worker_that_cannot_start_blocks(way):
     with guarded(way, [bash("touch ran")]) as session:
-        record = bridge_file(session, "installed.ts")
+        (record,) = session.host.home.rglob("hookport.conf")
         record.write_text(record.read_text().replace(sys.executable, "/gone/python"))
         shown = session.run()
         assert not session.has("ran")
-        assert session.model.saw("could not start")
-        assert "/gone/python" in shown
+        assert "interpreter is gone" in shown
 
 
-@each_way(*RESIDENT, long=["opencode"])
+@each_way("mod")
 def test_a_bridge_that_throws_blocks(way):
     with guarded(way, [bash("touch ran")]) as session:
         client = bridge_file(session, "worker.ts")

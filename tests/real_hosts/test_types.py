@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from support import policy_file
+from support import ROOT, policy_file
 from ways import MODULES, write_example_mod
 
 from hookport.testing import ClaudeCode
@@ -34,18 +34,18 @@ def test_the_mod_and_the_adapter_with_its_example():
     with ClaudeCode([("Skill", {"skill": "plugin-authoring"})]) as host:
         host.run("hello", "--allowedTools", "Skill")  # the host then writes its declarations
         declarations = next(host.root.rglob("claude-code.d.ts"))
-        policy_file(host.project / "guard.py", "")
+        policy_file(host.project / "guard.py", "policy.on(Stop)(print)")
         host.install("guard.py", "--via", "mod")
         (mod,) = host.project.glob(".claude/skills/*/hooks/register.ts")
         example = write_example_mod(host, host.project / "mine")
         assert_well_typed(host, [mod, example, declarations], types=[])
 
 
-@pytest.mark.parametrize(
-    ("name", "entry"), [("omp", ".omp/hookport/*/index.ts"), ("opencode", ".opencode/plugins/*.ts")]
-)
-def test_a_bridge_and_its_finder(name, entry):
+@pytest.mark.parametrize("name", ["omp", "opencode"])
+def test_a_bridge_and_its_loader(name):
     with ClaudeCode() as host:  # for its folders alone
         host.hookport("install", "--host", name)
-        (bridge,), (finder,) = host.project.glob(entry), host.home.rglob("hookport-*.ts")
-        assert_well_typed(host, [bridge, finder], types=["node"])
+        (loader,) = host.home.rglob("hookport.ts")
+        package = shutil.copytree(ROOT / "src/hookport", host.root / "package")
+        bridge = package / f"hosts/{name}/bridge/{name}.ts"
+        assert_well_typed(host, [bridge, loader], types=["node"])

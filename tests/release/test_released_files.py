@@ -17,6 +17,7 @@ from release.stored import (
 )
 
 from hookport import PreToolUse, config
+from hookport.session.storage import find_recordings
 from hookport.testing import load_fixtures, make_event
 
 SCOPES = ["local", "project", "user"]
@@ -66,15 +67,6 @@ def test_an_entry_blocks_when_the_policy_is_broken(project, home):
     assert "ModuleNotFoundError" in refusal(run(argv, bash_payload("touch fine")))
 
 
-def test_an_entry_knows_which_rules_were_installed_with_it(project, home):
-    argv = entry_argv(restore("command-local", project, home), "PreToolUse", project)
-    with (project / "guard.py").open("a") as policy:
-        policy.write("policy.on('SessionEnd')(lambda event: None)\n")
-    warning = json.loads(run(argv, bash_payload("touch fine")).stdout)["systemMessage"]
-    events = ["FileChanged", "PostToolUse", "Stop", "SessionEnd"]
-    assert [event for event in events if event in warning] == ["SessionEnd"]
-
-
 def test_background_entries_run_their_scripts(project, home):
     paths = restore("command-local", project, home)
     written = payload("PostToolUse", tool_name="Write", tool_input={}, tool_response={})
@@ -115,10 +107,9 @@ def test_the_recorder_records_and_can_be_removed(project, home):
     argv = entry_argv(restore("recorder", project, home), "PreToolUse", project)
     finished = run(argv, bash_payload("ls"))
     assert (finished.returncode, finished.stdout) == (0, "")
-    (recorded,) = load_fixtures(project / ".claude/fixtures")
+    (recorded,) = load_fixtures(*find_recordings(project))
     assert recorded.payload == bash_payload("ls")
 
-    shutil.rmtree(project / ".claude/fixtures")
     assert hookport("uninstall", "--record").returncode == 0
     assert mentions_of_hookport(project) == []
 

@@ -210,7 +210,7 @@ def test_only_what_the_installed_policy_runs_is_removed(project):
     assert (project / ".claude/settings.json.bak").read_bytes() == before
 
 
-@pytest.mark.parametrize("fault", ["hooks are off", "damaged mod", "edited entry"])
+@pytest.mark.parametrize("fault", ["hooks are off", "no launcher", "edited entry"])
 def test_nothing_is_removed_for_a_policy_that_would_not_run(project, fault):
     file = write(project / ".claude/settings.json", settings("PreToolUse", hook(REFUSE)))
     ported(project)
@@ -218,8 +218,8 @@ def test_nothing_is_removed_for_a_policy_that_would_not_run(project, fault):
     selection = select_hooks(Target(), "claude", project)
     if fault == "hooks are off":
         write(project / ".claude/settings.local.json", {"disableAllHooks": True})
-    elif fault == "damaged mod":
-        next(project.glob(".claude/skills/*/hooks/hooks.json")).unlink()
+    elif fault == "no launcher":
+        (project / ".hookport.sh").unlink()
     else:
         document = json.loads(file.read_bytes())
         document["hooks"]["PreToolUse"][-1]["matcher"] = "Read"

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import os
-import subprocess
-import sys
 from argparse import Namespace
 from pathlib import Path
 
@@ -15,9 +13,9 @@ from hookport.config.edits import locked
 from hookport.install import plan as planning
 from hookport.install.installer import Plan, installer_of
 from hookport.install.interpreter import interpreter_at
+from hookport.install.line import CONFIGURED, RECORDER
 from hookport.install.site import Site
 from hookport.install.status import status_of
-from hookport.session.checkouts import git_root
 
 
 def declare(commands: Commands) -> None:
@@ -48,34 +46,53 @@ def _add_arguments(command: Command, default_way: str) -> None:
 def install(arguments: Namespace) -> int:
     """Carry out `hookport install`."""
     python = arguments.python and interpreter_at(arguments.python)
-    if python and python != sys.executable:
-        return _install_with(python, arguments)
     output, plan, start = Output(arguments.json), Plan(), Path.cwd()
     with locked(start):
-        sites = _sites(arguments, python)
-        if not (arguments.policy or arguments.record):
-            sites = planning.install_without_policy(
-                plan, arguments.host, arguments.scope, start, python
-            )
-            if not (sites or plan.edits.changes()):
-                arguments.parser.error("nothing is installed here; name a POLICY, or give --record")
-        for site in sites:
-            if arguments.record:
-                planning.install_recorder(plan, site)
-            if arguments.policy:
-                planning.install(plan, site, arguments.policy, _way(arguments, site))
+        if arguments.policy or arguments.record:
+            sites = _install_named(plan, arguments, python)
+        else:
+            sites = _renew(plan, arguments, python)
         changes = output.apply(plan.edits, arguments.dry_run)
     if not arguments.dry_run:
         plan.warnings += _what_is_amiss(sites, start)
         if changes:
             output.line("It applies from the next session, if not sooner. See `hookport status`.")
         projects = [site.project for site in sites if site.scope != "user"]
-        if projects and git_root(start) is None:
-            output.line("Outside git, an agent that starts in a subfolder may not load it.")
         if any((project / ".gitmodules").exists() for project in projects):
             output.line("An agent that starts in a submodule may not load it: install there too.")
     _report(plan, changes, arguments, output)
     return 0
+
+
+def _install_named(plan: Plan, arguments: Namespace, python: str | None) -> list[Site]:
+    sites = _sites(arguments, python)
+    for site in list(sites):
+        if arguments.record:
+            planning.install(plan, site, RECORDER)
+        if arguments.policy:
+            planning.install(plan, site, os.path.abspath(arguments.policy), _way(arguments, site))
+        sites += planning.migrate(plan, site.host, Path.cwd())
+        sites += planning.follow_move(plan, site.host, Path.cwd())
+    return sites
+
+
+def _renew(plan: Plan, arguments: Namespace, python: str | None) -> list[Site]:
+    """A host that is named is also made to run the user's configured hooks."""
+    sites = []
+    for host in dict.fromkeys(arguments.host or hosts.names()):
+        present = planning.renew(plan, host, arguments.scope, Path.cwd(), python)
+        present += planning.migrate(plan, host, Path.cwd())
+        present += planning.follow_move(plan, host, Path.cwd())
+        # Every bridge runs the configured hooks, whereas an entry runs one thing.
+        installer = installer_of(host)
+        has_bridge = present and installer.ways == ("mod",)
+        if arguments.host and installer.runs_other_hooks and not has_bridge:
+            present.append(planning.site_for(host, arguments.scope, Path.cwd(), python))
+            planning.install(plan, present[-1], CONFIGURED)
+        sites += present
+    if not (sites or plan.edits.changes()):
+        arguments.parser.error("nothing is installed here; name a POLICY, or give --record")
+    return sites
 
 
 def uninstall(arguments: Namespace) -> int:
@@ -102,28 +119,17 @@ def _way(arguments: Namespace, site: Site) -> str | None:
     return arguments.via if len(installer_of(site.host).ways) > 1 else None
 
 
-def _install_with(python: str, arguments: Namespace) -> int:
-    """Have that interpreter do it, since it may be the only one that can load the policy."""
-    flags = [f"--host={name}" for name in arguments.host or ()]
-    flags += [f"--{name}={value}" for name in ("via", "scope") if (value := vars(arguments)[name])]
-    for switch in ("record", "dry_run", "json"):
-        if vars(arguments)[switch]:
-            flags.append("--" + switch.replace("_", "-"))
-    policy = [os.path.abspath(arguments.policy)] if arguments.policy else []
-    return subprocess.call(
-        [python, "-P", "-m", "hookport", "install", *policy, *flags, f"--python={python}"]
-    )
-
-
 def _what_is_amiss(sites: list[Site], start: Path) -> list[str]:
     """What `status` would now say against all that is installed at the sites."""
     problems = []
-    for site in sites:
+    for site in dict.fromkeys(sites):
         for installation in installer_of(site.host).found(site):
+            if installation.runs == RECORDER:
+                continue
             status = status_of(installation, start)
             name = shown(installation.reference or "the hook")
             problems += [f"{name} does not run: {problem}" for problem in status.obstacles]
-            problems += map(str, status.remarks + status.elsewhere)
+            problems += map(str, status.remarks)
     return problems
 
 

@@ -9,8 +9,8 @@ from hookport import hosts
 from hookport.cli.arguments import Commands
 from hookport.cli.output import Output, shown
 from hookport.config import Problem
-from hookport.install.installer import installer_of
-from hookport.install.status import Status, statuses
+from hookport.config.layout import layout_of
+from hookport.install.status import Status, left_behind, statuses
 from hookport.tools.text import one_line
 
 _LONGEST_TEXT = 600
@@ -22,6 +22,7 @@ def declare(commands: Commands) -> None:
     command = commands.add("status", status, does, "--json")
     agent = "the agent; may be repeated (default: all)"
     command.add("--host", agent, choices=hosts.names(), action="append")
+    command.switch("--verbose", "also list what files cannot show")
     command.switch("--json", "print JSON")
 
 
@@ -31,7 +32,7 @@ def status(arguments: Namespace) -> int:
     by_host = {name: statuses(name, Path.cwd()) for name in arguments.host or hosts.names()}
     found = [one for some in by_host.values() for one in some]
     lacking = [name for name in arguments.host or () if not by_host[name]]
-    unknown = {name: list(installer_of(name).unknowns()) for name in by_host if by_host[name]}
+    unknown = {name: list(layout_of(name).unknowable) for name in by_host if by_host[name]}
     for one in found:
         _print(one, output)
     for name in lacking:
@@ -40,7 +41,10 @@ def status(arguments: Namespace) -> int:
         output.line(
             "Nothing is installed for a session here; run `hookport install POLICY`.", "red"
         )
-    for name, sentences in unknown.items():
+    for name in (name for name in by_host if not by_host[name]):
+        for problem in left_behind(name, Path.cwd()):
+            _print_problem("note", problem, output)
+    for name, sentences in unknown.items() if arguments.verbose else ():
         if sentences:
             output.line(f"\nWhat files cannot show about {hosts.get(name).title}:")
         for sentence in sentences:
@@ -56,16 +60,19 @@ def _print(status: Status, output: Output) -> None:
     where = f"{hosts.get(site.host).title} ({site.scope} scope, {installation.via})"
     if status.in_force:
         output.line(f"{name} in {where}: in force", "green")
+    elif installation.launcher is None:
+        output.line(f"{name} in {where}: written by an earlier version", "yellow")
     else:
         output.line(f"{name} in {where}: NOT in force", "red")
-    for kind, problems in (("why", status.obstacles), ("note", status.remarks + status.elsewhere)):
+    for kind, problems in (("why", status.obstacles), ("note", status.remarks)):
         for problem in problems:
-            output.line(f"  {kind}: {_described(problem)}")
-            output.line(f"  fix: {one_line(problem.fix, _LONGEST_TEXT)}")
+            _print_problem(kind, problem, output)
 
 
-def _described(problem: Problem) -> str:
-    return one_line(f"{shown(problem.place)}: {problem.what}", _LONGEST_TEXT)
+def _print_problem(kind: str, problem: Problem, output: Output) -> None:
+    described = one_line(f"{shown(problem.place)}: {problem.what}", _LONGEST_TEXT)
+    output.line(f"  {kind}: {described}")
+    output.line(f"  fix: {one_line(problem.fix, _LONGEST_TEXT)}")
 
 
 def _as_json(status: Status) -> dict[str, object]:
@@ -78,5 +85,5 @@ def _as_json(status: Status) -> dict[str, object]:
         "place": str(installation.place),
         "in_force": status.in_force,
         "obstacles": [vars(problem) for problem in status.obstacles],
-        "notes": [vars(problem) for problem in status.remarks + status.elsewhere],
+        "notes": [vars(problem) for problem in status.remarks],
     }

@@ -7,6 +7,7 @@ it. There is no list to keep, and a host is imported only when it is asked for.
 from __future__ import annotations
 
 import os
+import re
 import sys
 
 from hookport.errors import HookportError
@@ -41,5 +42,22 @@ def get(name: str) -> Host:
 
 
 def wiring_patterns() -> list[str]:
-    """The files by which any host runs hooks or switches them off, as path patterns."""
-    return list(dict.fromkeys(pattern for name in names() for pattern in get(name).wiring))
+    """The files by which any host runs hooks or switches them off, as path patterns.
+
+    They include the launcher, and the user's folders wherever the environment now puts them.
+    """
+    patterns = ["**/.hookport.sh", "**/.hookport.conf"]
+    for host in map(get, names()):
+        patterns += host.wiring
+        for variable, usual in host.moved_by.items():
+            ends = [one.removeprefix(usual) for one in host.wiring if one.startswith(usual)]
+            patterns += [place + end for place in _places(variable) for end in ends or [""]]
+    return list(dict.fromkeys(patterns))
+
+
+def _places(variable: str) -> list[str]:
+    """Patterns for the path in a variable. Hosts take a relative one from here or from home."""
+    path = os.environ.get(variable)
+    starts = (os.getcwd(), os.path.expanduser("~")) if path else ()
+    places = (os.path.join(start, os.path.expanduser(path or "")) for start in starts)
+    return ["/" + re.sub(r"[\\*?\[]", r"\\\g<0>", os.path.normpath(place)) for place in places]

@@ -1,256 +1,202 @@
-"""Install a policy as a bridge: TypeScript that the host loads, and that asks a Python worker."""
+"""Install a policy in a host that loads TypeScript in place of hooks.
+
+The host gets one short file, the *loader*. That starts the launcher or the relay, which answers
+with the path of the bridge in hookport's own package, and with the policies on a list. So no code
+is copied, and the bridge is always of the same version as the worker that it asks.
+"""
 
 from __future__ import annotations
 
 import json
-import os
-import re
-import subprocess
-import sys
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from hashlib import sha256
-from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from hookport import config
 from hookport.config.edits import Edits
-from hookport.install import launcher
-from hookport.install.installer import Chosen, Installation, Installer, Plan, same_policy
-from hookport.install.site import Site
+from hookport.config.layout import SCOPES
+from hookport.config.problem import Note, Problem
+from hookport.errors import HookportError
+from hookport.install import earlier
+from hookport.install.installer import Chosen, Installation, Installer, Plan, ignored_by_git
+from hookport.install.line import ANY_EVENT, CONFIGURED, LAUNCHER, RECORDER, RELAY, Entry
+from hookport.install.needs import Needs
+from hookport.install.site import Site, folders_up_to_root
 from hookport.policy.policy import Policy
-from hookport.runtime.pipeline import way_out
 from hookport.runtime.wiring import fail_closed_events
 
-_SHARED = Path(__file__).with_name("typescript")
-_RECORD_FILE = "installed.ts"
-_RECORD_STARTS = "export const installed: Installed = "
-_RECORD_HEAD = """\
-// Written by `hookport install`, which replaces this folder when it is run again.
-import type { Installed } from './worker.ts'
+if TYPE_CHECKING:
+    from hookport.protocol.host import Host
 
-"""
+_LOADER = "hookport.ts"
+_LINES_IN_SOURCE = "const lines: string[] = []"
+_REFUSED = "PreToolUse"  # All that a loader can refuse by itself, when there is no bridge.
 
 
-@dataclass(frozen=True)
-class Bridge:
-    """One folder of TypeScript. `record` is `Installed` in worker.ts, and empty if damaged."""
+@dataclass(frozen=True, kw_only=True)
+class BridgeSetup:
+    """All that differs between the hosts that load a bridge.
 
-    site: Site
-    folder: Path
-    record: dict[str, Any]
+    Args:
+        loader: The source of its loader.
+        loads_from: The folder, within each of its own, whose files it loads.
+        loads_in_subfolders: Whether it loads a project's files in the project's subfolders too.
+        user_folders: The user's folders that a session may read, such as one for each profile.
+        home: The one of the user's folders that all sessions share.
+        user_files: Further files for the user's folder, by their path in it.
+    """
 
-    @property
-    def policy(self) -> str | None:
-        """The policy as recorded, or None if the bridge runs only the configured hooks."""
-        return self.record.get("policy")
+    loader: Path
+    loads_from: str
+    loads_in_subfolders: bool
+    user_folders: Callable[[], list[Path]]
+    home: Callable[[], Path]
+    user_files: Callable[[], dict[str, str]] = dict
 
 
 class BridgeInstaller(Installer):
-    """Copies the files of the host's `bridge` folder, and those that several hosts share.
+    """Writes the lists, a loader in a project that commits one, and a loader for the user.
 
-    A host's subclass overrides the attributes, and the methods above `found`.
+    The user's loader is the relay. Where the host loads both, the bridge runs a policy once.
     """
 
-    own_folder: Path  # the host's folder in this package
-    ways: tuple[str, ...] = ("mod",)
-    shared_sources: tuple[str, ...] = ("resident.ts", "worker.ts")
-    parent_name = "hookport"  # the folder of all bridges, in the host's folder
-    code_folder = ""  # where the TypeScript goes, in a bridge's folder
+    ways = ("mod",)
 
-    def files(self, bridge: Bridge) -> dict[Path, str]:
-        """What to write, by path."""
-        code = bridge.folder / self.code_folder
-        sources = [_SHARED / name for name in self.shared_sources]
-        sources += self.own_folder.glob("bridge/*.ts")
-        files = {code / source.name: source.read_text("utf-8") for source in sources}
-        record = json.dumps(bridge.record, indent=2)
-        files[code / _RECORD_FILE] = f"{_RECORD_HEAD}{_RECORD_STARTS}{record}\n"
-        if bridge.site.scope == "local":
-            files[bridge.folder / ".gitignore"] = "*\n"
-        return dict(sorted(files.items()))
+    def __init__(self, host: Host, setup: BridgeSetup) -> None:
+        super().__init__(host)
+        self.setup = setup
 
-    def write(self, edits: Edits, bridge: Bridge) -> None:
-        """Plan to write the bridge."""
-        for path, text in self.files(bridge).items():
-            edits.write(path, text)
+    @property
+    def home(self) -> Path:
+        return self.setup.home() / "hookport"
 
-    def delete(self, edits: Edits, bridge: Bridge) -> None:
-        """Plan to delete the bridge."""
-        for path in self.files(bridge):
-            delete_file(edits, path, self.parent_folder(bridge.site).parent)
-
-    def record(self, site: Site, name: str | None, policy: Policy) -> dict[str, Any]:
-        """What the bridge needs to know before it has a worker."""
-        closed = fail_closed_events(policy)
-        if self.runs_other_hooks:
-            closed += self._configured_guards(site)
-        return {
-            "policy": name,
-            "scope": site.scope,
-            "python": site.python,
-            "argv": launcher.worker_argv(site, name),
-            "closed": sorted(set(closed)),
-            "wayOut": way_out(site.scope, site.host),
-        }
-
-    def finder_folders(self) -> list[Path]:
-        """The user's folders from which the host loads code, wherever a session starts."""
-        return []
-
-    def found(self, site: Site) -> list[Installation]:
-        return [
-            Installation(
-                bridge.site,
-                bridge.policy,
-                "mod",
-                bridge.folder,
-                is_old="python" not in bridge.record,
-                is_damaged=not bridge.record,
-            )
-            for bridge in self.bridges(site)
+    def needs(self, name: str, policy: Policy) -> Needs:
+        closed = [Entry(event, name, closed=True) for event in fail_closed_events(policy)]
+        warnings = [
+            f"the {rule.spec.name} rule at {rule.place} never runs: "
+            f"{self.host.title} has no such event"
+            for rule in policy.rules()
+            if self.host.effects(rule.spec, "mod") is None and not rule.is_repeat
         ]
+        return Needs([Entry(ANY_EVENT, name), *closed], warnings)
 
-    def add(self, plan: Plan, site: Site, name: str, policy: Policy, via: str) -> None:
-        is_same = same_policy(site, name)
-        kept = next((bridge for bridge in self.bridges(site) if is_same(bridge.policy)), None)
-        for bridge in self.bridges(site):
+    def needs_without_policy(self, runs: str, project: Path | None) -> Needs:
+        if runs == RECORDER:
+            raise HookportError(f"--record is not for {self.host.title}: it has no command hooks")
+        return self.needs(runs, Policy())
+
+    def change(
+        self, plan: Plan, site: Site, dropped: Chosen, added: Needs | None = None, via: str = ""
+    ) -> None:
+        edits = plan.edits
+        entries = self._with_configured_guards(site, added.entries) if added else []
+        self.change_list(edits, site, dropped, entries)
+        if any(entry.runs != CONFIGURED for entry in self.entries(site, edits)):
             # Any bridge runs the configured hooks, so one that does nothing else can go.
-            is_replaced = bridge.policy is None or is_same(bridge.policy)
-            if bridge.record and is_replaced and bridge != kept:
-                self.delete(plan.edits, bridge)
-        folder = kept.folder if kept else self._free_folder(site, name)
-        self.write(plan.edits, Bridge(site, folder, self.record(site, name, policy)))
+            self.change_list(edits, site, lambda runs: runs == CONFIGURED, [])
+        self.keep_launcher(edits, site)
+        if site.is_shared:
+            file = self._loader_file(site)
+            edits.write(file, self._projects_loader(site, edits))
+            edits.prune(file.parent)
+            edits.prune(file.parent.parent)
+        if site.is_shared and not site.subfolder:
+            relayed = [Entry(ANY_EVENT, RELAY)] if self.commits_any(edits, site) else []
+            self.let_relay_run(edits, site, "", relayed)
+        self._keep_users_files(edits)
 
-    def add_configured(self, plan: Plan, site: Site) -> None:
-        present = [bridge for bridge in self.bridges(site) if bridge.record]
-        if any(bridge.policy for bridge in present):
-            return
-        folder = present[0].folder if present else self._free_folder(site, "hooks")
-        self.write(plan.edits, Bridge(site, folder, self.record(site, None, Policy())))
-
-    def remove(self, plan: Plan, site: Site, chosen: Chosen, via: str | None = None) -> None:
-        for bridge in self.bridges(site):
-            if chosen(bridge.policy):
-                self.delete(plan.edits, bridge)
-
-    def extend_reach(self, plan: Plan, site: Site) -> None:
-        """Give the user a finder for each of the project's bridges.
-
-        A finder loads its bridge in the project's subfolders and worktrees, where the host would
-        not, and does nothing anywhere else.
-        """
-        if site.scope == "user" or not self.finder_folders():
-            return
-        is_checkout = (site.project / ".git").exists()
-        project = site.main_checkout if is_checkout else site.project
-        # A digest stands for the path, since people share their agent's folder as dotfiles.
-        digest = sha256(os.fsencode(project)).hexdigest()
-        ending = f"-{digest[:8]}.ts"
-        finders = {
-            bridge.folder.name + ending: self._finder(digest, bridge.folder.name)
-            for checkout in {site.project, project}
-            for bridge in self.neighbours(replace(site, project=checkout), plan.edits)
-        }
-        for folder in self.finder_folders():
-            for name in {path.name for path in folder.glob(f"hookport-*{ending}")} | set(finders):
-                plan.edits.write(folder / name, finders.get(name))
-
-    def _finder(self, digest: str, name: str) -> str:
-        parts = [_SHARED / "checkout.ts", self.own_folder / "finder.ts"]
-        text = "\n".join(part.read_text("utf-8") for part in parts)
-        values = json.dumps({"projectDigest": digest, "name": name})
-        return text.replace("{ projectDigest: '', name: '' }", values, 1)
-
-    def open_sessions_without(self, installation: Installation) -> list[int]:
-        """A host loads its bridges as it starts, and each then holds a worker."""
-        site = installation.site
-        in_project = re.compile(f" --configured={re.escape(str(site.project))}(/|$)")
-        open_sessions, served = set(), set()
-        for parent, command in _processes():
-            if f" worker --host={site.host} " not in command:
-                continue
-            if site.scope == "user" or in_project.search(command):
-                open_sessions.add(parent)
-            if f"{installation.policy} --" in command:
-                served.add(parent)
-        return sorted(open_sessions - served)
-
-    def parent_folder(self, site: Site) -> Path:
-        """The folder that holds the site's bridges."""
-        return self.layout.folder(site.scope, site.project) / self.parent_name
-
-    def bridges(self, site: Site) -> list[Bridge]:
-        """The bridges at a site."""
-        return [bridge for bridge in self.neighbours(site) if bridge.site == site]
-
-    def neighbours(self, site: Site, edits: Edits | None = None) -> Iterator[Bridge]:
-        """The bridges of any scope in the site's folder, as `edits` would leave them."""
-        edits = edits or Edits()
-        parent = self.parent_folder(site)
-        planned = {path.relative_to(parent).parts[0] for path in _under(parent, edits)}
-        names = planned | {folder.name for folder in parent.glob("hookport*") if folder.is_dir()}
-        for folder in (parent / name for name in sorted(names)):
-            content = edits.read(folder / self.code_folder / _RECORD_FILE)
-            if content is not None:
-                yield _read_bridge(site, folder, content)
-
-    def _free_folder(self, site: Site, name: str) -> Path:
-        words = re.findall("[a-z0-9]+", Path(name).stem.lower())
-        stem = "-".join(words)[:40].strip("-") or "policy"
-        ending = "" if site.is_shared else f"-{site.scope}"
-        damaged = [bridge.folder for bridge in self.bridges(site) if not bridge.record]
-        stems = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
-        folders = (self.parent_folder(site) / f"hookport-{stem}{ending}" for stem in stems)
-        return next(folder for folder in folders if folder in damaged or not folder.exists())
-
-    def _configured_guards(self, site: Site) -> list[str]:
-        """The events that configured hooks guard. A shared record leaves out this user's own."""
+    def _with_configured_guards(self, site: Site, entries: list[Entry]) -> list[Entry]:
+        """Add the events that configured hooks guard. A shared list leaves out this user's own."""
         scopes = ("project",) if site.is_shared else self.scopes
-        entries = config.load(site.host, site.project).entries()
-        return [e.spec.name for e in entries if e.spec.gates and e.source.scope in scopes]
+        hooks = config.load(site.host, site.project).entries()
+        guarded = {one.spec.name for one in hooks if one.spec.gates and one.source.scope in scopes}
+        more = sorted(guarded - {entry.event for entry in entries})
+        return [*entries, *(Entry(event, entries[0].runs, closed=True) for event in more)]
+
+    def _loader_file(self, site: Site) -> Path:
+        folder = self.layout.folder("project" if site.is_shared else "user", site.project)
+        return Path(folder, self.setup.loads_from, _LOADER)
+
+    def _loader(self, lines: list[str]) -> str:
+        listed = "".join(f"  {json.dumps(line)},\n" for line in lines)
+        source = self.setup.loader.read_text("utf-8")
+        return source.replace(_LINES_IN_SOURCE, f"const lines: string[] = [\n{listed}]")
+
+    def _projects_loader(self, site: Site, edits: Edits) -> str | None:
+        entries = self.entries(site, edits)
+        closed = any(entry.closed for entry in entries if entry.event == _REFUSED)
+        entry = Entry(_REFUSED, f"@{self.record_file(site).relative_to(site.project)}", closed)
+        line = entry.line(site.host, f'"$0"/../../.{LAUNCHER}')  # `$0` is the loader's folder.
+        return self._loader([f"{line} --bridge"]) if entries else None
+
+    def _users_loader(self) -> str:
+        script = f"{self.home_word}/relay.sh"
+        start = f"[ ! -f {script} ] || sh {script} {self.host.name} {_REFUSED}"
+        return self._loader([f"{start} {scope} --bridge" for scope in SCOPES])
+
+    def _keep_users_files(self, edits: Edits) -> None:
+        is_needed = any(self.private_sites(scope, edits) for scope in SCOPES)
+        self.keep_relay_script(edits, is_needed)
+        files = {f"{self.setup.loads_from}/{_LOADER}": self._users_loader()}
+        for folder in self.setup.user_folders():
+            for name, text in (files | self.setup.user_files()).items():
+                edits.write(folder / name, text if is_needed else None)
+                edits.prune((folder / name).parent)
+
+    def found_earlier(self, site: Site) -> list[Installation]:
+        parent = Path(self.layout.folder(site.scope, site.project), "hookport")
+        return list(earlier.bridges_in(parent, site))
+
+    def remove_earlier(self, plan: Plan, site: Site, chosen: Chosen) -> None:
+        """Each had a link or a file where the host looks, and a finder in the user's folders."""
+        edits = plan.edits
+        for one in self.found_earlier(site):
+            if not chosen(one.runs):
+                continue
+            earlier.remove_folder(edits, one.place)
+            own = one.place.parent.parent
+            link = own / self.setup.loads_from / one.place.name
+            if link.is_symlink():
+                edits.link(link, None)
+            files = [link.with_suffix(".ts")]
+            if site.scope != "user":
+                files += [own / name for name in self.setup.user_files()]
+                finder = earlier.finder_name(one.place.name, site)
+                files += [
+                    each / self.setup.loads_from / finder for each in self.setup.user_folders()
+                ]
+            for file in files:
+                edits.write(file, None)
+            for file in (link, *files):
+                earlier.stop_ignoring(edits, file)
+                edits.prune(file.parent)
+            edits.prune(own)
+
+    def diagnose(self, installation: Installation, start: Path) -> Iterator[Problem]:
+        site, edits = installation.site, Edits()
+        folders = folders_up_to_root(start) if self.setup.loads_in_subfolders else [start]
+        is_loaded = site.is_shared and site.project in folders
+        again = f"run `{site.renewal}`"
+        users = self._loader_file(replace(site, scope="user"))
+        has_relay = self.has_relay_for(site) and _holds(users, self._users_loader())
+        if site.is_shared:
+            own = self._loader_file(site)
+            yield from ignored_by_git(own, self.record_file(site), self.launcher(site))
+            if not _holds(own, self._projects_loader(site, edits)):
+                is_loaded, kind = False, Note if has_relay else Problem
+                yield kind(str(own), "", "it is not what this version writes", again)
+        if site.is_shared and site.subfolder:
+            what = f"it runs only in sessions started in {site.project}"
+            fix = "to cover the repository, install from its root"
+            yield installation.problem(what, fix, Note if is_loaded else Problem)
+        elif not has_relay and is_loaded:
+            what = "some subfolders and worktrees are not covered: the relay is not set up"
+            yield Note(str(users), "", what, again)
+        elif not has_relay:
+            yield Problem(str(users), "", "the relay is not set up", again)
 
 
-def delete_file(edits: Edits, path: Path, top: Path) -> None:
-    """Plan to delete a file, and the folders below `top` that this leaves empty."""
-    edits.write(path, None)
-    for folder in path.parents:
-        if top in folder.parents:
-            edits.prune(folder)
-
-
-def _under(folder: Path, edits: Edits) -> list[Path]:
-    return [path for path in edits.changes() if folder in path.parent.parents]
-
-
-def _read_bridge(site: Site, folder: Path, content: bytes) -> Bridge:
-    with suppress(ValueError, LookupError, TypeError):
-        record = json.loads(content.partition(_RECORD_STARTS.encode())[2])
-        python = record["python"] if "python" in record else _released_python(record)
-        return Bridge(replace(site, scope=record["scope"], python=python), folder, record)
-    # It is damaged, but still there to be removed or written again.
-    if site.scope == "user":
-        return Bridge(site, folder, {})
-    scope = "local" if folder.name.endswith("-local") else "project"
-    return Bridge(replace(site, scope=scope), folder, {})
-
-
-def _released_python(record: dict[str, Any]) -> str | None:
-    return None if record["scope"] == "project" else str(record["argv"][0])
-
-
-def _processes() -> Iterator[tuple[int, str]]:
-    """For each process, its parent's id and its command line."""
-    if sys.platform != "linux":
-        listing = ["ps", "-A", "-ww", "-o", "ppid=", "-o", "args="]
-        for line in subprocess.check_output(listing, text=True, errors="replace").splitlines():
-            parent, _, command = line.strip().partition(" ")
-            yield int(parent), command
-        return
-    for folder in Path("/proc").glob("[0-9]*"):  # a container often has no `ps`
-        with suppress(OSError):
-            _state, parent_id = (folder / "stat").read_bytes().rpartition(b")")[2].split()[:2]
-            words = os.fsdecode((folder / "cmdline").read_bytes())
-            yield int(parent_id), words.replace("\0", " ").strip()
+def _holds(file: Path, text: str | None) -> bool:
+    """Git may check a file out with other line endings."""
+    return file.is_file() and file.read_text("utf-8", "replace") == text

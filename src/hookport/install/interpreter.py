@@ -1,15 +1,21 @@
-"""The interpreter that `install --python` names."""
+"""The interpreter that runs a policy, which need not be the one that runs `install` or `status`."""
 
 from __future__ import annotations
 
+import json
 import os
 import shutil
 import subprocess
 import sys
+from functools import cache
+from pathlib import Path
 
 from hookport.errors import HookportError
+from hookport.install.line import LAUNCHER
+from hookport.install.needs import Needs
 
-_SHOW_ITSELF = "import sys, hookport.install.interpreter; print(sys.executable)"
+_SHOW_ITSELF = "import sys, hookport.cli.hook; print(sys.executable)"
+_LOAD_SECONDS = 60
 
 
 def interpreter_at(name: str) -> str:
@@ -33,3 +39,45 @@ def interpreter_at(name: str) -> str:
             f"source that this one came from: `{program} -m pip install PATH-TO-THAT-SOURCE`"
         )
     return os.fsdecode(run.stdout.splitlines()[-1])
+
+
+@cache
+def has_hookport(python: str) -> bool:
+    """Whether an interpreter is still there, with a hookport that today's entries can start."""
+    try:
+        return bool(interpreter_at(python))
+    except (HookportError, OSError):
+        return False
+
+
+def needs_in(python: str, host: str, reference: str) -> Needs:
+    """What a policy needs, as an interpreter finds it. Raises `HookportError` with the cause."""
+    return _needs([python, "-P", "-m", "hookport", "hook", LAUNCHER, host, "needs", reference])
+
+
+def needs_by(launcher: Path, host: str, reference: str) -> Needs:
+    """The same, as found by whichever hookport a launcher starts."""
+    return _needs([str(launcher), host, "needs", reference])
+
+
+def _needs(argv: list[str]) -> Needs:
+    """A process of its own also keeps one policy's modules, and its exit, from another's."""
+    try:
+        run = subprocess.run(
+            argv,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_LOAD_SECONDS,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise HookportError(f"hookport cannot be started: {error}") from None
+    try:
+        answer = json.loads(run.stdout)
+        if "error" not in answer:
+            return Needs.from_json(run.stdout)
+    except (ValueError, LookupError, TypeError):
+        said = " ".join(run.stderr.splitlines()[-2:]).removeprefix("hookport: ")
+        raise HookportError(said or f"{argv[0]} ended before the policy had loaded") from None
+    raise HookportError(answer["error"])

@@ -9,147 +9,167 @@ from pathlib import Path
 
 from hookport import hosts
 from hookport.errors import HookportError
-from hookport.install import launcher
-from hookport.install.installer import (
-    Chosen,
-    Installation,
-    Installer,
-    Plan,
-    installer_of,
-    same_policy,
-)
+from hookport.install.earlier import UNKNOWN
+from hookport.install.installer import Chosen, Installation, Plan, installer_of, same_policy
+from hookport.install.interpreter import has_hookport, needs_in
+from hookport.install.line import CONFIGURED, RECORDER
 from hookport.install.site import Site, folders_up_to_root, join_reference
-from hookport.policy.loading import load_policy
-from hookport.policy.policy import Policy
-from hookport.runtime.streams import without_silent_exit
+from hookport.policy.loading import split_reference
 
 
 def site_for(host: str, scope: str | None, start: Path, python: str | None = None) -> Site:
-    """Where a command given in `start` installs, and with which interpreter.
+    """Where a command given in `start` installs.
 
-    Without a `scope`, it is the host's default one. `python` is an absolute path.
+    Without a `scope`, it is the host's default one. `python` is the absolute path of the
+    interpreter that the user has named.
     """
     installer = installer_of(host)
     scope = scope or installer.scopes[0]
     if scope not in installer.scopes:
         choices = " or ".join(installer.scopes)
         raise HookportError(f"{hosts.get(host).title} has no {scope} scope; use {choices}")
-    site = installer.site_for(scope, start)
-    if python:
-        return replace(site, python=site.record(python))
-    return replace(site, python=None if site.is_shared else sys.executable)
+    return _with_python(installer.site_for(scope, start), python)
+
+
+def _with_python(site: Site, python: str | None) -> Site:
+    return replace(site, python=site.record(python) if python and site.is_shared else python)
 
 
 def installations(host: str, start: Path) -> list[Installation]:
-    """All that is installed for the user, and for the checkout that `start` is in."""
+    """The policies and configured hooks that are installed for a session started in `start`."""
+    return [one for one in _everything(host, start) if one.runs != RECORDER]
+
+
+def _everything(host: str, start: Path) -> list[Installation]:
     installer = installer_of(host)
-    folders = folders_up_to_root(start)
-    main = Site(host, "local", folders[-1]).main_checkout
-    found: dict[object, Installation] = {}
-    for folder in dict.fromkeys([*folders, main]):
-        # A worktree's copy of a committed installation stands for the main checkout's.
-        place = folders[-1] if folder == main else folder
-        for scope in installer.scopes:
-            site = Site(host, scope, folder)
-            if scope == "user" or _is_users_own(installer, site):
-                continue
-            for one in installer.found(site):
-                found.setdefault((place if site.is_shared else folder, scope, one.policy), one)
-    users = installer.found(Site(host, "user", start)) if "user" in installer.scopes else []
-    return [*found.values(), *users]
+    found = [one for site in installer.sites_at(start) for one in installer.found(site)]
+    for site in _earlier_sites(host, start):
+        found += installer.found_earlier(site)
+    return found
 
 
-def _is_users_own(installer: Installer, site: Site) -> bool:
-    """In the home folder, the project's hooks file is the user's."""
-    return installer.hooks_file(site) == installer.hooks_file(replace(site, scope="user"))
+def _earlier_sites(host: str, start: Path) -> list[Site]:
+    """Earlier versions installed into any folder of a checkout, and into the main one."""
+    installer, folders = installer_of(host), folders_up_to_root(start)
+    sites = [Site(host, scope, folder) for folder in folders for scope in ("local", "project")]
+    sites.append(Site(host, "local", sites[-1].main_checkout))
+    # In the home folder, a project's files are the user's.
+    users = Site(host, "user", start)
+    layout = installer.layout
+    own = layout.hooks_file("user", start)
+    sites = [site for site in sites if site.scope in installer.scopes]
+    sites = [site for site in sites if layout.hooks_file(site.scope, site.project) != own]
+    return list(dict.fromkeys([*sites, users] if "user" in installer.scopes else sites))
 
 
 def install(plan: Plan, site: Site, reference: str, via: str | None = None) -> None:
-    """Plan to install the policy that a POLICY argument names."""
-    host = hosts.get(site.host)
-    via = via or host.installer.ways[0]
-    policy = load(reference)
-    host.installer.add(plan, site, site.record_policy(reference), policy, via)
-    plan.warnings += [
-        f"the {rule.spec.name} rule at {rule.place} never runs: {host.title} has no such event"
-        for rule in policy.rules()
-        if host.effects(rule.spec, via) is None
-    ]
-    host.installer.extend_reach(plan, site)
+    """Plan to install what a POLICY argument names, `RECORDER` or `CONFIGURED`.
 
-
-def install_configured(plan: Plan, site: Site) -> None:
-    """Plan to have the host run the hooks that the user has configured."""
-    installer = installer_of(site.host)
-    installer.add_configured(plan, site)
-    installer.extend_reach(plan, site)
-
-
-def install_recorder(plan: Plan, site: Site) -> None:
-    """Plan to install the hook that saves payloads as fixtures."""
-    installer = installer_of(site.host)
-    installer.set_recorder(plan, site, wanted=True)
-    installer.extend_reach(plan, site)
-
-
-def install_without_policy(
-    plan: Plan, named: list[str] | None, scope: str | None, start: Path, python: str | None = None
-) -> list[Site]:
-    """Plan to renew what is installed here, and return the sites that this concerns.
-
-    A host that is `named` is also made to run the user's configured hooks. What is installed for
-    the user is renewed only if `scope` says so.
+    A site has one interpreter. Unless one is named, it stays as it is for the sake of what else
+    is installed there, or else becomes this one.
     """
-    sites = []
-    scopes = [scope] if scope else ["local", "project"]
-    for host in dict.fromkeys(named or hosts.names()):
-        installer = installer_of(host)
-        present = [one for one in installations(host, start) if one.site.scope in scopes]
-        for installation in present:
-            renew(plan, installation, python)
-            sites.append(installation.site)
-        # Every bridge runs the configured hooks, whereas an entry runs one thing.
-        has_bridge = any(one.via == "mod" and not one.is_damaged for one in present)
-        if named and installer.runs_other_hooks and not has_bridge:
-            sites.append(site_for(host, scope, start, python))
-            install_configured(plan, sites[-1])
-        elif not present and "project" in installer.scopes and "project" in scopes:
-            # A teammate may have removed the last shared policy, which is still copied here.
-            installer.extend_reach(plan, site_for(host, "project", start))
-    return list(dict.fromkeys(sites))
-
-
-def renew(plan: Plan, installation: Installation, python: str | None = None) -> None:
-    """Plan to write an installation again, as this version would for this machine."""
-    site = installation.site
     installer = installer_of(site.host)
-    if installation.is_damaged:
+    runs = reference if reference in (RECORDER, CONFIGURED) else site.record_policy(reference)
+    is_same = same_policy(site, runs)
+    if not site.python:
+        python = installer.python_at(site, plan.edits)
+        others = any(not is_same(entry.runs) for entry in installer.entries(site, plan.edits))
+        if not site.is_shared and not (others and python and has_hookport(python)):
+            python = sys.executable
+        site = replace(site, python=python)
+    if runs in (RECORDER, CONFIGURED):
+        needs = installer.needs_without_policy(runs, site.project)
+    else:
+        python = str(site.locate(site.python)) if site.python else sys.executable
+        needs = needs_in(python, site.host, os.path.abspath(reference)).named(runs)
+    installer.change(plan, site, is_same, needs, via or installer.ways[0])
+    plan.warnings += needs.warnings
+    if via == "mod":
+        plan.warnings += filter(None, needs.not_in_mod.values())
+
+
+def migrate(plan: Plan, host: str, start: Path) -> list[Site]:
+    """Plan to replace what earlier versions installed here, and return the sites concerned.
+
+    What cannot be installed again is left as it is, so that nothing becomes unguarded.
+    """
+    installer, sites = installer_of(host), []
+    for old_site in _earlier_sites(host, start):
+        site = old_site
+        if site.scope == "local":
+            site = installer.site_for(site.scope, site.project)
+        replaced: set[str] = set()
+        for one in installer.found_earlier(old_site):
+            try:
+                _install_again(plan, site, one)
+            except HookportError as error:
+                plan.warnings.append(f"left as an earlier version wrote it: {error}")
+            else:
+                replaced.add(one.runs)
+            sites.append(site)
+        installer.remove_earlier(plan, old_site, replaced.__contains__)
+    return sites
+
+
+def follow_move(plan: Plan, host: str, start: Path) -> list[Site]:
+    """Plan to bring over the local list of a project that was moved. Returns its site, if any."""
+    installer = installer_of(host)
+    site = site_for(host, None, start)
+    old_site = installer.before_move(site) if site.scope == "local" else None
+    if old_site is None:
+        return []
+    for one in installer.found(old_site):
+        _install_again(plan, site, replace(one, site=replace(one.site, project=site.project)))
+    installer.change(plan, old_site, lambda _: True)
+    return [site]
+
+
+def _install_again(plan: Plan, site: Site, earlier: Installation) -> None:
+    if earlier.runs == UNKNOWN:
+        raise HookportError(f"{earlier.place} is damaged")
+    reference = _present_reference(earlier)
+    is_same = same_policy(site, reference)
+    if any(is_same(entry.runs) for entry in installer_of(site.host).entries(site, plan.edits)):
         return
-    # The first release's interpreter may hold the first release, which lacks today's options.
-    if not site.is_shared and (python or installation.is_old or not launcher.program_for(site)):
-        site = replace(site, python=python or sys.executable)
+    python = earlier.site.python
+    keeps_python = python and has_hookport(str(site.locate(python)))
+    install(plan, replace(site, python=python if keeps_python else None), reference, earlier.via)
+
+
+def _present_reference(installation: Installation) -> str:
+    """Earlier versions recorded a local policy by its absolute path, which a move leaves behind."""
     if installation.target is None:
-        install_configured(plan, site)
-        return
-    file, variable = installation.target
-    name = installation.policy
-    if not (file.exists() or site.is_shared) and (moved := _moved_to(site.project, file)):
-        name = join_reference(moved, variable)
-    assert name is not None
-    policy = load(join_reference(*site.policy_at(name)))
-    installer.add(plan, site, name, policy, installation.via)
-    installer.extend_reach(plan, site)
+        return installation.runs
+    site, variable = installation.site, installation.target[1]
+    file = site.project / installation.runs.removesuffix(f":{variable}")
+    if site.scope == "local":
+        endings = (site.project.joinpath(*file.parts[cut:]) for cut in range(1, len(file.parts)))
+        file = next((one for one in (file, *endings) if one.is_file()), file)
+    return join_reference(file, variable)
 
 
-def _moved_to(project: Path, file: Path) -> Path | None:
-    """The file in the project that has the most of a vanished path's ending."""
-    endings = (Path(*file.parts[start:]) for start in range(1, len(file.parts)))
-    return next((project / ending for ending in endings if (project / ending).is_file()), None)
+def renew(
+    plan: Plan, host: str, scope: str | None, start: Path, python: str | None = None
+) -> list[Site]:
+    """Plan to write again what is installed here, and return the sites concerned.
 
-
-def load(reference: str) -> Policy:
-    """Load a policy, which cannot end the command as if it had succeeded."""
-    return without_silent_exit(lambda: load_policy(reference))
+    What is installed for the user is renewed only if `scope` says so.
+    """
+    installer, sites = installer_of(host), []
+    for site in installer.sites_at(start):
+        if site.scope not in ([scope] if scope else ["local", "project"]):
+            continue
+        for one in installer.found(site):
+            sites.append(site)
+            kept = one.site.python
+            if not (site.is_shared or (kept and has_hookport(kept))):
+                kept = sys.executable
+            own = _with_python(site, python) if python else replace(site, python=kept)
+            if one.target and not os.path.exists(split_reference(_present_reference(one))[0]):
+                installer.change(plan, own, lambda _: False)  # `status` says what to do about it.
+            else:
+                install(plan, own, _present_reference(one), one.via)
+    return sites
 
 
 def uninstall(
@@ -161,23 +181,32 @@ def uninstall(
     """
     installer = installer_of(site.host)
     everything = not (reference or record)
-    chosen: Chosen = same_policy(site, os.path.abspath(reference)) if reference else lambda _: True
+    start = Path.cwd()
+    sites = [one for one in _earlier_sites(site.host, start) if one.scope == site.scope]
+
+    def chosen_at(site: Site) -> Chosen:
+        is_named = same_policy(site, os.path.abspath(reference)) if reference else lambda _: False
+        ways = {one.runs: one.via for one in installer.found(site) + installer.found_earlier(site)}
+
+        def chosen(runs: str) -> bool:
+            is_meant = everything or is_named(runs) or (record and runs == RECORDER)
+            return is_meant and via in (None, ways.get(runs, via))
+
+        return chosen
+
     try:
-        if reference or everything:
-            installer.remove(plan, site, chosen, via)
-        if record or (everything and via != "mod"):
-            installer.set_recorder(plan, site, wanted=False)
-        installer.extend_reach(plan, site)
+        for old_site in sites:
+            installer.remove_earlier(plan, old_site, chosen_at(old_site))
+        installer.change(plan, site, chosen_at(site))
     except HookportError as error:
         if not plan.edits.changes():
             raise
-        plan.warnings.append(f"left alone: {error}")  # a broken file must not bar the way out
+        plan.warnings.append(f"left alone: {error}")  # A broken file must not bar the way out.
     # A worktree that loses its own installation goes by the main checkout's.
-    folders = dict.fromkeys([site.project, site.main_checkout])
     plan.warnings += [
         f"{other.reference} stays installed in {other.place} (--scope {other.site.scope})"
-        for folder in folders
+        for folder in dict.fromkeys([site.project, site.main_checkout])
         for other in installations(site.host, folder)
-        if other.site != site and other.reference and (everything or reference)
-        if chosen(other.reference)
+        if other.site != site and other.site not in sites and other.reference
+        if (everything or reference) and chosen_at(other.site)(other.runs)
     ]

@@ -8,8 +8,10 @@ from pathlib import Path
 
 from hookport import hosts
 from hookport.errors import HookportError
+from hookport.install.line import quote
 from hookport.policy.loading import split_reference
-from hookport.session.checkouts import git_root, main_checkout
+from hookport.session.checkouts import main_checkout
+from hookport.session.project import checkout_of
 
 Target = tuple[Path, str]  # a policy's file, and the name of its variable
 
@@ -19,7 +21,7 @@ class Site:
     """One scope of one host, in one project.
 
     `python` is the interpreter that runs hookport. At project scope it is relative to the
-    project, and None means the project's `.venv/bin/hookport`, or else `hookport` on PATH.
+    project, and None leaves it to the launcher to find one.
     """
 
     host: str
@@ -33,28 +35,33 @@ class Site:
         return self.scope == "project"
 
     @property
-    def main_checkout(self) -> Path:
-        """The project in the repository's main checkout, if this one is in a worktree."""
-        root = git_root(str(self.project))
-        if root is None:
-            return self.project
-        return Path(main_checkout(root)) / self.project.relative_to(root)
+    def checkout(self) -> Path:
+        """The git checkout that the project is in. Outside git it is the project itself."""
+        return Path(checkout_of(self.project) or self.project)
 
     @property
     def subfolder(self) -> str:
         """The project's path within its checkout. It is empty for a project at the root."""
-        root = folders_up_to_root(self.project)[-1]
-        return "/".join(self.project.relative_to(root).parts)
+        return "/".join(self.project.relative_to(self.checkout).parts)
+
+    @property
+    def main_checkout(self) -> Path:
+        """The project in the repository's main checkout, if this one is in a worktree."""
+        return Path(main_checkout(self.checkout), self.subfolder)
 
     def record(self, path: str) -> str:
-        """An absolute path, as it is written into this site's files."""
-        if not self.is_shared:
-            return path
+        """An absolute path, as it is written into this site's files.
+
+        One in the project is relative, so that a project that is moved or copied runs its own.
+        """
         # The last part stays as it is, because a virtual environment's `python` is a link.
         file = Path(path).parent.resolve() / Path(path).name
-        if not file.is_relative_to(self.project):
+        if self.scope != "user" and file.is_relative_to(self.project):
+            relative = str(file.relative_to(self.project))
+            return f"./{relative}" if relative.startswith(("-", "@", "|")) else relative
+        if self.is_shared:
             raise HookportError(f"{path} is outside the project, so teammates would not have it")
-        return str(file.relative_to(self.project))
+        return path
 
     def record_policy(self, reference: str) -> str:
         """A POLICY argument, as it is written into this site's files."""
@@ -81,6 +88,11 @@ class Site:
             flags += ["--scope", self.scope]
         return " ".join(["hookport", *words, *flags])
 
+    @property
+    def renewal(self) -> str:
+        """The command that writes this site's files again, and installs nothing new."""
+        return "hookport install --scope user" if self.scope == "user" else "hookport install"
+
 
 def join_reference(path: object, variable: str) -> str:
     """A POLICY argument, from its file and its variable."""
@@ -88,11 +100,13 @@ def join_reference(path: object, variable: str) -> str:
 
 
 def folders_up_to_root(start: Path) -> list[Path]:
-    """`start` and the folders above it in its checkout, nearest first.
+    """`start` and the folders above it in its checkout, nearest first."""
+    root = checkout_of(start) or start
+    return [folder for folder in (start, *start.parents) if folder.is_relative_to(root)]
 
-    A home folder that is a repository, as it is for dotfiles, is not the checkout of what lies
-    below it.
-    """
-    root = git_root(start)
-    folders = [folder for folder in (start, *start.parents) if root and folder.is_relative_to(root)]
-    return [start] if not folders or Path.home().resolve() in folders else folders
+
+def shell_word(folder: Path) -> str:
+    """A folder of the user's in a line of shell, with `~` where it can be, so dotfiles travel."""
+    if Path.home() in folder.parents:
+        return f"~/{quote(str(folder.relative_to(Path.home())))}"
+    return quote(str(folder))

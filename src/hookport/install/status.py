@@ -2,26 +2,19 @@
 
 from __future__ import annotations
 
-import json
 import os
 import shlex
-import subprocess
-import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hookport.config.obstacles import file_faults
-from hookport.config.problem import Problem
+from hookport.config.problem import Note, Problem
 from hookport.errors import HookportError
-from hookport.install import launcher
-from hookport.install.installer import Installation, Plan, installer_of
-from hookport.install.plan import installations, load, site_for
-from hookport.policy.loading import LoadError
-from hookport.policy.policy import Policy
-
-_LOAD_SECONDS = 30
-_EVENT_WITHOUT_RULES = json.dumps({"hook_event_name": "HookportStatus"})
+from hookport.install.earlier import UNKNOWN
+from hookport.install.installer import Installation, Plan, installer_of, same_policy
+from hookport.install.interpreter import needs_by
+from hookport.install.needs import Needs
+from hookport.install.plan import installations, site_for
 
 
 @dataclass(frozen=True)
@@ -31,7 +24,6 @@ class Status:
     installation: Installation
     obstacles: list[Problem]
     remarks: list[Problem]
-    elsewhere: list[Problem]  # what is amiss only for sessions started in other folders
 
     @property
     def in_force(self) -> bool:
@@ -46,21 +38,20 @@ def statuses(host: str, start: Path) -> list[Status]:
 
 def status_of(installation: Installation, start: Path) -> Status:
     """The status of one installation, for a session started in `start`."""
-    installer = installer_of(installation.site.host)
-    if installation.is_damaged:
-        fix = f"install its policy again, or run `{installation.site.command('uninstall')}`"
-        causes = list(installer.obstacles(installation, start))
-        return Status(installation, causes or [installation.problem("it is damaged", fix)], [], [])
-    obstacles = [*_own_faults(installation), *installer.obstacles(installation, start)]
-    remarks = [*installer.remarks(installation, start), *_copies(installation, start)]
-    elsewhere = [*_short_reach(installation), *installer.obstacles_elsewhere(installation)]
-    if installer.needs_extended_reach(installation, start):
-        obstacles, elsewhere = obstacles + elsewhere, []
-    return Status(installation, list(dict.fromkeys(obstacles)), remarks, elsewhere)
+    if installation.launcher is None:
+        return Status(installation, [_from_earlier_version(installation)], [])
+    problems = [
+        *_own_faults(installation, installation.launcher),
+        *installer_of(installation.site.host).diagnose(installation, start),
+        *_twins(installation, start),
+    ]
+    problems = list({str(problem): problem for problem in problems}.values())
+    obstacles = [problem for problem in problems if not isinstance(problem, Note)]
+    return Status(installation, obstacles, [one for one in problems if one not in obstacles])
 
 
 def obstacles_to_removal(host: str, scope: str, project: Path, reference: str) -> list[str]:
-    """Why hooks that this policy replaces cannot go yet. Empty if no session would be unguarded."""
+    """Why hooks that this policy replaces cannot go yet. Empty if sessions would be guarded."""
     site = site_for(host, scope, project)
     target = site.policy_at(os.path.abspath(reference))
     found = [one for one in installations(host, project) if one.site.scope == scope]
@@ -68,115 +59,94 @@ def obstacles_to_removal(host: str, scope: str, project: Path, reference: str) -
     if installation is None:
         command = site.command("install", shlex.quote(os.path.relpath(reference)))
         return [f"it is not installed at {scope} scope: first run `{command}`"]
-    reasons = [str(problem) for problem in status_of(installation, project).obstacles]
-    for process in installer_of(host).open_sessions_without(installation):
-        reasons.append(f"the session in process {process} began before it was installed: end that")
-    return reasons
+    return [str(problem) for problem in status_of(installation, project).obstacles]
 
 
-def _own_faults(installation: Installation) -> Iterator[Problem]:
-    """What is wrong with the policy, its interpreter, or the files that `install` wrote."""
-    site, target = installation.site, installation.target
-    again = f"run `{site.command('install')}`"
-    program = launcher.program_for(site)
-    if program is None and site.python:
-        yield installation.problem(f"the interpreter {site.python} does not exist", again)
-    elif program is None:
-        what = "hookport is neither in .venv nor on PATH, where a project's hooks look for it"
-        yield installation.problem(what, "install it in one of them")
-    if installation.is_old and installation.has_entries:
-        what = (
-            "these entries are stale: they keep their arguments in `args`, which older Claude Code "
-            "and other agents drop, and those then run the payload as a program"
-        )
-        yield installation.problem(what, again)
-    elif installation.is_old:
-        yield installation.problem("the bridge is stale: an earlier version wrote it", again)
-    if target and not target[0].is_file():
-        fix = f"restore it, or if it has moved, {again}; else `{site.command('uninstall')}`"
-        yield installation.problem(f"the policy {target[0]} does not exist", fix)
-        return
-    reference = installation.reference
-    runs_here = site.python == sys.executable
-    if reference and program and not runs_here and (error := _error_from(program, reference)):
-        what = f"the policy does not load with {program[0]}: {error}"
-        yield installation.problem(what, "correct it, or choose an interpreter with --python")
-        return
-    try:
-        policy = load(reference) if reference else None
-    except LoadError as error:
-        # If its own interpreter loads it, this one only lacks what is needed to compare files.
-        if runs_here or not program:
-            what = f"the policy does not load with {sys.executable}: {error}"
-            yield installation.problem(what, "correct it")
-        return
-    if not installation.is_old and (difference := _difference(installation, policy)):
-        kind = "the bridge" if installation.via == "mod" else "the installation"
-        yield installation.problem(f"{kind} is stale: {difference}", again)
+def left_behind(host: str, start: Path) -> Iterator[Problem]:
+    """What is not installed here, but may be meant to be, or may still act."""
+    installer, here, plan = installer_of(host), site_for(host, None, start), Plan()
+    installer.remove_earlier(plan, replace(here, scope="project"), lambda _: False)
+    for file in list(plan.edits.changes())[:1]:
+        what = "an earlier version left entries here for a policy that this checkout lacks"
+        yield Problem(str(file), "", what, "run `hookport install`")
+    if old := installer.before_move(here):
+        what = f"what was installed for this project is still for {old.project}"
+        yield Problem(str(installer.private_folder(old)), "", what, "run `hookport install`")
 
 
-def _error_from(program: list[str], reference: str) -> str | None:
-    """What another copy of hookport says against the policy, when given an event with no rules."""
-    try:
-        run = subprocess.run(
-            [*program, "run", reference],
-            input=_EVENT_WITHOUT_RULES,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=_LOAD_SECONDS,
-        )
-    except FileNotFoundError:  # The program exists, so what is missing is in its first line.
-        return "its interpreter is gone, as when a virtual environment is moved; make that again"
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return str(error)
-    lines = run.stderr.strip().splitlines()
-    if complaints := [line for line in lines if line.startswith("hookport: ")]:
-        return complaints[0].removeprefix("hookport: ")
-    if run.returncode:
-        return lines[-1] if lines else f"exit code {run.returncode}"
-    return None
+def _from_earlier_version(installation: Installation) -> Problem:
+    site = installation.site
+    if installation.runs == UNKNOWN:
+        fix = f"run `{site.command('uninstall')}`, and install its policy again"
+        return installation.problem("an earlier version wrote it, and it is damaged", fix)
+    return _missing_policy(installation) or installation.problem(
+        "it is stale: an earlier version wrote it, and it may miss subfolders and worktrees, or "
+        "let other agents run the payload as a program",
+        "run `hookport install`",
+    )
 
 
-def _difference(installation: Installation, policy: Policy | None) -> str | None:
+def _missing_policy(installation: Installation) -> Problem | None:
+    if not installation.target or installation.target[0].is_file():
+        return None
+    removal = installation.site.command("uninstall", _as_typed(installation.reference))
+    fix = f"restore it, or run `{removal}`. If it has a new name, then install that"
+    return installation.problem(f"the policy {installation.target[0]} does not exist", fix)
+
+
+def _own_faults(installation: Installation, launcher: Path) -> Iterator[Problem]:
+    """What is wrong with the policy, or with what its entries start. They are started to see."""
+    site = installation.site
+    again = f"run `{site.renewal}`"
+    if not launcher.is_file():
+        yield Problem(str(launcher), "", "the launcher is missing", again)
+    elif not os.access(launcher, os.X_OK):
+        fix = f"run `chmod +x {_as_typed(launcher)}`"
+        yield Problem(str(launcher), "", "the launcher may not be executed", fix)
+    elif missing := _missing_policy(installation):
+        yield missing
+    else:
+        try:
+            needs = needs_by(launcher, site.host, installation.reference or installation.runs)
+        except HookportError as error:
+            yield installation.problem(f"it cannot be run: {error}", "correct that")
+        else:
+            yield from _staleness(installation, needs.named(installation.runs))
+
+
+def _staleness(installation: Installation, needs: Needs) -> Iterator[Problem]:
     """How the files differ from what installing again would write."""
     site, plan = installation.site, Plan()
-    installer = installer_of(site.host)
+    installer, again = installer_of(site.host), f"run `{site.renewal}`"
+    present = [one for one in installer.entries(site) if one.runs == installation.runs]
+    kinds = {one.kind for one in present}
+    if lacking := [one.event for one in needs.entries if one.kind not in kinds]:
+        what = f"it is stale: the policy's rules for {', '.join(lacking)} are not installed"
+        yield installation.problem(what, again)
+        return
     try:
-        if installation.policy and policy is not None:
-            installer.add(plan, site, installation.policy, policy, installation.via)
-        else:
-            installer.add_configured(plan, site)
-    except HookportError as error:
-        # A hooks file that does not parse is a finding of its own, and a bridge may outlive it.
-        if not file_faults(site.host, installer.hooks_file(site)):
-            return str(error)
-    for path, change in plan.edits.changes().items():
-        if path.name == ".gitignore" or path.suffix == ".md":
-            continue  # these have no bearing on whether the policy runs
-        if change == "create":
-            return f"{path} is missing"
+        installer.change(plan, site, same_policy(site, installation.runs), needs, installation.via)
+    except HookportError:
+        return  # A file that does not parse is a finding of its own.
+    local_file = installer.layout.hooks_file(installer.scopes[0], site.project)
+    for path in plan.edits.changes():
+        is_relays = site.is_shared and (site.project not in path.parents or path == local_file)
+        if is_relays or path.name == ".gitignore" or path.suffix == ".md":
+            continue  # The diagnosis covers the relay, and the others have no bearing on a session.
         # Git may check a file out with other line endings.
         if not path.is_file() or path.read_bytes().replace(b"\r\n", b"\n") != plan.edits.read(path):
-            return f"{path.name} is not what this version writes for the policy as it is now"
-    return None
+            yield Note(str(path), "", "it is stale: this version would write it otherwise", again)
+            return
 
 
-def _short_reach(installation: Installation) -> Iterator[Problem]:
-    site, plan = installation.site, Plan()
-    fix = f"run `{site.command('install')}`"
-    try:
-        installer_of(site.host).extend_reach(plan, site)
-    except HookportError as error:
-        yield installation.problem(f"it cannot cover subfolders and worktrees: {error}", fix)
-    if files := [path for path in plan.edits.changes() if path.name != ".gitignore"]:
-        what = f"what covers subfolders and worktrees is missing or stale in {files[0]}"
-        yield installation.problem(what, fix)
-
-
-def _copies(installation: Installation, start: Path) -> Iterator[Problem]:
+def _twins(installation: Installation, start: Path) -> Iterator[Problem]:
     for other in installations(installation.site.host, start):
         if other.target and other.target == installation.target and other.site != installation.site:
             what = f"the policy is also installed in {other.place}, so its rules run twice"
-            command = other.site.command("uninstall", shlex.quote(other.reference or ""))
-            yield installation.problem(what, f"remove one, as with `{command}`")
+            command = other.site.command("uninstall", _as_typed(other.reference))
+            yield installation.problem(what, f"remove one, as with `{command}`", Note)
+
+
+def _as_typed(path: object) -> str:
+    """A path as an argument of a command that is given in the current folder."""
+    return shlex.quote(str(path).removeprefix(os.path.join(os.getcwd(), "")))

@@ -61,11 +61,13 @@ class Host:
             on, separated by spaces. A function of the event and the way in may stand instead.
         codecs: Its `Codec` for each way in. The first way is the usual one.
         layout: Its `Layout`, which says where it keeps hooks.
-        installer: Its `Installer` class, which wires a policy in.
+        installer: The function that makes its `Installer`, given this record.
+        shared_file: The file that has the entries which a project commits, if it has such.
         driver: The class that starts it in tests, if there is one.
         transcript: The class that reads its saved conversations as fixtures, if there is one.
         native_hook: Its `NativeHook` class, if hooks are written in a format of its own.
         wiring: The files that wire hooks in or switch them off, as patterns of `protect_paths`.
+        moved_by: Each variable that moves some of those, and the path that it then stands for.
         not_covered: What a rule for Bash or Write does not see there, a sentence each.
         dialect: How its hook system differs from Claude Code's, if it has one of its own.
         shape_output: Gives the decision with its `updated_output` in a form that the host takes.
@@ -99,6 +101,8 @@ class Host:
         installer: str,
         wiring: Sequence[str],
         not_covered: Sequence[str],
+        shared_file: str = "",
+        moved_by: Mapping[str, str] | None = None,
         driver: str | None = None,
         transcript: str | None = None,
         native_hook: str | None = None,
@@ -119,6 +123,8 @@ class Host:
         self.name = name
         self.title = title
         self.ways_in = tuple(codecs)
+        self.shared_file = shared_file
+        self.moved_by = moved_by or {}
         self.wiring = tuple(wiring)
         self.not_covered = tuple(not_covered)
         self.dialect = dialect

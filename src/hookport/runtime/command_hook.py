@@ -222,13 +222,6 @@ def delivery_of(rule: Rule) -> str:
     return "async" if rule.background else ""
 
 
-def entry_key(rule: Rule) -> str:
-    """Names the entry that a rule needs: its event, its delivery and any files that it watches."""
-    watched = rule.matcher if rule.spec.on == "file_path" else None
-    parts = [part for part in (rule.spec.name, delivery_of(rule), watched) if part]
-    return ":".join(parts).replace(",", ";")
-
-
 def _encode_for_script(request: Request, decision: Decision) -> CommandRun:
     """Refuse by exit code too: a script that printed before `run_hook` has voided its JSON."""
     run: CommandRun = CODEC.encode(request, decision)

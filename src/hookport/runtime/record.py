@@ -9,6 +9,7 @@ import time
 from hookport import hosts
 from hookport.codecs import Message
 from hookport.codecs.payload import decode_object, to_command_input
+from hookport.protocol.events import Event
 from hookport.runtime.pipeline import DISK
 from hookport.session.files import write_atomically
 from hookport.session.storage import recordings_folder
@@ -30,7 +31,13 @@ def record(stdin: bytes, folder: str | os.PathLike[str] | None, host: str = host
         _save(folder, request.events[0].hook_event_name, stdin)
     elif not request.is_extra:
         for event in request.events:
-            _save(folder, event.hook_event_name, to_command_input(event, event).encode())
+            save_event(event, folder)
+
+
+def save_event(event: Event, folder: str | os.PathLike[str] | None = None) -> None:
+    """Save one event as a script would be given it. As a rule, this has no opinion."""
+    folder = folder or recordings_folder(event.project)
+    _save(folder, event.hook_event_name, to_command_input(event, event).encode())
 
 
 def _save(folder: str | os.PathLike[str], event: str, content: bytes) -> None:

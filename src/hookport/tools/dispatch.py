@@ -11,6 +11,7 @@ import sys
 from hookport import config, hosts
 from hookport.config.layout import whose_hooks
 from hookport.errors import HookportError
+from hookport.policy.failure import failure
 from hookport.policy.loading import LoadError
 from hookport.policy.policy import Policy
 from hookport.runtime.dispatching import dispatcher
@@ -18,8 +19,12 @@ from hookport.session.project import start_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from typing import NoReturn
 
+    from hookport.config.configured import ConfiguredPolicy
+    from hookport.policy.rule import Rule
+    from hookport.protocol.decision import Decision
     from hookport.protocol.events import Event
     from hookport.tools.targets import Target
 
@@ -71,12 +76,64 @@ def _named_hooks(target: Target, host: str) -> Policy:
 def _configured_hooks(host: str, scope: str | None) -> Policy:
     """A host that runs another's hooks may have its own entries for some, or distrust them."""
     configured = config.load(host, start_folder())
-    # Looking at what is installed takes time, which every call of a tool would pay.
-    may_hold_a_policy = any("hookport" in str(entry.raw) for entry in configured.entries())
-    if whose_hooks(host) == host or not (may_hold_a_policy or scope == "user"):
+    if whose_hooks(host) == host:
         return configured
+    if scope == "user" and not _trusts(host, start_folder()):
+        configured = _without_project(configured, host)
+    # Looking at what is installed takes time, which every call of a tool would pay.
+    if any("hookport" in str(entry.raw) for entry in configured.entries()):
+        return _WithoutRules(configured, _installed_twice(configured, host))
+    return configured
+
+
+def _trusts(host: str, folder: str) -> bool:
     from pathlib import Path
 
-    installer = hosts.get(host).installer
-    policy: Policy = installer.configured_to_run(configured, Path(start_folder()), scope)
-    return policy
+    return bool(hosts.get(host).installer.setup.trusts(Path(folder).resolve()))
+
+
+def _without_project(configured: ConfiguredPolicy, host: str) -> ConfiguredPolicy:
+    """The user's own hooks, and a notice on each event for which the project has one.
+
+    The host runs a user's entry in any folder. That must not start the code of a project which
+    the user has not trusted.
+    """
+    own = config.load(host)
+    places = {entry.place for entry in own.entries()}
+    events = {entry.spec.name for entry in configured.entries() if entry.place not in places}
+    why = f"the hooks of {start_folder()} do not run until you trust it in {hosts.get(host).title}"
+    for event in events:
+        own.on(event)(lambda _: failure(False, why))
+    return own
+
+
+def _installed_twice(configured: ConfiguredPolicy, host: str) -> list[Rule | None]:
+    """The entries that start a policy which this host has its own entries for, or start none."""
+    from pathlib import Path
+
+    from hookport.install.entries import installed_by
+    from hookport.install.line import RECORDER, RELAY
+    from hookport.install.plan import installations
+    from hookport.install.site import Site
+
+    site = Site(host, "local", Path(start_folder()))
+    own = {one.target for one in installations(host, site.project)}
+    return [
+        rule
+        for entry, rule in configured.entries().items()
+        if (runs := installed_by(entry.raw))
+        if runs in (RECORDER, RELAY) or site.policy_at(runs) in own
+    ]
+
+
+class _WithoutRules(Policy):
+    def __init__(self, whole: Policy, left_out: Sequence[Rule | None]) -> None:
+        super().__init__()
+        self._whole = whole
+        self._left_out = left_out
+
+    def rules(self, event_name: str | None = None) -> Sequence[Rule]:
+        return [rule for rule in self._whole.rules(event_name) if rule not in self._left_out]
+
+    def notices(self) -> list[Decision]:
+        return self._whole.notices()

@@ -70,7 +70,8 @@ HOST = Host(
         "sdk": "hookport.codecs.command:SDK_CODEC",
     },
     layout="hookport.hosts.claude.files:LAYOUT",
-    installer="hookport.hosts.claude.install:Installer",
+    installer="hookport.hosts.claude.install:installer",
+    shared_file=".claude/settings.json",
     driver="hookport.hosts.claude.driver:ClaudeCode",
     transcript="hookport.hosts.claude.transcript:Transcript",
     wiring=(
@@ -79,8 +80,10 @@ HOST = Host(
         "**/.claude/skills/hookport*/**",
         "~/.claude/settings*.json",
         "~/.claude/hooks/**",
+        "~/.claude/hookport/**",
         "~/.claude/skills/hookport*/**",
     ),
+    moved_by={"CLAUDE_CONFIG_DIR": "~/.claude"},
     not_covered=(
         "The !`command` parts of a skill or slash command raise only PreSkillShellCommand.",
         "Edit and NotebookEdit change files too, and so does a shell command.",

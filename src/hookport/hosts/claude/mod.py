@@ -1,102 +1,137 @@
-"""The mod's folder, and the events that it leaves to the command entries behind it."""
+"""The mod: a private plugin folder that answers in place of a policy's entries, only faster.
+
+Git ignores it, and it acts only in a session whose settings have those entries. So removing the
+entries, or switching to a branch without them, switches the mod off too.
+"""
 
 from __future__ import annotations
 
 import json
 import linecache
-import os
 import re
-from hashlib import sha256
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import count
 from pathlib import Path
-from typing import Any
 
-from hookport import __version__
-from hookport.config.edits import Edits
-from hookport.install.bridges import Bridge, BridgeInstaller, delete_file
-from hookport.install.installer import Chosen, Plan
+from hookport import __version__, install
+from hookport.config.layout import layout_of
+from hookport.install import earlier
+from hookport.install.installer import Chosen, Installation, Plan
+from hookport.install.line import mod_mark, quote
+from hookport.install.needs import Needs
 from hookport.install.site import Site
 from hookport.policy.function import FunctionRule
 from hookport.policy.policy import Policy
 from hookport.policy.rule import Rule
 from hookport.policy.script import ScriptRule
 from hookport.policy.script_files import text_of
-from hookport.session.checkouts import git_root
+from hookport.runtime.pipeline import way_out
+from hookport.runtime.wiring import fail_closed_events
 
-_WRITTEN_BY_CLAUDE = ("tsconfig.json", ".claude-plugin/types")
-_MARK_IN_SOURCE = "HOOKPORT_MOD_MARK"  # a mod must spell out the name of each variable it sets
+_FORMAT = 3
+_SOURCES = [
+    *sorted(Path(__file__).parent.glob("bridge/*.ts")),
+    Path(install.__file__).parent / "typescript/worker.ts",
+]
+_MARK_IN_SOURCE = "HOOKPORT_MOD_MARK"  # A mod must spell out the name of each variable it sets.
+_RECORD_HEAD = """\
+// Written by `hookport install`, which replaces this folder when it is run again.
+import type { Installed } from './worker.ts'
+
+export const installed: Installed = \
+"""
 
 
-class ModInstaller(BridgeInstaller):
-    """Writes the plugin folder that holds the mod."""
-
-    own_folder = Path(__file__).parent
-    runs_other_hooks = False
-    shared_sources = ("worker.ts",)
-    parent_name = "skills"
-    code_folder = "hooks"
-
-    def record(self, site: Site, name: str | None, policy: Policy) -> dict[str, Any]:
-        return super().record(site, name, policy) | {"leftToEntries": events_left(policy)}
-
-    def files(self, bridge: Bridge) -> dict[Path, str]:
-        files = super().files(bridge)
-        code = bridge.folder / self.code_folder
-        mark = mark_of(bridge.site, bridge.policy, bridge.record.get("leftToEntries", []))
-        files[code / "register.ts"] = files[code / "register.ts"].replace(_MARK_IN_SOURCE, mark)
-        files[code / "hooks.json"] = '{ "modules": ["./register.ts"] }\n'
-        manifest = {
-            "name": bridge.folder.name,
-            "version": __version__,
-            "description": "Runs a hookport policy",
-            "author": {"name": "hookport"},
-        }
-        files[bridge.folder / ".claude-plugin/plugin.json"] = json.dumps(manifest, indent=2) + "\n"
-        ignored = "".join(f"/{path}\n" for path in _WRITTEN_BY_CLAUDE)
-        files.setdefault(bridge.folder / ".gitignore", ignored)
-        return files
-
-    def remove(self, plan: Plan, site: Site, chosen: Chosen, via: str | None = None) -> None:
-        if any(chosen(bridge.policy) for bridge in self.bridges(site)):
-            plan.warnings.append(
-                "a session that has loaded the mod goes on running it, beside any command hook, "
-                "until it is restarted"
+def with_mod(needs: Needs, policy: Policy) -> Needs:
+    """A policy's needs, with what a mod must know too."""
+    left = {}
+    for rule in policy.rules():
+        if why := _why_not_in_mod(rule):
+            which = f"the {rule.spec.name} rule at {rule.place}"
+            cost = "so that event is answered by a new process each time, as with --via command"
+            # A new process at the very end of a session is not worth a warning.
+            left[rule.spec.name] = (
+                "" if rule.spec.name == "SessionEnd" else f"{which}: {why}; {cost}"
             )
-        super().remove(plan, site, chosen, via)
-
-    def delete(self, edits: Edits, bridge: Bridge) -> None:
-        super().delete(edits, bridge)
-        for written in (bridge.folder / name for name in _WRITTEN_BY_CLAUDE):
-            for path in filter(Path.is_file, [written, *written.rglob("*")]):
-                delete_file(edits, path, top=bridge.folder.parent)
+    return replace(needs, not_in_mod=left, closed_in_mod=fail_closed_events(policy))
 
 
-def is_trusted(folder: Path) -> bool:
-    """Whether the user has told Claude Code to trust a folder, as a project's mod requires."""
-    file = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json")
-    try:
-        projects = json.loads(file.read_bytes())["projects"]
-        return projects[git_root(folder) or str(folder)]["hasTrustDialogAccepted"] is True
-    except (OSError, ValueError, LookupError, TypeError):
-        return False
+def folders(site: Site) -> dict[str, Path]:
+    """The folder of each of a site's mods, by the policy that it runs."""
+    found = {}
+    for file in sorted(_skills(site).glob("hookport-*/hooks/installed.ts")):
+        record = earlier.read_record(file)
+        if record.get("format") == _FORMAT and record["scope"] == site.scope:
+            found[record["policy"]] = file.parent.parent
+    return found
 
 
-def mark_of(site: Site, name: str | None, left: list[str]) -> str:
-    """The variable by which a mod tells its own entries that it is answering.
-
-    It changes with the events that the mod leaves to them, so that a mod loaded before the last
-    `install` never silences an entry for an event that it does not answer.
-    """
-    subfolder = "" if site.scope == "user" else site.subfolder
-    digest = sha256(json.dumps([site.scope, subfolder, name, left]).encode()).hexdigest()
-    return f"HOOKPORT_MOD_{digest[:12].upper()}"
+def earlier_mods(site: Site) -> Iterator[Installation]:
+    """The mods that earlier versions wrote at a site."""
+    return earlier.bridges_in(_skills(site), site)
 
 
-def events_left(policy: Policy) -> list[str]:
-    """The events that command entries answer even while the mod is loaded."""
-    return sorted({rule.spec.name for rule in policy.rules() if why_not_in_mod(rule)})
+def change(plan: Plan, site: Site, launcher: str, dropped: Chosen, added: Needs | None) -> None:
+    """Remove the mods that `dropped` picks, and add one for entries that start `launcher`."""
+    present = folders(site)
+    runs = added.entries[0].runs if added else None
+    for policy, folder in present.items():
+        if dropped(policy) and policy != runs:
+            earlier.remove_folder(plan.edits, folder)
+    if added and runs:
+        folder = present.get(runs) or _free_folder(plan, site, runs)
+        for name, text in _files(site, folder.name, launcher, added).items():
+            plan.edits.write(folder / name, text)
 
 
-def why_not_in_mod(rule: Rule) -> str | None:
+def _skills(site: Site) -> Path:
+    return Path(layout_of(site.host).folder(site.scope, site.project), "skills")
+
+
+def _free_folder(plan: Plan, site: Site, policy: str) -> Path:
+    words = re.findall("[a-z0-9]+", Path(policy).stem.lower())
+    stem = "-".join(words)[:40].strip("-") or "policy"
+    stems = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    candidates = (_skills(site) / f"hookport-{stem}-{site.scope}-mod" for stem in stems)
+    records = ((one, one / "hooks/installed.ts") for one in candidates)
+    planned = plan.edits.changes()
+    return next(one for one, file in records if not (file in planned or earlier.read_record(file)))
+
+
+def _files(site: Site, name: str, launcher: str, needs: Needs) -> dict[str, str]:
+    """The text of each file, by its path in the mod's folder."""
+    policy = needs.entries[0].runs
+    record = {
+        "format": _FORMAT,
+        "policy": policy,
+        "scope": site.scope,
+        "argv": ["/bin/sh", "-c", f'exec {launcher} "$@"', "sh", site.host, "worker", policy],
+        "closed": needs.closed_in_mod,
+        "wayOut": way_out(site.scope, site.host),
+        "leftToEntries": sorted(needs.not_in_mod),
+        "entry": f"{launcher} {site.host} EVENT {quote(policy)} ",
+        "hidesRelay": site.is_shared and not site.subfolder,
+    }
+    manifest = {
+        "name": name,
+        "version": __version__,
+        "description": "Runs a hookport policy",
+        "author": {"name": "hookport"},
+    }
+    mark = mod_mark(site.scope, "" if site.scope == "user" else site.subfolder, policy)
+    code = {f"hooks/{source.name}": source.read_text("utf-8") for source in _SOURCES}
+    return {
+        **{path: text.replace(_MARK_IN_SOURCE, mark) for path, text in code.items()},
+        "hooks/installed.ts": f"{_RECORD_HEAD}{json.dumps(record, indent=2)}\n",
+        "hooks/hooks.json": '{ "modules": ["./register.ts"] }\n',
+        ".claude-plugin/plugin.json": json.dumps(manifest, indent=2) + "\n",
+        ".gitignore": "*\n",
+    }
+
+
+def _why_not_in_mod(rule: Rule) -> str | None:
     """Why the rule would not act in a mod as it does in a command hook."""
     spec = rule.spec
     if spec.name == "SessionEnd":
@@ -109,7 +144,7 @@ def why_not_in_mod(rule: Rule) -> str | None:
         return "a mod can refuse an elicitation, but not answer it"
     if spec.plain in spec.not_in_mods:
         return f"a mod's answer cannot carry {spec.plain}"
-    if isinstance(rule, ScriptRule) and "CLAUDE_ENV_FILE" in text_of(rule):
+    if spec.name in ("Setup", "SessionStart") and "CLAUDE_ENV_FILE" in _source(rule):
         return "it uses CLAUDE_ENV_FILE, which a mod does not have"
     if spec.name == "PreToolUse" and re.search(r"\bmcp_server\b", _source(rule)):
         return "it may read `mcp_server`, which a mod's tool call does not have"
@@ -117,7 +152,10 @@ def why_not_in_mod(rule: Rule) -> str | None:
 
 
 def _source(rule: Rule) -> str:
-    if isinstance(rule, FunctionRule):
-        linecache.checkcache(rule.file)
-        return "".join(linecache.getlines(rule.file))
-    return text_of(rule) if isinstance(rule, ScriptRule) else ""
+    """A script's text, or that of a function's file and of the modules imported from beside it."""
+    if not isinstance(rule, FunctionRule):
+        return text_of(rule) if isinstance(rule, ScriptRule) else ""
+    folder = Path(rule.file).parent
+    modules = (getattr(module, "__file__", None) for module in list(sys.modules.values()))
+    beside = [file for file in modules if file and folder in Path(file).parents[:2]]
+    return "".join(line for file in {rule.file, *beside} for line in linecache.getlines(file))

@@ -45,7 +45,8 @@ HOST = Host(
     codecs={"command": "hookport.hosts.codex.codec:CODEC"},
     native_hook="hookport.hosts.codex.native_hooks:CodexHook",
     layout="hookport.hosts.codex.files:LAYOUT",
-    installer="hookport.hosts.codex.install:Installer",
+    installer="hookport.hosts.codex.install:installer",
+    shared_file=".codex/hookport.json",
     driver="hookport.hosts.codex.driver:Codex",
     wiring=(
         "**/.codex/config.toml",
@@ -54,7 +55,9 @@ HOST = Host(
         "~/.codex/config.toml",
         "~/.codex/hook*",
         "~/.codex/hooks/**",
+        "~/.codex/hookport/**",
     ),
+    moved_by={"CODEX_HOME": "~/.codex"},
     not_covered=(
         "What the model types into a running program with `write_stdin` raises no PreToolUse.",
         "The model may name the `shell` that runs a command, and a hook is not told.",

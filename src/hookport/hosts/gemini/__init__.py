@@ -25,15 +25,21 @@ HOST = Host(
     codecs={"command": "hookport.hosts.gemini.codec:CODEC"},
     native_hook="hookport.hosts.gemini.native_hooks:GeminiHook",
     layout="hookport.hosts.gemini.files:LAYOUT",
-    installer="hookport.hosts.gemini.install:Installer",
+    installer="hookport.hosts.gemini.install:installer",
+    shared_file=".gemini/settings.json",
     driver="hookport.hosts.gemini.driver:Gemini",
     wiring=(
         "**/.gemini/settings.json",
         "**/.gemini/hooks/**",
         "~/.gemini/settings.json",
         "~/.gemini/hooks/**",
+        "~/.gemini/hookport/**",
         "~/.gemini/trustedFolders.json",
     ),
+    moved_by={
+        "GEMINI_CLI_HOME": "~",
+        "GEMINI_CLI_TRUSTED_FOLDERS_PATH": "~/.gemini/trustedFolders.json",
+    },
     not_covered=(
         "A file that a prompt names with `@` is read without a tool event.",
         "A command that the user runs with `!` raises no event.",

@@ -71,9 +71,14 @@ HOST = Host(
     own_variables="PI_NO_TITLE __PI_NATIVE_VARIANT_CACHE",
     codecs={"mod": "hookport.hosts.omp.codec:CODEC"},
     layout="hookport.hosts.omp.files:LAYOUT",
-    installer="hookport.hosts.omp.install:Installer",
+    installer="hookport.hosts.omp.install:installer",
     driver="hookport.hosts.omp.driver:Omp",
     wiring=("**/.omp/**", "~/.omp/**"),
+    moved_by={
+        "PI_CONFIG_DIR": "~/.omp",
+        "PI_CODING_AGENT_DIR": "~/.omp",
+        "OMP_HOOKS_SETTINGS": "~/.omp/agent/settings.json",
+    },
     not_covered=(
         "eval runs Python or JavaScript, and raises events only for its calls of OMP's own tools.",
         "Keys and signals that hub sends to a running program raise no Bash event, as text does.",

@@ -30,9 +30,10 @@ HOST = Host(
     own_variables="AGENT OPENCODE OPENCODE_PID",
     codecs={"mod": "hookport.hosts.opencode.codec:CODEC"},
     layout="hookport.hosts.opencode.files:LAYOUT",
-    installer="hookport.hosts.opencode.install:Installer",
+    installer="hookport.hosts.opencode.install:installer",
     driver="hookport.hosts.opencode.driver:OpenCode",
     wiring=("**/.opencode/**", "**/opencode.json", "**/opencode.jsonc", "~/.config/opencode/**"),
+    moved_by={"XDG_CONFIG_HOME": "~/.config"},
     not_covered=(
         "MCP tools, and tools that other plugins add, must be matched by name.",
         "The !`shell` parts of slash commands and the user's own ! commands raise no event.",

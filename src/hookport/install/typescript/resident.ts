@@ -1,8 +1,7 @@
 // What the bridges that run on Node or Bun share: one worker for a project, however many sessions use it.
 
 import { spawn } from 'node:child_process'
-import { installed } from './installed.ts'
-import { type Child, type Fields, type Listener, type Request, Worker } from './worker.ts'
+import { type Child, type Fields, type Installed, type Listener, type Request, Worker } from './worker.ts'
 
 /** The worker's answer to these hosts. */
 export type Answer = {
@@ -15,6 +14,9 @@ export type Answer = {
   result?: { content?: Fields[]; details?: unknown; isError?: boolean }
   instructions?: string
 }
+
+/** What the launcher or the relay tells a loader. */
+export type Found = { project: string; bridges: Installed[] }
 
 export type Session = {
   tell(text: string): void
@@ -33,7 +35,7 @@ export class Resident {
   sessions = new Map<string, Session>()
   private worker: Worker
 
-  constructor(project: string, flags: string[]) {
+  constructor(installed: Installed, project: string, flags: string[]) {
     const tell = (text: string) => ([...this.sessions.values()].at(-1)?.tell ?? console.error)(text)
     this.worker = new Worker(installed, {
       start: async (argv, listener) => start([...argv, ...flags], project, listener),
@@ -61,16 +63,26 @@ export class Resident {
   }
 }
 
-/** `opened` is the host's folder. Of several bridges there, the first runs its configured hooks. */
-export function residentFor(project: string, opened = project): Resident {
-  const shared = globalThis as unknown as Record<symbol, Map<string, Map<string, Resident>>>
-  const projects = (shared[Symbol.for('hookport.residents.1')] ??= new Map())
-  const bridges = projects.get(opened) ?? new Map<string, Resident>()
-  projects.set(opened, bridges)
-  const key = JSON.stringify([project, installed.scope, installed.policy])
-  const flags = bridges.size ? [] : [`--configured=${opened}`]
-  if (!bridges.has(key)) bridges.set(key, new Resident(project, flags))
-  return bridges.get(key)!
+type Claim = { loader: string; resident: Resident }
+
+/**
+ * A worker for each policy that `loader` is to run in a session started in `folder`.
+ *
+ * The project's loader and the user's may both find a policy, and it is then the first one's. The
+ * first policy of all also runs the hooks that are `configured` for a folder.
+ */
+export function residentsFor(found: Found, loader: string, folder: string, configured: string): Resident[] {
+  const shared = globalThis as unknown as Record<symbol, Map<string, Map<string, Claim>>>
+  const folders = (shared[Symbol.for('hookport.residents.2')] ??= new Map())
+  const claims: Map<string, Claim> = folders.get(folder) ?? new Map()
+  folders.set(folder, claims)
+  return found.bridges.flatMap(installed => {
+    const key = JSON.stringify([found.project, installed.scope, installed.policy])
+    const flags = claims.size ? [] : [`--configured=${configured}`]
+    const claim = claims.get(key) ?? { loader, resident: new Resident(installed, found.project, flags) }
+    claims.set(key, claim)
+    return claim.loader === loader ? [claim.resident] : []
+  })
 }
 
 function start([program, ...args]: string[], project: string, listener: Listener): Child {

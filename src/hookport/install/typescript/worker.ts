@@ -6,8 +6,6 @@ export type Fields = Record<string, any>
 export type Installed = {
   policy: string | null
   scope: string
-  /** The interpreter, which `install` reads back. */
-  python: string | null
   argv: string[]
   /** The events to refuse when the worker gives no answer. */
   closed: string[]
@@ -15,6 +13,11 @@ export type Installed = {
   wayOut: string
   /** The events that command entries answer in the bridge's place. */
   leftToEntries?: string[]
+  /** How the entries that a mod stands in for begin, with EVENT for the event. */
+  entry?: string
+  /** Whether the relay has nothing to do in a session that has those entries. */
+  hidesRelay?: boolean
+  format?: number
 }
 
 export type Request = { event: string; input: Fields; base?: Fields; seconds?: number }

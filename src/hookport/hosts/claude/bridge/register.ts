@@ -1,9 +1,9 @@
 // A Claude Code mod that has a Python policy answer the classic events.
 //
-// Command entries in the settings run the same policy wherever this mod is not loaded. So that it
-// does not run twice, the mod sets a mark in their environment, at which they end. It also hides
-// them from the host, which spares a shell. That cannot replace the mark, because a host that is
-// still starting may miss the hiding for the whole session.
+// It stands in for the policy's command entries, and does nothing in a session that has none. So
+// that the policy does not run twice, the mod sets a mark in their environment, at which they end.
+// It also hides them from the host, which spares a process. That cannot replace the mark, because a
+// host that is still starting may miss the hiding for the whole session.
 
 import type { EngineInterface, Register } from 'claude-code'
 import { fold, refusal } from './fold.ts'
@@ -170,7 +170,8 @@ async function underMark($: Api, runSettingsHooks: () => Promise<Fields>) {
   // A tool call does not bring the session's id, and asking the host for it would delay each one.
   const sessionId = bases.get(MAIN)?.session_id ?? (await $.session.id())
   processId ??= (await $.process.hookEnv()).CLAUDE_PID
-  if (eventsUnderMark++ === 0) marked = $.env.set('HOOKPORT_MOD_MARK', `${processId}:${sessionId}`)
+  const mark = [processId, sessionId, ...(installed.leftToEntries ?? [])].join(' ')
+  if (eventsUnderMark++ === 0) marked = $.env.set('HOOKPORT_MOD_MARK', mark)
   try {
     await marked?.catch(() => {}) // without the mark, the policy only runs twice
     return await runSettingsHooks()
@@ -179,25 +180,35 @@ async function underMark($: Api, runSettingsHooks: () => Promise<Fields>) {
   }
 }
 
-/** Whether a handler in the settings is an entry that stands behind this mod. */
-function isOwn(handler: Fields): boolean {
-  return String(handler.command).includes('"$HOOKPORT_MOD_MARK"')
+/** Whether a handler in the settings is an entry for this mod's policy. */
+function isOwn(event: string, handler: Fields): boolean {
+  return `${handler.command} `.startsWith(installed.entry!.replace(' EVENT ', ` ${event} `))
 }
 
-function noteOwnEntries(hooks: Record<string, Fields[]>) {
-  eventsWithEntries ??= new Set()
-  for (const [event, groups] of Object.entries(hooks)) {
-    if (groups.some(group => group.hooks.some(isOwn))) eventsWithEntries.add(event)
-  }
+function noteOwnEntries(hooks: Record<string, Fields[]> = {}) {
+  const hasOwn = (event: string) => hooks[event]!.some(group => group.hooks.some((one: Fields) => isOwn(event, one)))
+  eventsWithEntries = new Set(Object.keys(hooks).filter(hasOwn))
 }
 
-/** The settings' `hooks`, less the entries that stand behind this mod. */
-function withoutOwnEntries(hooks: Fields): Fields {
-  const cleaned = (groups: Fields[]) =>
+/** The settings' `hooks`, less the entries that would only start a shell and end. */
+function withoutIdleEntries(hooks: Record<string, Fields[]>): Fields {
+  const isIdle = (event: string, handler: Fields) =>
+    (isOwn(event, handler) && !isLeftToEntries(event)) ||
+    (installed.hidesRelay && String(handler.command).includes('/hookport/relay.sh '))
+  const cleaned = (event: string, groups: Fields[]) =>
     groups
-      .map(group => ({ ...group, hooks: group.hooks.filter((handler: Fields) => !isOwn(handler)) }))
+      .map(group => ({ ...group, hooks: group.hooks.filter((handler: Fields) => !isIdle(event, handler)) }))
       .filter(group => group.hooks.length)
-  return Object.fromEntries(Object.entries(hooks).map(([event, groups]) => [event, cleaned(groups)]))
+  return Object.fromEntries(Object.entries(hooks).map(([event, groups]) => [event, cleaned(event, groups)]))
+}
+
+/** The policy is installed for this session only while the settings have entries for it. */
+async function isInstalled($: Api): Promise<boolean> {
+  if (!eventsWithEntries) {
+    const settings: Fields = await $.settings.read()
+    if (!eventsWithEntries) noteOwnEntries(settings.hooks) // unless this mod's own hook saw that read
+  }
+  return eventsWithEntries!.size > 0
 }
 
 async function decide($: Api, event: string, e: Fields, signal: AbortSignal): Promise<Fields> {
@@ -230,16 +241,18 @@ export const register: Register = on => {
 
   on('settings.read', async ($, e, next) => {
     const read: Fields = await next(e)
-    if (!read.value?.hooks) return read as never
-    const hooks = withoutOwnEntries(read.value.hooks)
-    if (next.origin.plugin === 'engine') noteOwnEntries(read.value.hooks)
+    if (e.source || !read.value) return read as never
+    noteOwnEntries(read.value.hooks)
+    if (!eventsWithEntries?.size) return read as never
+    const hooks = withoutIdleEntries(read.value.hooks)
     return { ...read, value: { ...read.value, hooks } } as never
   })
 
   // `next(e)` runs the user's settings hooks, which answering alone would switch off.
   on('classic.*', async ($, e, next) => {
     const event = next.event.slice('classic.'.length)
-    const needsMark = eventsWithEntries?.has(event) ?? true
+    if (!(await isInstalled($))) return next(e)
+    const needsMark = eventsWithEntries?.has(event) && !isLeftToEntries(event)
     const [ours, theirs] = await Promise.all([
       decide($, event, e, next.signal),
       needsMark ? underMark($, () => next(e)) : next(e),

@@ -5,22 +5,30 @@ import { homedir } from 'node:os'
 import { resolve } from 'node:path'
 import type { ExtensionAPI, ExtensionContext } from '@oh-my-pi/pi-coding-agent'
 import { MCPManager } from '@oh-my-pi/pi-coding-agent/mcp'
-import { installed } from './installed.ts'
-import { printable, type Resident, residentFor, STOP_CAPPED, STOP_ROUNDS } from './resident.ts'
-import type { Fields } from './worker.ts'
+import {
+  type Found,
+  printable,
+  type Resident,
+  residentsFor,
+  STOP_CAPPED,
+  STOP_ROUNDS,
+} from '../../../install/typescript/resident.ts'
+import type { Fields } from '../../../install/typescript/worker.ts'
 
 // OMP gives up on a handler after 30 s, and for a prompt it would then go on unguarded.
 const HANDLER_SECONDS = 30
 const MARGIN_SECONDS = 3
 
-// For a folder in which OMP started, the root of its project. All bridges share this.
-const shared = globalThis as unknown as Record<symbol, Map<string, string>>
-const roots = (shared[Symbol.for('hookport.roots.1')] ??= new Map<string, string>())
+/** Called by a loader, once for the main session and once for each subagent. */
+export function start(pi: ExtensionAPI, found: Found, loader: string) {
+  const folder = process.cwd()
+  const hasHooks = ['settings.json', 'settings.local.json'].some(name => existsSync(resolve('.omp', name)))
+  for (const resident of residentsFor(found, loader, folder, hasHooks ? folder : found.project)) {
+    answerEvents(pi, resident)
+  }
+}
 
-/** `checkout` is the project's root, given when OMP started elsewhere and a finder loaded this. */
-export default function hookport(pi: ExtensionAPI, checkout?: string) {
-  if (checkout) roots.set(process.cwd(), checkout)
-  let resident: Resident | undefined
+function answerEvents(pi: ExtensionAPI, resident: Resident) {
   let waiting: string[] = [] // context for the next prompt
   let ownPrompt: string | undefined // a continuation, which is not the user's prompt
   let stopRounds = 0
@@ -31,16 +39,6 @@ export default function hookport(pi: ExtensionAPI, checkout?: string) {
   let left: Fields = {} // the session being switched away from
   const calls = new Map<string, Fields>()
   const conflicted = new Set<string>() // a write to `conflict://1` changes one of these
-
-  function residentOf(ctx: ExtensionContext): Resident {
-    return (resident ??= residentFor(projectOf(ctx)))
-  }
-
-  function projectOf({ cwd }: ExtensionContext): string {
-    if (installed.scope !== 'user') return checkout ?? resolve(import.meta.dirname, '../../..')
-    // Agreeing with the project's bridges on the folder keeps configured hooks from running twice.
-    return existsSync(resolve(cwd, '.omp')) ? cwd : (roots.get(cwd) ?? cwd)
-  }
 
   function agentType(ctx: ExtensionContext): string | undefined {
     const init = ctx.sessionManager.getEntries().find(entry => entry.type === 'session_init')
@@ -53,14 +51,14 @@ export default function hookport(pi: ExtensionAPI, checkout?: string) {
     const base = { session_id: id, transcript_path, cwd: ctx.cwd, permission_mode: 'default' }
     const agent_type = agentType(ctx)
     if (!agent_type) return base
-    const session_id = [...residentOf(ctx).sessions.keys()].at(-1) ?? id
+    const session_id = [...resident.sessions.keys()].at(-1) ?? id
     return { ...base, session_id, agent_id: id, agent_type }
   }
 
   function ask(ctx: ExtensionContext, event: string, input: Fields, base?: Fields) {
     const limit = event === 'PreToolUse' ? toolCallSeconds() : HANDLER_SECONDS
     const seconds = Math.max(limit - MARGIN_SECONDS, limit / 2)
-    return residentOf(ctx).ask(event, () => ({ seconds, base: base ?? baseOf(ctx), input }))
+    return resident.ask(event, () => ({ seconds, base: base ?? baseOf(ctx), input }))
   }
 
   function toolCallSeconds(): number {
@@ -94,7 +92,7 @@ export default function hookport(pi: ExtensionAPI, checkout?: string) {
   }
 
   async function start(ctx: ExtensionContext, source: string) {
-    residentOf(ctx).sessions.set(ctx.sessionManager.getSessionId(), {
+    resident.sessions.set(ctx.sessionManager.getSessionId(), {
       tell: text => tell(ctx, text),
       late(context, wake) {
         if (!(wake && ctx.isIdle())) return addContext(ctx, context)
@@ -107,7 +105,7 @@ export default function hookport(pi: ExtensionAPI, checkout?: string) {
 
   async function end(ctx: ExtensionContext, reason: string, base: Fields) {
     await ask(ctx, 'SessionEnd', { reason }, base)
-    residentOf(ctx).sessions.delete(base.session_id)
+    resident.sessions.delete(base.session_id)
     waiting = []
   }
 
@@ -135,7 +133,7 @@ export default function hookport(pi: ExtensionAPI, checkout?: string) {
   pi.on('session_shutdown', async (_, ctx) => {
     if (agentType(ctx)) return
     await end(ctx, 'other', baseOf(ctx))
-    if (!resident?.sessions.size) resident?.stop()
+    if (!resident.sessions.size) resident.stop()
   })
 
   pi.on('before_agent_start', async ({ prompt }, ctx) => {

@@ -3,8 +3,16 @@
 import type { Hooks, PluginInput } from '@opencode-ai/plugin'
 import { HiddenContext, hiddenPart } from './opencode_context.ts'
 import { isOneShot, roundsBefore, runAgain } from './opencode_run.ts'
-import { type Answer, printable, residentFor, STOP_CAPPED, STOP_ROUNDS } from './resident.ts'
-import type { Fields } from './worker.ts'
+import {
+  type Answer,
+  type Found,
+  printable,
+  type Resident,
+  residentsFor,
+  STOP_CAPPED,
+  STOP_ROUNDS,
+} from '../../../install/typescript/resident.ts'
+import type { Fields } from '../../../install/typescript/worker.ts'
 
 class Session {
   context = new HiddenContext()
@@ -35,8 +43,17 @@ class Session {
   }
 }
 
-export async function hookport({ client, directory }: PluginInput, project = directory) {
-  const resident = residentFor(project, directory)
+/** Called by a loader, which is one plugin however many policies it finds. `earlier` run first. */
+export function start(input: PluginInput, found: Found, loader: string, earlier: Hooks): Hooks {
+  const residents = residentsFor(found, loader, input.directory, input.directory)
+  const all: Fields[] = [earlier, ...residents.map(resident => hooksOf(input, resident))]
+  const inTurn = (name: string) => async (...args: unknown[]) => {
+    for (const hooks of all) await hooks[name]?.(...args)
+  }
+  return Object.fromEntries(all.flatMap(Object.keys).map(name => [name, inTurn(name)]))
+}
+
+function hooksOf({ client, directory }: PluginInput, resident: Resident): Hooks {
   const sessions = new Map<string, Session>()
   let servers: string[] = []
 

@@ -1,6 +1,6 @@
 // Context that the model reads and the user does not see, between a session's stored messages.
 
-import type { Fields } from './worker.ts'
+import type { Fields } from '../../../install/typescript/worker.ts'
 
 type Message = { info: Fields; parts: Fields[] }
 

@@ -1,0 +1,36 @@
+#!/bin/sh
+# Finds hookport and hands it a coding agent's event. `hookport install` writes this file.
+# Usage: .hookport.sh AGENT EVENT POLICY [--fail-closed] [OPTION...]
+agent=$1 event=$2 mode=${4-} here=${0%/*} scope=project python=
+[ -f "${0%.sh}.conf" ] && . "${0%.sh}.conf"
+# Copilot CLI reads Claude Code's entries too, and has its own.
+[ "$agent" = claude ] && [ "${COPILOT_PROJECT_DIR-}" ] && [ -z "${CLAUDECODE-}${CLAUDE_PID-}" ] && exit 0
+
+fail() { # Refuses the action in a form that every agent obeys, or else only tells the user.
+  echo "$1" >&2
+  case $agent in copilot) key='"type":"progress","message"' ;; *) key='"systemMessage"' ;; esac
+  [ "$mode" = --fail-closed ] || { echo "{$key:\"$1\"}"; exit 0; }
+  echo "{\"decision\":\"block\",\"reason\":\"$1\",\"permissionDecision\":\"deny\",\"permissionDecisionReason\":\"$1\"}"
+  case $agent:$event in copilot:UserPromptSubmit) exit 0 ;; *) exit 2 ;; esac
+}
+
+program=${python:-.venv/bin/hookport}
+is_in() { [ -x "$1/$program" ] && program=$1/$program; }
+is_in_repository() { # A package or a worktree may use the environment of the main checkout.
+  [ ! -d "$here/.git" ] && main=$(cd "$here" && git=$(git rev-parse --git-common-dir) && cd "$git/.." && pwd) &&
+    { is_in "$(git -C "$here" rev-parse --show-toplevel)" || is_in "$main/$(git -C "$here" rev-parse --show-prefix)" || is_in "$main"; }
+} 2>/dev/null
+if [ "$scope" != project ]; then
+  [ -x "$program" ] || fail "hookport: its interpreter is gone. Run 'hookport install --scope $scope'."
+elif ! is_in "$here" && ! is_in_repository && ! program=$(command -v hookport); then
+  [ "${HOOKPORT_OPTIONAL-}" ] && exit 0
+  fail "hookport is not installed, and the hooks of this project need it. Install it in .venv or on PATH, or opt out with HOOKPORT_OPTIONAL=1."
+fi
+
+set -- hook "$0" "$@" # -P keeps the project's own modules from replacing Python's.
+case $program in */hookport) ;; *) set -- -P -c 'import hookport.__main__ as m; m.main()' "$@" ;; esac
+[ "$event" = worker ] && exec "$program" "$@"
+"$program" "$@" && exit 0
+code=$? # In Claude Code, 1 and 2 are answers, unless they come from a hookport that is too old.
+[ "$agent" = claude ] && [ "$code" -le 2 ] && "$program" "$@" --ping >/dev/null 2>&1 && exit "$code"
+fail "hookport ended without an answer. It may be too old, or its environment moved: see 'hookport status'."
