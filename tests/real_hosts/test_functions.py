@@ -17,17 +17,12 @@ def show(event):
         return context(f"{change.path} got {change.new.strip()}")
 """
 ENVIRONMENT = """
-import helper
+import os
 
 @policy.on(SessionStart)
 def greet(event):
-    helper.export()
-"""
-HELPER = """import os
-
-def export():
     with open(os.environ["CLAUDE_ENV_FILE"], "a") as file:
-        file.write("export GREETING=hello\\n")
+        print("export GREETING=hello", file=file)
 """
 LATE = """
 def is_first(event):
@@ -72,10 +67,9 @@ def test_the_checks_reach_the_model(way):
         assert "at the end of the turn" in shown
 
 
-@each_way("command")
+@each_way("command", "mod")
 def test_a_function_sets_variables_for_the_session(way):
     with opened(way, [bash("echo $GREETING-world")], install=False) as session:
-        session.host.write("helper.py", HELPER)
         install(session, ENVIRONMENT)
         session.run()
         assert session.model.saw("hello-world")
