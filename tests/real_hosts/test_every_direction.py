@@ -66,6 +66,23 @@ def test_each_agents_guard_refuses(way):
             assert f"{author} says no" in str(agent.model.requests)
 
 
+@each_way("command")
+def test_a_codex_hook_hides_what_claude_codes_own_tools_have_read(way):
+    search = {"pattern": "hunter", "output_mode": "content"}
+    calls = [("Read", {"file_path": "key-7.txt"}), ("Grep", search), ("Glob", {"pattern": "key*"})]
+    with opened(way, [*calls, bash("cat key*")], install=False) as agent:
+        agent.host.write("key-7.txt", "hunter2")
+        wrap = 'PostToolUse, "echo withheld >&2; exit 2", written_for="codex", matcher="Bash"'
+        agent.host.write(
+            "guard.py", f"from hookport import *\npolicy = Policy()\npolicy.wrap({wrap})"
+        )
+        agent.install()
+        agent.run(allow=("Bash", "Read", "Grep", "Glob"))
+        seen = str(agent.model.requests[-1])
+        assert "hunter2" not in seen
+        assert seen.count("withheld") == 4
+
+
 @each_way(*TRANSLATED)
 def test_the_steps_that_port_prints_leave_the_guard_working(way):
     with opened(way, [FORBIDDEN[way], bash("touch fine")], install=False) as agent:

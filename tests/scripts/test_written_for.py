@@ -163,6 +163,13 @@ def test_a_failure_blocks_if_asked_to_but_never_on_stop(host):
     assert (decision.verdict, len(decision.problems)) == (None, 1)
 
 
+def test_a_redactor_that_fails_closed_hides_the_output():
+    policy = wrapped("codex", "exit 1", PostToolUse, on_failure="block")
+    output = {"stdout": "secret", "stderr": "", "interrupted": False}
+    decision = policy.decide(called(BASH, "PostToolUse", tool_response=output))
+    assert decision.updated_output["stdout"].endswith("exit code 1")
+
+
 def test_a_call_that_cannot_be_translated_is_refused():
     assert wrapped("codex", "true").decide(called(("Write", {}))).verdict == "deny"
 

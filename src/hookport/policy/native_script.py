@@ -115,6 +115,8 @@ class NativeScriptRule(ScriptRule):
             decision = crash(
                 self.blocks_if_cut_short, f"translating for {self._label()}", error, ""
             )
+        if decision is not None and decision.problems and decision.verdict == "deny":
+            decision = self.hook.blocking(event, decision, call.host)
         if call.host is self.hook.host:
             call.answered[self] = decision
         return decision

@@ -227,6 +227,12 @@ class NativeHook:
             return decision.replace(verdict=None, reason=None)  # It approved another call.
         return decision
 
+    def blocking(self, event: Event, refusal: Decision, running: Host) -> Decision:
+        """A failure that is to block. After a call, that keeps its output from the model."""
+        if self.spec.name != "PostToolUse":
+            return refusal
+        return with_output(event, refusal, refusal.reason or "", running)
+
     def _with_rewrite(self, event: Event, request: Request, decision: Decision) -> Decision:
         """Make the hook's changes to the real call. If they do not fit it, refuse the call."""
         before = [(each.raw["tool_name"], each.raw["tool_input"]) for each in request.events]
