@@ -286,7 +286,7 @@ def test_no_other_payload_is_taken_for_copilots(monkeypatch):
     assert sender(event("PreToolUse", timestamp=1).raw) is None
     monkeypatch.setenv("COPILOT_PROJECT_DIR", "/p")
     (translated,) = copilot.from_command_input(json.dumps(fixture("copilot", "PreToolUse.Bash")))
-    assert [sender(translated.raw), sender(fixture("copilot", "Stop"))] == [None, "copilot"]
+    assert [sender(translated.raw), sender(fixture("copilot", "Stop"))] == [None, copilot.HOST]
 
 
 def test_record_saves_what_rules_are_shown(project):

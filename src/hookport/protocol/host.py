@@ -71,7 +71,8 @@ class Host:
         not_covered: What a rule for Bash or Write does not see there, a sentence each.
         dialect: How its hook system differs from Claude Code's, if it has one of its own.
         shape_output: Gives the decision with its `updated_output` in a form that the host takes.
-        sender: Names the host that a payload really comes from, if another reads its files too.
+        sender: Gives the host that a payload really comes from, if another reads its files too.
+        notice: What the user is told once in each session.
         plugin_data: Gives the folder in which a plugin's scripts may keep data, by the plugin's id.
         spelling: Given a payload and a tool's name or a matcher, writes that text as the host
             would have. It changes nothing unless the payload is the host's own.
@@ -108,7 +109,8 @@ class Host:
         native_hook: str | None = None,
         dialect: Dialect = DEFAULT_DIALECT,
         shape_output: Callable[[EventLike, Decision], Decision] = lambda event, decision: decision,
-        sender: Callable[[Mapping[str, Any]], str | None] = lambda payload: None,
+        sender: Callable[[Mapping[str, Any]], Host | None] = lambda payload: None,
+        notice: str = "",
         plugin_data: Callable[[str], str] | None = None,
         spelling: Callable[[Mapping[str, Any], str], str] = lambda payload, text: text,
         native: bool = False,
@@ -130,6 +132,7 @@ class Host:
         self.dialect = dialect
         self.shape_output = shape_output
         self.sender = sender
+        self.notice = notice
         self.spelling = spelling
         self.native = native
         self.halts_at_once = halts_at_once

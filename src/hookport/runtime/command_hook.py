@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from hookport.policy.rule import Rule
     from hookport.protocol.decision import Decision
     from hookport.protocol.events import Event
+    from hookport.protocol.host import Host
 
     Load = Callable[[Event], Sequence[Policy]]
 
@@ -127,8 +128,8 @@ class CommandHook:
         request = Request(self._message(None, {}))
         sys.exit(self._write(self._encode(request, failure(self._blocks(request), cause))))
 
-    def _message(self, sender: str | None, body: dict[str, Any]) -> Message:
-        host = hosts.get(sender) if sender else self._host
+    def _message(self, sender: Host | None, body: dict[str, Any]) -> Message:
+        host = sender or self._host
         return Message(host, "command", self._event_name, body, self._base, DISK)
 
     def _codec_for(self, message: Message) -> Codec:

@@ -16,7 +16,7 @@ from hookport.errors import HookportError
 from hookport.policy.call import Call
 from hookport.policy.decide import decide, log, select
 from hookport.policy.policy import Policy, memory_for
-from hookport.protocol.decision import with_problem
+from hookport.protocol.decision import Decision, with_problem
 from hookport.protocol.fit import fit, loss_message
 from hookport.protocol.fold import fold_in
 from hookport.protocol.host import DEFAULT_DIALECT
@@ -30,7 +30,6 @@ if TYPE_CHECKING:
     from hookport.policy.call import LateAnswer, RuleOutcome
     from hookport.policy.memory import SessionMemory
     from hookport.policy.rule import Rule
-    from hookport.protocol.decision import Decision
     from hookport.protocol.events import Event
     from hookport.protocol.host import Dialect
     from hookport.runtime.mailbox import Mailbox
@@ -103,6 +102,8 @@ class Pipeline:
             decision = this_round.limited(decision)
 
         notices = [notice for policy in policies for notice in policy.notices()]
+        if request.host.notice and _is_news(first, "the host's notice"):
+            notices.append(Decision(user_message=request.host.notice))
         decision = fold_in(call.dialect, first, [decision, *notices, *more()])
         if self._mailbox:
             decision = self._mailbox.deliver(first, decision)
@@ -136,9 +137,13 @@ def rules_for(request: Request, policies: Sequence[Policy]) -> list[list[Rule]]:
 
 def is_first_time(event: Event, loss: str) -> bool:
     """Whether to tell of a loss that comes up on call after call: once a session for each event."""
+    return _is_news(event, f"{event.hook_event_name} {loss}")
+
+
+def _is_news(event: Event, key: str) -> bool:
+    """Whether the event's session has not been told this yet. From now on it has."""
     from hookport.session.state import SessionState
 
-    key = f"{event.hook_event_name} {loss}"
     try:
         with SessionState(f"{event.raw.get('session_id')}-notices") as told:
             is_new = key not in told

@@ -24,7 +24,7 @@ def record(stdin: bytes, folder: str | os.PathLike[str] | None, host: str = host
         host: The agent that runs the hook.
     """
     payload = decode_object(stdin)
-    sender = hosts.get(hosts.get(host).sender(payload) or host)
+    sender = hosts.get(host).sender(payload) or hosts.get(host)
     request = sender.codec("command").decode(Message(sender, "command", "", payload, disk=DISK))
     folder = folder or recordings_folder(request.events[0].project)
     if sender.name == hosts.DEFAULT:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 
+from hookport import hosts
 from hookport.protocol.host import Host
 
 TYPE_CHECKING = False
@@ -30,13 +31,18 @@ def _shape_output(event: EventLike, decision: Decision) -> Decision:
     return in_tools_shape(event, decision)
 
 
-def _sender(payload: Mapping[str, Any]) -> str | None:
-    """Copilot CLI runs the hooks in a project's `.claude` too, and dates each payload.
+def _sender(payload: Mapping[str, Any]) -> Host | None:
+    """Cursor, VS Code and Copilot CLI run the hooks in a project's `.claude` too."""
+    is_cursor = "cursor_version" in payload and "host_tool_name" not in payload
+    is_before_a_call = payload.get("hook_event_name") == "PreToolUse"
+    if is_cursor or (is_before_a_call and payload.get("tool_name") == "run_in_terminal"):
+        from hookport.hosts.claude.editors import CURSOR, VS_CODE
 
-    One sign is not enough, since Claude Code would ignore a refusal in Copilot's format.
-    """
+        return CURSOR if is_cursor else VS_CODE
+    # Copilot dates each payload. That one sign is not enough, since Claude Code would ignore a
+    # refusal in Copilot's format.
     has_second_sign = "transcript_path" not in payload or "COPILOT_PROJECT_DIR" in os.environ
-    return "copilot" if "timestamp" in payload and has_second_sign else None
+    return hosts.get("copilot") if "timestamp" in payload and has_second_sign else None
 
 
 def user_folder() -> str:
@@ -91,5 +97,6 @@ HOST = Host(
         "PowerShell, Code Mode's REPL and MCP tools must be matched by name.",
         "A Monitor of a WebSocket, and any Monitor on PostToolUse, must be matched by name.",
         "The user's own ! commands, and files attached with @, raise no tool event.",
+        "Cursor and VS Code run these entries too. Only their shell tool is shown to rules.",
     ),
 )

@@ -64,6 +64,7 @@ HOST = Host(
         "Codex reads and searches files with commands, which rules for Read and Grep do not see.",
         "A patch that a line pipes to `apply_patch`, or gives it beside another command, is only "
         "Bash. `event.paths()` has its files, but rules for Edit and Write do not see it.",
+        "After about 10 s the model gets a running command's output, with no PostToolUse.",
         "A command that the user runs directly raises no event.",
     ),
 )

@@ -41,6 +41,7 @@ HOST = Host(
         "GEMINI_CLI_TRUSTED_FOLDERS_PATH": "~/.gemini/trustedFolders.json",
     },
     not_covered=(
+        "Under `gemini --acp`, as editors start it, no tool event is raised at all.",
         "A file that a prompt names with `@` is read without a tool event.",
         "A command that the user runs with `!` raises no event.",
         "A relative path may lead into an included folder, or that of an IDE's open file.",
