@@ -17,12 +17,17 @@ def show(event):
         return context(f"{change.path} got {change.new.strip()}")
 """
 ENVIRONMENT = """
-import os
+import helper
 
 @policy.on(SessionStart)
 def greet(event):
+    helper.export()
+"""
+HELPER = """import os
+
+def export():
     with open(os.environ["CLAUDE_ENV_FILE"], "a") as file:
-        print("export GREETING=hello", file=file)
+        file.write("export GREETING=hello\\n")
 """
 LATE = """
 def is_first(event):
@@ -70,6 +75,7 @@ def test_the_checks_reach_the_model(way):
 @each_way("command", "mod")
 def test_a_function_sets_variables_for_the_session(way):
     with opened(way, [bash("echo $GREETING-world")], install=False) as session:
+        session.host.write("helper.py", HELPER)
         install(session, ENVIRONMENT)
         session.run()
         assert session.model.saw("hello-world")
