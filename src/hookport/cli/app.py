@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 import socket
@@ -83,6 +84,7 @@ def _carry_out_in_a_child(arguments: Namespace) -> int:
 
 def main(argv: Sequence[str]) -> int:
     """Carry out a command line, and return its exit code."""
+    gc.enable()  # `__main__` turns it off for the hooks that do not come here.
     arguments = parser(argv[0] if argv else "").parse_args(argv)
     signal.signal(signal.SIGINT, _interrupted)
     try:

@@ -4,16 +4,12 @@ from __future__ import annotations
 
 import os
 import sys
-from os import _exit  # This stays the real one while `without_silent_exit` is in force.
 
 from hookport.limits import PAYLOAD_BYTES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import NoReturn, TypeVar
-
-    T = TypeVar("T")
+    from typing import NoReturn
 
 
 def claim_stdout() -> int:
@@ -61,24 +57,8 @@ def write_all(descriptor: int, text: str) -> None:
         data = data[os.write(descriptor, data) :]
 
 
-def without_silent_exit(work: Callable[[], T]) -> T:
-    """`os._exit(0)` in a rule would read as "no objection", so it raises as `sys.exit` does."""
-    real, pid = os._exit, os.getpid()
-
-    def raising_exit(status: int) -> NoReturn:
-        if os.getpid() == pid:
-            sys.exit(status)
-        real(status)  # This is a process that a rule forked.
-
-    os._exit = raising_exit
-    try:
-        return work()
-    finally:
-        os._exit = real
-
-
 def exit_now(code: int) -> NoReturn:
     """End the scripts and exit, whatever a rule's threads are doing."""
     if process := sys.modules.get("hookport.process"):
         process.end_all()
-    _exit(code)
+    os._exit(code)

@@ -8,6 +8,7 @@ it dies or is late, the hook answers in its place.
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import select
@@ -45,6 +46,7 @@ class Child:
         self._status: int | None = None
         listen, tell = os.pipe()
         sys.stdout.flush()  # Otherwise both processes would print what is buffered.
+        gc.freeze()  # The child then need not look through our own objects as it exits.
         self._pid = os.fork()
         self.is_here = self._pid == 0
         self._pipe = tell if self.is_here else listen
