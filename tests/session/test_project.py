@@ -1,8 +1,11 @@
 """The project's root, and the private folder that goes by it."""
 
+import json
+import os
 import subprocess
 
 import pytest
+from support import bash, git, hookport, policy_file
 
 from hookport.session.project import projects_holding, root_of
 from hookport.session.storage import project_storage, state_folder
@@ -36,6 +39,30 @@ def test_a_package_with_its_own_settings_holds_its_paths_too(tmp_path):
     assert projects_holding(f"{root}/b/c/key", root) == [root, f"{root}/b"]
     assert projects_holding(f"{root}/c/key", root) == [root]
     assert projects_holding(f"{tmp_path}/key", root) == [root]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("scope", ["local", "user"])
+def test_an_installed_guard_holds_in_a_package_with_its_own_settings(scope, project, home):
+    git("init")
+    make(project, "package/.claude/settings.json")
+    policy_file(project / "guard.py", 'policy.include(guards.protect_paths("secrets/**"))')
+    assert hookport("install", "guard.py", "--via", "command", "--scope", scope).returncode == 0
+    files = {
+        "local": project / ".claude/settings.local.json",
+        "user": home / ".claude/settings.json",
+    }
+    (group,) = json.loads(files[scope].read_text())["hooks"]["PreToolUse"]
+    start = str(project / "package")
+    for line in ("cat ../secrets/key", "cat secrets/key"):
+        run = subprocess.run(
+            ["sh", "-c", group["hooks"][0]["command"]],
+            input=json.dumps(bash(line, cwd=start).raw).encode(),
+            cwd=start,
+            env=os.environ | {"CLAUDE_PROJECT_DIR": start},
+            capture_output=True,
+        )
+        assert b"is protected" in run.stdout
 
 
 def test_a_repository_has_one_private_folder_and_its_namesake_another(tmp_path):
