@@ -93,25 +93,42 @@ def command_hooks(quick):
         yield compared(f"Command hook: {name}", seconds[name], "the bare script", seconds["bare"])
 
 
+def project_with_hook(name, command):
+    """A new folder, beside the current one, whose Claude Code settings have one hook."""
+    project = Path("..", name).resolve()
+    (project / ".claude").mkdir(parents=True)
+    group = {"matcher": "Bash", "hooks": [{"type": "command", "command": command}]}
+    (project / ".claude/settings.json").write_text(json.dumps({"hooks": {"PreToolUse": [group]}}))
+    return project
+
+
+def as_codex_runs(command, project):
+    """Like `hook`, for a session of Codex in that project."""
+    stdin = json.loads(payload()) | {"turn_id": "1", "cwd": str(project)}
+    start = f"unset CLAUDE_PROJECT_DIR; cd {shlex.quote(str(project))}"
+    return hook(f"{start}; {command}", json.dumps(stdin).encode())
+
+
 def dispatching(quick):
     """What Codex starts for each event, to run the Claude Code hooks that a project has."""
-    push = payload()
-    from_codex = json.dumps(json.loads(push) | {"turn_id": "1"}).encode()
     bare = f"{PYTHON} {shlex.quote(os.path.abspath('bare.py'))}"
-    # The shell line takes next to no time, so its row is what `dispatch` itself costs.
-    hooks_and_targets = {"a shell line": (SHELL_LINE, 2.5), "the bare script": (bare, None)}
-    cases = {"bare": hook(bare, push)}
-    for name, (command, _) in hooks_and_targets.items():
-        project = Path("..", name).resolve()
-        (project / ".claude").mkdir(parents=True)
-        group = {"matcher": "Bash", "hooks": [{"type": "command", "command": command}]}
-        settings = json.dumps({"hooks": {"PreToolUse": [group]}})
-        (project / ".claude/settings.json").write_text(settings)
-        in_project = f"CLAUDE_PROJECT_DIR={shlex.quote(str(project))}"
-        cases[name] = hook(f"{in_project} {CONSOLE_SCRIPT} dispatch --host codex", from_codex)
-    seconds = medians(cases, 1 if quick else 80)
-    for name, (_, target) in hooks_and_targets.items():
-        what = f"`dispatch` of a configured hook: {name}"
+    # The shell line takes next to no time, so its rows are what hookport itself costs.
+    with_line = project_with_hook("line", SHELL_LINE)
+    with_script = project_with_hook("script", bare)
+    install = [*HOOKPORT, "install", "--host", "codex"]
+    subprocess.run(install, cwd=with_line, check=True, capture_output=True)
+    (group,) = json.loads((Path.home() / ".codex/hooks.json").read_bytes())["hooks"]["PreToolUse"]
+    entry = group["hooks"][0]["command"]
+    dispatch = f"{CONSOLE_SCRIPT} dispatch --host codex"
+    cases_and_targets = {
+        "a shell line": (as_codex_runs(dispatch, with_line), 2.5),
+        "a shell line, by the entry that `install` writes": (as_codex_runs(entry, with_line), 2.5),
+        "the bare script": (as_codex_runs(dispatch, with_script), None),
+    }
+    cases = {name: case for name, (case, _) in cases_and_targets.items()}
+    seconds = medians(cases | {"bare": hook(bare, payload())}, 1 if quick else 80)
+    for name, (_, target) in cases_and_targets.items():
+        what = f"`dispatch` of {name}"
         yield compared(what, seconds[name], "the bare script", seconds["bare"], target)
 
 
