@@ -146,4 +146,5 @@ class Child:
             call.wait_for_background()
         if call and call.abandoned_a_rule:
             exit_now(0)
+        gc.enable()  # Otherwise a file that a rule left open may be closed before it is flushed.
         sys.exit(0)
