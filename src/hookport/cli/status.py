@@ -59,7 +59,8 @@ def _print(status: Status, output: Output) -> None:
     name = one_line(shown(installation.reference or "the configured hooks"), _LONGEST_TEXT)
     where = f"{hosts.get(site.host).title} ({site.scope} scope, {installation.via})"
     if status.in_force:
-        output.line(f"{name} in {where}: in force", "green")
+        gap = layout_of(site.host).in_force_but
+        output.line(f"{name} in {where}: in force" + (f", but {gap}" if gap else ""), "green")
     elif installation.launcher is None:
         output.line(f"{name} in {where}: written by an earlier version", "yellow")
     else:

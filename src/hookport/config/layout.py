@@ -57,6 +57,7 @@ class Layout(Record, ABC):
     imports_hooks: bool = False  # `hookport import` may copy hooks into its files
     max_hook_seconds: float | None = None  # the host ends a hook then, whatever its timeout
     unknowable: tuple[str, ...] = ()  # sentences on what stops hooks and shows in no file
+    in_force_but: str = ""  # an everyday case in which hooks are off, for `status` to add
 
     @abstractmethod
     def user_folder(self) -> Path:

@@ -129,6 +129,7 @@ class EntrySetup:
         hooks_of: A file's hooks, nested as in Claude Code's settings.
         put_hooks: Puts them back.
         mods: Its faster way in, if it has one.
+        caveat: What `install` warns of if there is a rule for this event.
     """
 
     diagnose: Callable[[Route], Iterable[Problem]] = lambda route: ()
@@ -145,6 +146,7 @@ class EntrySetup:
     hooks_of: Callable[[dict[str, Any]], Any] = _nested
     put_hooks: Callable[[dict[str, Any], dict[str, Any]], None] = _put_nested
     mods: Mods | None = None
+    caveat: Callable[[EventSpec], str | None] = lambda spec: None
 
 
 def installed_by(handler: object) -> str | None:
@@ -207,6 +209,8 @@ class EntryInstaller(Installer):
             elif rule.background and not self.host.runs_late_entries:
                 lost = f"{self.host.title} never gets its answer"
                 losses.append(f"{which} runs in the background, and {lost}")
+            if (caveat := self.setup.caveat(rule.spec)) and caveat not in losses:
+                losses.append(caveat)
         return losses
 
     # What is installed

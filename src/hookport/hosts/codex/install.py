@@ -16,6 +16,10 @@ from hookport.install.site import Site
 from hookport.protocol.host import Host
 
 _BRIEF_EVENTS = ("SessionEnd", "Interrupt")  # Codex gives these three seconds at most.
+_EARLY_OUTPUT = (
+    "after about 10 s Codex gives the model a running command's output so far, unredacted: no "
+    "PostToolUse rule sees it first"
+)
 _NOT_RUN = {
     "untrusted": (
         "Codex silently skips a hook until you have reviewed it, and these are not trusted",
@@ -28,6 +32,7 @@ _NOT_RUN = {
 def installer(host: Host) -> EntryInstaller:
     """A changed entry needs a new review, so the entries never name a policy."""
     setup = EntrySetup(
+        caveat=lambda spec: _EARLY_OUTPUT if spec.name == "PostToolUse" else None,
         diagnose=_diagnose,
         trusts=_trusts,
         reads="repository",

@@ -56,6 +56,7 @@ LAYOUT = GeminiLayout(
         comments=True,
         byte_order_mark=False,
     ),
+    in_force_but="no call is checked under `gemini --acp`, as editors start it",
     unknowable=(
         "Gemini CLI's system settings can turn hooks off.",
         "With --skip-trust in a folder that is not trusted, Gemini CLI runs without its hooks.",

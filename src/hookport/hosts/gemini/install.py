@@ -11,11 +11,19 @@ from hookport.hosts.gemini.files import HOOK_NAME, LAYOUT
 from hookport.install.entries import EntryInstaller, EntrySetup, Route, read_settings
 from hookport.protocol.host import Host
 
+_NO_TOOL_EVENTS = (
+    "under `gemini --acp`, as editors start it, Gemini CLI raises no tool event, so no rule sees "
+    "or refuses a call there"
+)
+
 
 def installer(host: Host) -> EntryInstaller:
     """Gemini reads a project's settings only when it starts in that very folder."""
     setup = EntrySetup(
-        diagnose=_diagnose, trusts=_trusts, extra_fields=lambda entry: {"name": HOOK_NAME}
+        caveat=lambda spec: _NO_TOOL_EVENTS if spec.has_tool else None,
+        diagnose=_diagnose,
+        trusts=_trusts,
+        extra_fields=lambda entry: {"name": HOOK_NAME},
     )
     return EntryInstaller(host, setup)
 
