@@ -22,7 +22,8 @@ from hookport import config, hosts
 from hookport.codecs import Message
 from hookport.config import ConfiguredPolicy
 from hookport.errors import HookportError
-from hookport.install.entries import RECORDER, installed_by
+from hookport.install.entries import installed_by
+from hookport.install.line import RECORDER, RELAY
 from hookport.install.plan import installations
 from hookport.policy.condition import Condition
 from hookport.policy.decide import select
@@ -147,12 +148,12 @@ class Runner:
             raise
 
     def _configured_rules(self, policy: ConfiguredPolicy, without_our_entries: bool) -> list[Rule]:
-        """The recorder is always left out, since it would save each fixture again."""
+        """The recorder would save each fixture again, and the relay is no hook of its own."""
         ours = {
             rule
             for entry, rule in policy.entries().items()
             if (runs := installed_by(entry.raw)) is not None
-            and (without_our_entries or runs == RECORDER)
+            and (without_our_entries or runs in (RECORDER, RELAY))
         }
         rules = [rule for rule in policy.rules() if rule not in ours]
         if rules and policy.host is not self.host:
