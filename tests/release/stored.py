@@ -1,5 +1,6 @@
-"""Put back the files that release 3d85c25 wrote, and start hookport as those files do."""
+"""Put back the files that earlier releases wrote, and start hookport as those files do."""
 
+import hashlib
 import json
 import multiprocessing
 import os
@@ -19,10 +20,12 @@ DATA = Path(__file__).parents[2] / "fixtures/release"
 def restore(name, project, home):
     """Write the files of `written/NAME.json` into these folders, and return their paths."""
     folders = {"project": project, "home": home}
+    digest = hashlib.sha256(bytes(project)).hexdigest()
     placeholders = {"@PYTHON@": sys.executable, "@PROJECT@": project, "@HOME@": home}
+    placeholders["@DIGEST@"] = digest
     paths = []
     for place, stored in json.loads((DATA / f"written/{name}.json").read_text())["files"].items():
-        folder, _, relative = place.partition("/")
+        folder, _, relative = place.replace("@SHORT_DIGEST@", digest[:8]).partition("/")
         path = folders[folder] / relative
         path.parent.mkdir(parents=True, exist_ok=True)
         if "link" in stored:
