@@ -5,10 +5,10 @@ import re
 import shlex
 
 import pytest
-from hookport.config.obstacles import file_faults
 from support import git, hook, settings
 
 from hookport import config
+from hookport.config.layout import file_faults
 from hookport.hosts.claude.setting_types import KINDS
 from hookport.testing import ClaudeCode
 

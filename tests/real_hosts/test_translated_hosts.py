@@ -5,11 +5,11 @@ import re
 import sys
 
 import pytest
-from hookport.config.obstacles import file_faults
 from support import RECORDINGS, git, hook, policy_file, settings, write
 from ways import SCENARIOS, TRANSLATED, bash, each_way, native, opened
 
 from hookport import hosts
+from hookport.config.layout import file_faults
 from hookport.install.status import statuses
 from hookport.testing import load_fixtures
 
