@@ -26,9 +26,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
 
-    from hookport.protocol.decision import Decision
-    from hookport.protocol.table import EventLike
-
 FIELD_NAMES = {key: name for name, key in WIRE_KEYS.items()}
 _JS_SPACE = (
     "\t\n\v\f\r \xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"

@@ -16,10 +16,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
 
 def dispatcher(
     host: str, classic: bool, base: dict[str, Any], seconds: str = "", **options: Any
