@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import sys
-
 from hookport.errors import HookportError, ShellLineError
 from hookport.protocol.decision import Decision
 
@@ -13,7 +10,6 @@ if TYPE_CHECKING:
     from hookport.protocol.table import EventSpec
 
 FAILURE_MODES = ("block", "continue")
-_NOT_THE_USERS = (os.path.dirname(os.path.dirname(__file__)) + os.sep, "<frozen")
 
 
 def check_failure_mode(on_failure: str) -> None:
@@ -66,9 +62,14 @@ def _place(error: BaseException, home: str) -> str:
         trace = trace.tb_next
     if isinstance(error, SyntaxError) and error.filename:
         places.append((error.filename, error.lineno or 1))
-    foreign = (*_NOT_THE_USERS, os.path.dirname(os.__file__), os.path.join(sys.prefix, "lib"))
     in_home = [f"{file}:{line}" for file, line in places if file == home]
-    in_users_code = [f"{file}:{line}" for file, line in places if not file.startswith(foreign)]
+    in_users_code = [f"{file}:{line}" for file, line in places if _is_the_users(file)]
     if in_users_code and in_home and in_users_code[-1] != in_home[-1]:
         return f"{in_users_code[-1]} (from {in_home[-1]})"
     return (in_home or in_users_code or [home])[-1]
+
+
+def _is_the_users(file: str) -> bool:
+    from hookport.libraries import is_library  # Only a call that fails pays for this import.
+
+    return not (file.startswith("<frozen") or is_library(file))
