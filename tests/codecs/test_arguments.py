@@ -17,12 +17,14 @@ from hookport import (
     from_command_input,
     from_command_output,
     from_tool_call,
+    hosts,
     losses,
     to_classic,
     to_command_input,
     to_command_output,
     to_tool_call,
 )
+from hookport.codecs import Message
 
 NESTED = {
     "hookEventName": "PreToolUse",
@@ -114,3 +116,10 @@ def test_a_run_in_any_form(run):
 def test_a_wrong_argument_is_named(function, arguments, named):
     with pytest.raises(HookportError, match=named):
         function(*arguments)
+
+
+def test_base_gives_any_event_of_a_mod_what_it_lacks():
+    host = hosts.get("claude")
+    message = Message(host, "mod", "Stop", {"cwd": "/own"}, {"session_id": "s", "cwd": "/base"})
+    (event,) = host.codec("mod").decode(message).events
+    assert (event.session_id, event.cwd) == ("s", "/own")

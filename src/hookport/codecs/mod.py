@@ -92,7 +92,7 @@ def _decode(message: Message) -> Request:
     """A tool call comes flat, and every other event as a command hook would get it."""
     if message.name == "PreToolUse":
         return Request(message, [unflatten(message.body, message.base)])
-    return Request(message, [{**message.body, "hook_event_name": message.name}])
+    return Request(message, [{**message.base, **message.body, "hook_event_name": message.name}])
 
 
 def _encode(request: Request, decision: Decision) -> dict[str, Any]:
