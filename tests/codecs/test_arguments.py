@@ -71,7 +71,7 @@ def test_no_opinion(answer):
         ({"hookSpecificOutput": {"permissionDecision": "deny"}}, "hookEventName"),
         ({"systemMessage": "hello", "deny": "no"}, "'deny' has no effect"),
         ({"reason": object()}, "not JSON"),
-        (CommandRun(1, "", "oops"), "exit code 1: oops"),
+        (CommandRun(0, '{"decision": "deny"}'), "decision"),
     ],
 )
 def test_what_the_host_would_pass_over_is_a_broken_rule(answer, cause):
@@ -98,6 +98,7 @@ def test_a_run_in_any_form(run):
         (to_classic, ("Stop", "no"), "decision must be"),
         (to_classic, ("Stop", {"blokc": "no"}), "blokc"),
         (to_classic, (None, None), "event"),
+        (to_classic, ("PreToolUse", CommandRun(0, '{"decision": "deny"}')), "would not accept"),
         (to_command_output, ("Stop", False), "decision must be"),
         (from_command_output, ("Stop", None), "run must be"),
         (from_command_output, ("Stop", {"exit_code": 2}), "exitCode"),
@@ -123,3 +124,8 @@ def test_base_gives_any_event_of_a_mod_what_it_lacks():
     message = Message(host, "mod", "Stop", {"cwd": "/own"}, {"session_id": "s", "cwd": "/base"})
     (event,) = host.codec("mod").decode(message).events
     assert (event.session_id, event.cwd) == ("s", "/own")
+
+
+def test_a_failed_run_still_warns_the_user():
+    printed = to_command_output("PreToolUse", CommandRun(1, "", "oops")).stdout
+    assert json.loads(printed) == {"systemMessage": "exit code 1: oops"}

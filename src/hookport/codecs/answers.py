@@ -8,7 +8,7 @@ from hookport import hosts
 from hookport.codecs import command, mod
 from hookport.codecs.command import CommandRun
 from hookport.errors import HookportError
-from hookport.protocol.decision import NOTHING, Decision
+from hookport.protocol.decision import NOTHING, Decision, with_problem
 from hookport.protocol.fit import fit
 from hookport.protocol.fold import fold_in
 from hookport.protocol.host import DEFAULT_DIALECT, Dialect
@@ -161,13 +161,24 @@ def _valid(event: EventLike, answer: Answer) -> Decision:
     if answer is None:
         return NOTHING
     if isinstance(answer, CommandRun):
-        return read_command_output(event, answer)
+        return _valid_run(event, answer)
     if not isinstance(answer, dict):
         raise HookportError(f"decision must be {FORMS}, not {type(answer).__name__}")
     decision = read_dict(event, answer)
     if decision.problems:
         raise HookportError(f"decision is a bad dict: {decision.problems[0]}")
     return decision
+
+
+def _valid_run(event: EventLike, run: CommandRun) -> Decision:
+    """As from a rule: a failed run warns the user, and output that would be void is a mistake."""
+    decision = read_command_output(event, run)
+    if not decision.problems:
+        return decision
+    cause = "; ".join(decision.problems)
+    if run.exit_code in (0, 2) and decision.may_proceed:
+        raise HookportError(f"decision is a run that the host would not accept: {cause}")
+    return with_problem(decision.replace(problems=()), cause)
 
 
 def as_run(run: Any) -> CommandRun:
