@@ -1,6 +1,7 @@
 import asyncio
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 from support import bash, event
@@ -180,3 +181,9 @@ def test_a_refusal_stands_beside_a_field_that_is_not_json(name):
     decision = policy.decide(event(name))
     assert decision.reason == "no"
     assert "not JSON" in decision.user_message
+
+
+@pytest.mark.parametrize("command", [Path("check.sh"), None, ["check", 3]], ids=repr)
+def test_a_command_of_the_wrong_type_is_named(command):
+    with pytest.raises(HookportError, match="command must be a shell line or a list"):
+        Policy().wrap(Stop, command)

@@ -85,7 +85,11 @@ class ScriptRule(_HookRule):
         watch: Watch = (),
         **options: Any,
     ) -> None:
-        self.command = command if isinstance(command, str) else tuple(map(os.fsdecode, command))
+        try:
+            self.command = command if isinstance(command, str) else tuple(map(os.fsdecode, command))
+        except TypeError:
+            forms = "a shell line or a list of words"
+            raise HookportError(f"command must be {forms}, not {command!r}") from None
         name = self.command if isinstance(self.command, str) else " ".join(self.command)
         if not name.strip():
             raise HookportError("the command is empty")
