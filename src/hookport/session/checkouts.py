@@ -28,18 +28,6 @@ def main_checkout(root: str | os.PathLike[str]) -> str:
     return checkout if name == ".git" else os.fspath(root)  # a bare repository has no checkout
 
 
-def head_file(folder: str) -> str | None:
-    """The file that names the branch which is checked out here, if this is in a checkout."""
-    root = git_root(folder)
-    if root is None:
-        return None
-    try:
-        own = _read_line(os.path.join(root, ".git")).removeprefix("gitdir: ")
-    except (OSError, ValueError):
-        own = ".git"  # an ordinary checkout
-    return os.path.join(root, own, "HEAD")
-
-
 def _read_line(path: str) -> str:
     with open(path, "rb") as file:
         return os.fsdecode(file.readline(8192)).rstrip("\r\n")
