@@ -10,7 +10,7 @@ from hookport.errors import HookportError
 from hookport.policy.call import Call, LateAnswer
 from hookport.policy.failure import crash, failure, failure_blocks
 from hookport.policy.rule import Rule
-from hookport.protocol.decision import JSON_NULL, Decision, with_problem
+from hookport.protocol.decision import JSON_NULL, Decision
 from hookport.protocol.fit import NO_REASON
 
 TYPE_CHECKING = False
@@ -127,15 +127,11 @@ class FunctionRule(Rule):
             return self._failed("was cancelled")
         return self._failed(f"gave no answer in {self.timeout:g} s (TimeoutError)")
 
-    def _failed(self, cause: str) -> Decision:
-        return failure(self.blocks_on_failure, f"rule {self.name} at {self.place} {cause}")
+    def _label(self) -> str:
+        return f"rule {super()._label()}"
 
-    def _with_problems_told(self, decision: Decision) -> Decision:
-        if not decision.problems:
-            return decision
-        cause = "; ".join(decision.problems)
-        problem = f"hookport: rule {self.name} at {self.place} failed: {cause}"
-        return with_problem(decision.replace(problems=()), problem)
+    def _failed(self, cause: str) -> Decision:
+        return failure(self.blocks_on_failure, f"{self._label()} {cause}")
 
     def _run(self, event: Event, call: Call, running: _Running) -> Decision | None:
         process = os.getpid()

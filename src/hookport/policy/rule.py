@@ -5,6 +5,7 @@ from __future__ import annotations
 from hookport.errors import HookportError
 from hookport.policy.failure import check_failure_mode, failure_blocks
 from hookport.policy.matcher import Matcher, matches_everything, spellings
+from hookport.protocol.decision import with_problem
 from hookport.protocol.host import DEFAULT_DIALECT, Dialect
 from hookport.protocol.table import TABLE, EventSpec, name_of, spec_of
 
@@ -174,6 +175,17 @@ class Rule:
                 copy.timeout = self.timeout or OBSERVED_SECONDS
             self._observed_copy = copy
         return self._observed_copy
+
+    def _label(self) -> str:
+        """What messages call the rule."""
+        return f"{self.name} at {self.place}"
+
+    def _with_problems_told(self, decision: Decision) -> Decision:
+        """The decision with its problems made into one message, which names the rule."""
+        if not decision.problems:
+            return decision
+        problem = f"hookport: {self._label()} failed: {'; '.join(decision.problems)}"
+        return with_problem(decision.replace(problems=()), problem)
 
     def __repr__(self) -> str:
         return f"<{self.spec.name} rule {self.name} at {self.place}>"

@@ -48,21 +48,11 @@ class _HookRule(Rule):
     waits = True
     fails_as_in_host = True
 
-    def _label(self) -> str:
-        return f"{self.name} at {self.place}"
-
     def _failure(self, error: HookFailedError | LimitError) -> Decision:
         if isinstance(error, LimitError):
             # The limit is hookport's, not the host's, and the hook might have refused.
             return failure(self.blocks_if_cut_short, f"{self._label()} hit a limit: {error}")
         return failure(self.blocks_on_failure, f"{self._label()} {error}", error.detail)
-
-    def _with_problems_told(self, decision: Decision) -> Decision:
-        """The decision with its problems made into one message, which names the hook."""
-        if not decision.problems:
-            return decision
-        problem = f"hookport: {self._label()} failed: {'; '.join(decision.problems)}"
-        return with_problem(decision.replace(problems=()), problem)
 
 
 class ScriptRule(_HookRule):
