@@ -19,8 +19,8 @@ def test_a_library_is_what_python_says_is_installed(project):
 
 def test_an_edit_that_a_coarse_timestamp_hides_is_noticed(project, monkeypatch):
     file = write(project / "list", "one")
-    stamp = watching.stamp_of(file)
-    monkeypatch.setattr(watching, "stamp_of", lambda _: stamp)
+    metadata = watching.metadata_of(file)
+    monkeypatch.setattr(watching, "metadata_of", lambda _: metadata)
     snapshot = Snapshot([str(file)])
     assert snapshot.changed() is None
     file.write_text("two")

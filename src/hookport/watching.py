@@ -21,7 +21,7 @@ _RENAME_SECONDS = 0.05
 _USUAL_BYTES = 1 << 15
 
 
-def stamp_of(path: str) -> tuple[int, ...] | None:
+def metadata_of(path: str) -> tuple[int, ...] | None:
     """What `stat` shows of a change to a file or folder, or None if it is absent."""
     try:
         stat = os.stat(path)
@@ -36,20 +36,20 @@ class WatchedFile:
     def __init__(self, path: str) -> None:
         self.path = path
         self.content: bytes | OSError | None = None
-        self._stamp: tuple[int, ...] | None = None
-        self._stamp_is_reliable = False
+        self._metadata: tuple[int, ...] | None = None
+        self._can_trust_metadata = False
         self.changed()
 
     def changed(self) -> bool:
         """Look again, and say whether the content differs from the last look."""
-        stamp = stamp_of(self.path)
-        if stamp is None and self._stamp is not None:
+        metadata = metadata_of(self.path)
+        if metadata is None and self._metadata is not None:
             time.sleep(_RENAME_SECONDS)  # Some editors move the old file away before writing.
-            stamp = stamp_of(self.path)
-        if stamp == self._stamp and self._stamp_is_reliable:
+            metadata = metadata_of(self.path)
+        if metadata == self._metadata and self._can_trust_metadata:
             return False
-        self._stamp = stamp
-        self._stamp_is_reliable = not _is_recent(stamp)
+        self._metadata = metadata
+        self._can_trust_metadata = not _is_recent(metadata)
         before, self.content = self.content, self._read()
         if isinstance(before, OSError):
             return str(before) != str(self.content)
@@ -122,22 +122,22 @@ class Snapshot:
 
 
 class _State:
-    """One path of a snapshot. As in git, a file is read only while its stamp cannot be trusted."""
+    """One path of a snapshot. As in git, a file is read only while `stat` cannot be trusted."""
 
     def __init__(self, path: str) -> None:
         self._path = path
         self._names = _names_in(path)
-        self._stamp = stamp_of(path)
-        self._digest = _digest_of(path) if _is_recent(self._stamp) else None
+        self._metadata = metadata_of(path)
+        self._digest = _digest_of(path) if _is_recent(self._metadata) else None
 
     def differs(self) -> bool:
         if self._names is not None:
             return self._names != _names_in(self._path)
-        if stamp_of(self._path) != self._stamp:
+        if metadata_of(self._path) != self._metadata:
             return True
         if (digest := self._digest) is None:
             return False
-        is_last_reading = not _is_recent(self._stamp)
+        is_last_reading = not _is_recent(self._metadata)
         if _digest_of(self._path) != digest:
             return True
         if is_last_reading:
@@ -145,8 +145,8 @@ class _State:
         return False
 
 
-def _is_recent(stamp: tuple[int, ...] | None) -> bool:
-    return stamp is not None and abs(time.time_ns() - stamp[0]) <= _GRANULARITY_NS
+def _is_recent(metadata: tuple[int, ...] | None) -> bool:
+    return metadata is not None and abs(time.time_ns() - metadata[0]) <= _GRANULARITY_NS
 
 
 def _names_in(folder: str) -> set[str] | None:

@@ -9,7 +9,7 @@ import json
 import sys
 
 from hookport.config.json_file import Keys, Model, RepeatedKeys, StrPath, field, json_path, parse
-from hookport.config.problem import ConfigError, Overlooked, Problem
+from hookport.config.problem import ConfigError, Problem, ToleratedMistake
 from hookport.config.record import Record
 from hookport.errors import HookportError
 from hookport.policy.rule import Rule, known_spec
@@ -321,7 +321,7 @@ class HookFile:
         for key in _HANDLER_KEYS:
             if key in raw:
                 what = "this key is ignored here"
-                self._note((*keys, key), what, "put it in each handler", Overlooked)
+                self._note((*keys, key), what, "put it in each handler", ToleratedMistake)
         for index, handler in enumerate(group.hooks):
             self._read_handler(spec, group.matcher, handler, (*keys, "hooks", index))
 
@@ -332,7 +332,7 @@ class HookFile:
         if isinstance(handler, CommandHandler) and not handler.command.strip():
             fault = "the command is empty"
         if fault:
-            self._note(keys, fault, "correct it", Overlooked)
+            self._note(keys, fault, "correct it", ToleratedMistake)
             self._broken.add(json.dumps([matcher, raw]))
             handler = None
         if handler is None and self._why_it_never_fires(spec, matcher):
@@ -388,7 +388,7 @@ class HookFile:
         for key in raw.repeated if isinstance(raw, RepeatedKeys) else ():
             if not key.startswith(_COMMENT_MARKS) and (among is None or key in among):
                 what = "this key is there more than once, and only the last counts"
-                self._note((*keys, key), what, "merge them", Overlooked)
+                self._note((*keys, key), what, "merge them", ToleratedMistake)
 
     def _note(self, keys: Keys, what: str, fix: str, kind: type[Problem] = Problem) -> None:
         self.problems.append(kind(str(self.source.file), json_path(keys), what, fix))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from hookport import hosts
 from hookport.config.hook_file import CommandHandler, Entry, HookFile, Source
 from hookport.config.json_file import Keys, field
-from hookport.config.problem import Note, Overlooked
+from hookport.config.problem import Note, ToleratedMistake
 from hookport.errors import HookportError
 from hookport.protocol.table import TABLE, EventSpec
 
@@ -65,7 +65,7 @@ class OwnHookFile(HookFile):
             handler = self._own_handler(spec, matcher, raw, keys)
         except HookportError as error:
             what, _, fix = str(error).partition("; ")
-            self._note(keys, what, fix or "correct it", Overlooked)
+            self._note(keys, what, fix or "correct it", ToleratedMistake)
             handler = None
         if not isinstance(handler, OwnHandler):
             matcher = None  # What stands in for it would read the matcher as Claude Code does.

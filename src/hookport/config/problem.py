@@ -36,7 +36,7 @@ class Problem(Record):
         return f"{self.place}: {self.what}; {self.fix}"
 
 
-class Overlooked(Problem):
+class ToleratedMistake(Problem):
     """A mistake that the host reads past, so that it never costs the file's other hooks."""
 
 

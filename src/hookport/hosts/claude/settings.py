@@ -5,7 +5,7 @@ from __future__ import annotations
 from hookport.config.hook_file import HookFile
 from hookport.config.json_file import invalid_value, json_path
 from hookport.config.layout import SCOPES, Documents, Source, Switch
-from hookport.config.problem import ConfigError, Overlooked, Problem
+from hookport.config.problem import ConfigError, Problem, ToleratedMistake
 from hookport.hosts.claude.setting_types import wrong_values
 from hookport.protocol.host import DEFAULT_DIALECT
 
@@ -44,7 +44,7 @@ def _invalid_guards(source: Source, document: dict[str, Any]) -> Iterator[Proble
     except ConfigError as error:
         yield error.problem
         return
-    yield from (problem for problem in file.problems if not isinstance(problem, Overlooked))
+    yield from (problem for problem in file.problems if not isinstance(problem, ToleratedMistake))
     # hookport reads null as an absent key, and Claude Code does not.
     nulls = []
     for entry in file.entries:
