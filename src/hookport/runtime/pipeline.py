@@ -114,7 +114,9 @@ class Pipeline:
     def fitted(self, request: Request, decision: Decision) -> Decision:
         """The decision as the host can carry it, with word of losses and of any way out."""
         host, via, event = request.host, request.via, request.events[0]
-        is_broken = bool(decision.problems) and decision.verdict == "deny"
+        # A rule's own refusal needs no way out, even if there is a problem to tell beside it.
+        has_our_reason = bool(decision.problems) and "hookport: " in (decision.reason or "")
+        is_broken = has_our_reason and decision.verdict == "deny"
         message = decision.user_message or ""
         if is_broken and self._way_out not in message:
             decision = decision.replace(user_message=f"{message}\n{self._way_out}".strip())
