@@ -17,17 +17,9 @@ def show(event):
         return context(f"{change.path} got {change.new.strip()}")
 """
 ENVIRONMENT = """
-import helper
-
 @policy.on(SessionStart)
 def greet(event):
-    helper.export()
-"""
-HELPER = """import os
-
-def export():
-    with open(os.environ["CLAUDE_ENV_FILE"], "a") as file:
-        file.write("export GREETING=hello\\n")
+    event.run("sh setup.sh")
 """
 LATE = """
 def is_first(event):
@@ -75,8 +67,9 @@ def test_the_checks_reach_the_model(way):
 @each_way("command", "mod")
 def test_a_function_sets_variables_for_the_session(way):
     with opened(way, [bash("echo $GREETING-world")], install=False) as session:
-        session.host.write("helper.py", HELPER)
         install(session, ENVIRONMENT)
+        # Nothing that `install` could have read says that the variable is used.
+        session.host.write("setup.sh", 'echo "export GREETING=hello" >>"$CLAUDE_ENV_FILE"')
         session.run()
         assert session.model.saw("hello-world")
 

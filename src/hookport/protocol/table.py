@@ -57,6 +57,7 @@ class EventSpec:
         quiet: Whether the host leaves `user_message` unshown.
         in_sdk: Whether the Agent SDK delivers it.
         watched: Whether it is raised only if a settings file has a hook for it.
+        has_env_file: Whether a command hook can set variables, through `CLAUDE_ENV_FILE`.
         timeout: The seconds that the host gives a hook by default.
     """
 
@@ -77,6 +78,7 @@ class EventSpec:
         quiet: bool = False,
         in_sdk: bool = True,
         watched: bool = False,
+        has_env_file: bool = False,
         timeout: float = 600,
     ) -> None:
         self.event = event
@@ -93,6 +95,7 @@ class EventSpec:
         self.stopping = stopping
         self.in_sdk = in_sdk
         self.watched = watched
+        self.has_env_file = has_env_file
         self.timeout = timeout
         self.has_tool = on == "tool_name"
         self.holds_call = gates and self.has_tool
@@ -141,6 +144,7 @@ _SPECS = (
         e.SessionStart,
         "context session_title initial_user_message watch_paths reload_skills",
         inert="halt",
+        has_env_file=True,
         on="source",
         values="startup resume clear compact fork",
         plain="context",
@@ -154,7 +158,14 @@ _SPECS = (
         in_sdk=False,
         timeout=1.5,
     ),
-    EventSpec(e.Setup, inert="halt context", on="trigger", values="init maintenance", in_sdk=False),
+    EventSpec(
+        e.Setup,
+        inert="halt context",
+        on="trigger",
+        values="init maintenance",
+        in_sdk=False,
+        has_env_file=True,
+    ),
     EventSpec(e.Stop, "deny halt context", stopping=True),
     EventSpec(e.StopFailure, on="error", separators="|", quiet=True),
     EventSpec(e.Interrupt, on="source", values="user session system", quiet=True),
@@ -205,7 +216,9 @@ _SPECS = (
         quiet=True,
         values="session_start nested_traversal path_glob_match include compact",
     ),
-    EventSpec(e.CwdChanged, "watch_paths", not_in_mods="watch_paths", watched=True),
+    EventSpec(
+        e.CwdChanged, "watch_paths", not_in_mods="watch_paths", watched=True, has_env_file=True
+    ),
     EventSpec(
         e.FileChanged,
         "watch_paths",

@@ -43,7 +43,7 @@ from hookport.tools.text import one_line
 
 T = TypeVar("T")
 _BATCH_SIZE = 256
-_EVENTS_WITH_ENV_FILE = ("Setup", "SessionStart", "CwdChanged")
+_EVENTS_WITH_ENV_FILE = [name for name, spec in TABLE.items() if spec.has_env_file]
 
 
 class Runner:

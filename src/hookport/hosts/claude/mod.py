@@ -144,8 +144,8 @@ def _why_not_in_mod(rule: Rule) -> str | None:
         return "a mod can refuse an elicitation, but not answer it"
     if spec.plain in spec.not_in_mods:
         return f"a mod's answer cannot carry {spec.plain}"
-    if spec.name in ("Setup", "SessionStart") and "CLAUDE_ENV_FILE" in _source(rule):
-        return "it uses CLAUDE_ENV_FILE, which a mod does not have"
+    if spec.has_env_file:
+        return "only a command hook is given CLAUDE_ENV_FILE"
     if spec.name == "PreToolUse" and re.search(r"\bmcp_server\b", _source(rule)):
         return "it may read `mcp_server`, which a mod's tool call does not have"
     return None
