@@ -116,3 +116,23 @@ def test_a_policys_folder_never_comes_before_the_standard_library(project):
     argv = [sys.executable, "-c", script, "guard.py", "other/guard.py"]
     run = subprocess.run(argv, capture_output=True, text=True)
     assert json.loads(run.stdout or "null") == [None, "rgb_to_hsv"], run.stderr
+
+
+@pytest.mark.parametrize("file", ["syrupy.py", "syrupy/__init__.py"])
+def test_a_module_beside_the_policy_comes_before_a_library_and_the_current_folder(project, file):
+    write(project / "hooks" / file, "WHO = 'mine'")
+    write(project / file, "WHO = 'the project'")
+    write(project / "hooks/helper.py", "from syrupy import WHO")
+    rule = "import helper\npolicy.on(PreToolUse)(lambda e: deny(helper.WHO))"
+    policy_file(project / "hooks/guard.py", rule)
+    argv = [sys.executable, "-m", "hookport", "run", "hooks/guard.py"]
+    run = subprocess.run(argv, input=json.dumps(bash("ls").raw), capture_output=True, text=True)
+    assert read_command_output("PreToolUse", run).reason == "mine"
+
+
+def test_a_package_whose_name_the_program_has_imported_already_is_an_error(project):
+    write(project / "red/syrupy/__init__.py", "")
+    policy_file(project / "red/guard.py", "from syrupy.rules import WHO")
+    argv = [sys.executable, "-c", f"import syrupy{BOTH}", "red/guard.py"]
+    run = subprocess.run(argv, capture_output=True, text=True)
+    assert f"{project}/red/syrupy/__init__.py and by " in run.stderr

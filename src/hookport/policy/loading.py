@@ -1,13 +1,14 @@
 """Load a POLICY: `file.py` or `file.py:name`.
 
-The policy's folder goes at the end of `sys.path`, so that the modules beside it can be imported
-and a stray `regress.py` cannot replace what hookport needs. A process has one module of each name,
-so a name that could mean two files is an error, and never silently the wrong file.
+The policy's folder goes on `sys.path`, so that the modules beside it can be imported. A process has
+one module of each name, so a name that could mean two files is an error, and never silently the
+wrong file.
 """
 
 from __future__ import annotations
 
 import os
+import site
 import sys
 
 from hookport.errors import HookportError
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from hookport.protocol.decision import Decision
 
 _policy_in: dict[str, str] = {}  # by folder. A folder counts for as long as it is on `sys.path`.
+_OUR_LIBRARIES = ("msgspec", "pydantic", "regress", "rich")
 
 
 class LoadError(HookportError):
@@ -126,11 +128,11 @@ def _open_folder(path: str, code: CodeType) -> None:
     folder = os.path.dirname(path)
     _policy_in[folder] = path
     if folder not in sys.path:
-        sys.path.append(folder)
-    for name in set(code.co_names) - sys.stdlib_module_names:  # The file's imports are among these.
-        own = os.path.join(folder, f"{name}.py")
-        is_beside = own != path and os.path.exists(own)
-        if is_beside and (library := _found_elsewhere(name, _policy_folders())):
+        sys.path.insert(_place_on_path(folder), folder)
+    # The file's imports are among these names. One that another file answers to is refused.
+    for name in {each.partition(".")[0] for each in code.co_names} - sys.stdlib_module_names:
+        own = _regular_module(folder, name)
+        if own and own != path and (library := _imported_instead(name)):
             raise ContestedNameError(name, own, library)
     others = _other_folders(path)
     if not others:
@@ -142,6 +144,28 @@ def _open_folder(path: str, code: CodeType) -> None:
         rival = _folder_of(getattr(module, "__dict__", {}).get("__file__"), name)
         if rival in others and _has_module(folder, top := name.partition(".")[0]):
             raise ContestedNameError(top, _described(rival), _described(folder))
+
+
+def _place_on_path(folder: str) -> int:
+    """Where a policy's folder goes: after the standard library, and before what is installed."""
+    if any(_regular_module(folder, name) for name in _OUR_LIBRARIES):
+        return len(sys.path)  # A project's file must not become a part of hookport.
+    installed = [*site.getsitepackages(), site.getusersitepackages()]
+    return next((at for at, each in enumerate(sys.path) if each in installed), len(sys.path))
+
+
+def _regular_module(folder: str, name: str) -> str | None:
+    """The file of a module or a package in a folder. Unlike a plain subfolder, it hides others."""
+    files = (os.path.join(folder, f"{name}.py"), os.path.join(folder, name, "__init__.py"))
+    return next(filter(os.path.exists, files), None)
+
+
+def _imported_instead(name: str) -> str | None:
+    """The file outside the policies' folders that an import of this name gives, if it is one."""
+    file: str | None = getattr(sys.modules.get(name), "__file__", None)
+    if file and not _is_among(_folder_of(file, name), _policy_folders()):
+        return file
+    return _found_elsewhere(name, _policy_folders())
 
 
 def _policy_folders() -> list[str]:
