@@ -100,6 +100,7 @@ class Request:
         if not self.host.native:
             for event in self.events:  # A hook that was written for this host gets what it sent.
                 vars(event)["_sent"] = self.host.name, message.body
+                vars(event)["_read_conversation"] = self.host.conversation_reader(message.body)
 
 
 class Codec:

@@ -54,6 +54,26 @@ def finished(
     return CommandRun(None if exit_code is None or exit_code < 0 else exit_code, out, err)
 
 
+class TranscriptMessage:
+    """A prompt, or one reply of the model's.
+
+    Attributes:
+        role: "user" or "assistant".
+        text: What was said. It is empty in a reply that only calls tools.
+        calls: The reply's tool calls, refused ones too, each as the event that a rule is shown.
+    """
+
+    __slots__ = __match_args__ = ("role", "text", "calls")
+
+    def __init__(self, role: str, text: str, calls: list[PreToolUse]) -> None:
+        self.role = role
+        self.text = text
+        self.calls = calls
+
+    def __repr__(self) -> str:
+        return f"TranscriptMessage({self.role!r}, {self.text!r}, {self.calls!r})"
+
+
 class Event(View):
     """What all events share, and the class of an event that hookport does not know.
 
@@ -106,6 +126,23 @@ class Event(View):
         from hookport.protocol.edits import changes_of
 
         return changes_of(self.raw)
+
+    def transcript(self) -> list[TranscriptMessage]:
+        """The conversation so far, oldest first. Inside a subagent, it is the subagent's own.
+
+        It ends in the prompt on UserPromptSubmit, and in the last answer on Stop. A call that is
+        being decided may not be in it yet. Each use reads all that the agent has saved, and raises
+        `HookportError` if that cannot be had.
+        """
+        from hookport.protocol.transcript import claude_records, messages_for
+
+        messages = messages_for(self.raw, vars(self).get("_read_conversation", claude_records))
+        common = {name: self.raw.get(name, "") for name in ("session_id", "transcript_path", "cwd")}
+        common["hook_event_name"] = "PreToolUse"
+        return [
+            TranscriptMessage(role, text, [PreToolUse(common | call) for call in calls])
+            for role, text, calls in messages
+        ]
 
     def run(
         self,

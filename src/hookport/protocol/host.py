@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from functools import partial
 
 from hookport.errors import HookportError
 
@@ -65,6 +66,8 @@ class Host:
         shared_file: The file that has the entries which a project commits, if it has such.
         driver: The class that starts it in tests, if there is one.
         transcript: The class that reads its saved conversations as fixtures, if there is one.
+        conversation: The function that reads the conversation of a running session, as Claude
+            Code's records. It is given an event's payload and the host's own message.
         native_hook: Its `NativeHook` class, if hooks are written in a format of its own.
         wiring: The files that wire hooks in or switch them off, as patterns of `protect_paths`.
         moved_by: Each variable that moves some of those, and the path that it then stands for.
@@ -106,6 +109,7 @@ class Host:
         moved_by: Mapping[str, str] | None = None,
         driver: str | None = None,
         transcript: str | None = None,
+        conversation: str | None = None,
         native_hook: str | None = None,
         dialect: Dialect = DEFAULT_DIALECT,
         shape_output: Callable[[EventLike, Decision], Decision] = lambda event, decision: decision,
@@ -149,6 +153,7 @@ class Host:
         self._installer = installer
         self._driver = driver
         self._transcript = transcript
+        self._conversation = conversation
         self._native_hook = native_hook
 
     def effects(self, spec: EventSpec, via: str = "command") -> frozenset[str] | None:
@@ -172,6 +177,10 @@ class Host:
         if self._plugin_data is None:
             raise HookportError(f"{self.title} has no plugins")
         return self._plugin_data(plugin_id)
+
+    def conversation_reader(self, body: dict[str, Any]) -> Callable[[dict[str, Any]], Any]:
+        """What reads the conversation for the events of one message. It is pickled with them."""
+        return partial(_read_conversation, self._conversation, body)
 
     @property
     def layout(self) -> Any:
@@ -200,6 +209,12 @@ class Host:
 
     def __repr__(self) -> str:
         return f"<host {self.name}>"
+
+
+def _read_conversation(reader: str | None, body: dict[str, Any], payload: dict[str, Any]) -> Any:
+    if reader is None:
+        raise HookportError("hookport has no reader for this agent's")
+    return _imported(reader)(payload, body)
 
 
 def _imported(reference: str) -> Any:

@@ -1,27 +1,14 @@
-"""Rebuild hook payloads from the transcript that Claude Code keeps of each session.
-
-A transcript is JSON Lines. Most of its records are bookkeeping. Those of type `user` and
-`assistant` hold the prompts, the tool calls and their results, which is what hooks were sent.
-"""
+"""Rebuild hook payloads from the transcript that Claude Code keeps of each session."""
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any
 
-Record = dict[str, Any]
-Payload = dict[str, Any]
+from hookport.protocol.transcript import Payload, Record, blocks_in, calls_in, prompt_in, text_in
 
-# What the host writes in the user's name: the output of its own commands, and interruptions.
-_NOT_A_PROMPT = re.compile(r"<(command-name|local-command-\w+|bash-\w+)>|\[Request interrupted")
-_SLASH_COMMAND = re.compile(
-    r"<command-message>.*?<command-name>(.*?)</command-name>"
-    r"(?:\s*<command-args>(.*)</command-args>)?",
-    re.DOTALL,
-)
 # The host answers these calls itself, before any hook sees them.
 _MALFORMED_CALL = re.compile(r"<tool_use_error>(InputValidationError|Error: No such tool)")
 
@@ -58,11 +45,11 @@ class Transcript:
         self._remember_session(record)
         content = record["message"]["content"]
         if record["type"] == "assistant":
-            self._read_reply(content)
-        elif results := _blocks(content, "tool_result"):
+            self._read_reply(record)
+        elif results := blocks_in(content, "tool_result"):
             for result in results:
                 yield from self._read_result(result, record)
-        elif prompt := _prompt_in(record):
+        elif not record.get("isSidechain") and (prompt := prompt_in(record)):
             yield from self.finish()
             yield self._payload("UserPromptSubmit", prompt=prompt)
 
@@ -89,31 +76,18 @@ class Transcript:
     def _payload(self, event: str, **fields: Any) -> Payload:
         return {**self._session, "transcript_path": self._path, "hook_event_name": event, **fields}
 
-    def _read_reply(self, content: str | list[Record]) -> None:
+    def _read_reply(self, record: Record) -> None:
         """A call is held until its result shows whether hooks saw it."""
-        for call in _blocks(content, "tool_use"):
-            self._open_calls[call["id"]] = self._payload(
-                "PreToolUse",
-                tool_name=call["name"],
-                tool_input=self._with_absolute_path(call["input"]),
-                tool_use_id=call["id"],
-            )
+        for call in calls_in(record):
+            self._open_calls[call["tool_use_id"]] = self._payload("PreToolUse", **call)
         self._stop = None
         if not self._open_calls and "agent_id" not in self._session:
-            text = _text_of(content)
+            text = text_in(record["message"]["content"])
             self._stop = self._payload("Stop", stop_hook_active=False, last_assistant_message=text)
-
-    def _with_absolute_path(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        """The host resolves the model's `file_path` before it tells hooks."""
-        path = arguments.get("file_path")
-        if not isinstance(path, str) or path.startswith("~"):
-            return arguments
-        absolute = os.path.normpath(os.path.join(self._session.get("cwd", ""), path))
-        return arguments | {"file_path": absolute}
 
     def _read_result(self, result: Record, record: Record) -> Iterator[Payload]:
         call = self._open_calls.pop(result["tool_use_id"], None)
-        text = _text_of(result.get("content", ""))
+        text = text_in(result.get("content", ""))
         if call is None or _MALFORMED_CALL.match(text):
             return
         yield call
@@ -125,26 +99,3 @@ class Transcript:
                 yield after | {"hook_event_name": "PostToolUse", "tool_response": response}
         elif "toolDenialKind" not in record and not text.startswith("<tool_use_error>"):
             yield after | {"hook_event_name": "PostToolUseFailure", "error": text}
-
-
-def _blocks(content: str | list[Record], kind: str) -> list[Record]:
-    if isinstance(content, str):
-        return []
-    return [block for block in content if block["type"] == kind]
-
-
-def _text_of(content: str | list[Record]) -> str:
-    if isinstance(content, str):
-        return content
-    return "\n".join(block["text"] for block in _blocks(content, "text"))
-
-
-def _prompt_in(record: Record) -> str | None:
-    """What the user typed, if this record is theirs."""
-    text = _text_of(record["message"]["content"])
-    from_the_host = any(record.get(key) for key in ("isMeta", "isSidechain", "isCompactSummary"))
-    if from_the_host or _NOT_A_PROMPT.match(text):
-        return None
-    if command := _SLASH_COMMAND.match(text):
-        return " ".join(filter(None, command.groups()))
-    return text

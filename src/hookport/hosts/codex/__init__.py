@@ -44,6 +44,7 @@ HOST = Host(
     spelling=_spelling,
     codecs={"command": "hookport.hosts.codex.codec:CODEC"},
     native_hook="hookport.hosts.codex.native_hooks:CodexHook",
+    conversation="hookport.hosts.codex.transcript:read",
     layout="hookport.hosts.codex.files:LAYOUT",
     installer="hookport.hosts.codex.install:installer",
     shared_file=".codex/hookport.json",

@@ -47,6 +47,7 @@ HOST = Host(
     spelling=_spelling,
     codecs={"command": "hookport.hosts.copilot.codec:CODEC"},
     native_hook="hookport.hosts.copilot.native_hooks:CopilotHook",
+    conversation="hookport.hosts.copilot.transcript:read",
     layout="hookport.hosts.copilot.files:LAYOUT",
     installer="hookport.hosts.copilot.install:installer",
     shared_file=".github/hooks/hookport.json",

@@ -24,6 +24,7 @@ HOST = Host(
     own_variables="GEMINI_CLI GEMINI_PROJECT_DIR GEMINI_CWD GEMINI_SESSION_ID GEMINI_PLANS_DIR",
     codecs={"command": "hookport.hosts.gemini.codec:CODEC"},
     native_hook="hookport.hosts.gemini.native_hooks:GeminiHook",
+    conversation="hookport.hosts.gemini.transcript:read",
     layout="hookport.hosts.gemini.files:LAYOUT",
     installer="hookport.hosts.gemini.install:installer",
     shared_file=".gemini/settings.json",

@@ -70,6 +70,7 @@ HOST = Host(
     asks_about_rewrites=True,
     own_variables="PI_NO_TITLE __PI_NATIVE_VARIANT_CACHE",
     codecs={"mod": "hookport.hosts.omp.codec:CODEC"},
+    conversation="hookport.hosts.omp.transcript:read",
     layout="hookport.hosts.omp.files:LAYOUT",
     installer="hookport.hosts.omp.install:installer",
     driver="hookport.hosts.omp.driver:Omp",

@@ -29,6 +29,7 @@ HOST = Host(
     dialect=_OpenCodeDialect(),
     own_variables="AGENT OPENCODE OPENCODE_PID",
     codecs={"mod": "hookport.hosts.opencode.codec:CODEC"},
+    conversation="hookport.hosts.opencode.transcript:read",
     layout="hookport.hosts.opencode.files:LAYOUT",
     installer="hookport.hosts.opencode.install:installer",
     driver="hookport.hosts.opencode.driver:OpenCode",

@@ -152,7 +152,10 @@ function answerEvents(pi: ExtensionAPI, resident: Resident) {
 
   pi.on('tool_call', async (event, ctx) => {
     const call = callOf(event)
-    const answer = await ask(ctx, 'PreToolUse', call)
+    // OMP makes the session's file only after the calls of the first reply are decided.
+    const file = ctx.sessionManager.getSessionFile()
+    const unsaved = file && !existsSync(file) ? ctx.sessionManager.getEntries() : undefined
+    const answer = await ask(ctx, 'PreToolUse', { ...call, unsaved })
     addContext(ctx, answer.context)
     let reason = answer.deny
     if (answer.ask !== undefined) {
