@@ -48,6 +48,8 @@ def script_rule(
 class NativeScriptRule(ScriptRule):
     """Runs a command as the agent `host` runs a hook, whichever agent the event comes from."""
 
+    reads_claudes_transcript = False
+
     def __init__(
         self,
         host: Host,

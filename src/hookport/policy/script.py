@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from hookport.protocol.table import EventSpec
     from hookport.scripts.prestart import SpareKeeper
     from hookport.scripts.run import ScriptRun
+    from hookport.scripts.transcript import LentTranscript
     from hookport.watching import Watch
 
     T = TypeVar("T")
@@ -57,6 +58,8 @@ class _HookRule(Rule):
 
 class ScriptRule(_HookRule):
     """Runs a command for each event, as a host runs a hook. `Policy.wrap` explains the options."""
+
+    reads_claudes_transcript = True
 
     def __init__(
         self,
@@ -115,28 +118,45 @@ class ScriptRule(_HookRule):
     def answer(self, event: Event, call: Call) -> Decision | None:
         """Run the script to its end, or until it goes to the background."""
         spares = self._spare_keeper() if self.prestart and call.resident else None
+        lent = self._lend_transcript(event)
         try:
-            decision = self._run(event, call, spares)
+            decision = self._run(event, call, spares, lent)
         except (HookFailedError, LimitError) as error:
             decision = self._failure(error)
-        if spares and (problem := spares.take_problem()):
+        finally:
+            if lent and not lent.is_in_background:
+                lent.remove()
+        for problem in filter(None, [lent and lent.problem, spares and spares.take_problem()]):
             decision = Decision() if decision is None else decision
-            return with_problem(decision, f"hookport: {self._label()} {problem}")
+            decision = with_problem(decision, f"hookport: {self._label()} {problem}")
         return decision
 
-    def _run(self, event: Event, call: Call, spares: SpareKeeper | None) -> Decision | None:
+    def _lend_transcript(self, event: Event) -> LentTranscript | None:
+        """Another agent's conversation in Claude Code's form. A tool call does not wait for one."""
+        read = vars(event).get("_read_conversation")
+        if not (read and self.reads_claudes_transcript) or self.spec.has_tool:
+            return None
+        from hookport.scripts.transcript import LentTranscript
+
+        return LentTranscript(event, read)
+
+    def _run(
+        self, event: Event, call: Call, spares: SpareKeeper | None, lent: LentTranscript | None
+    ) -> Decision | None:
         from hookport.scripts.run import ScriptRun, could_not_start
 
         try:
             launch = self._launch(event, call.host, call.starts_scripts_in_project)
-            stdin, read = self._exchange(event, call.host)
+            stdin, read = self._exchange(lent.event if lent else event, call.host)
         except (OSError, ValueError) as error:
             raise could_not_start(error) from None
         run = ScriptRun(launch, stdin, self.timeout or self.spec.timeout, spares)
         if self.background or _wait_for(lambda: self._goes_on(run), run.cancel, call):
             from hookport.policy.threads import Task
 
-            call.background.append(Task(lambda: self._answer_late(event, run, read, call)))
+            if lent:
+                lent.is_in_background = True
+            call.background.append(Task(lambda: self._answer_late(event, run, read, call, lent)))
             return None
         output = run.wait()
         keep_run(output)
@@ -158,7 +178,9 @@ class ScriptRule(_HookRule):
         """Wait until the script ends or asks for the background, and say whether it asked."""
         return run.asks_for_background()
 
-    def _answer_late(self, event: Event, run: ScriptRun, read: Reader, call: Call) -> None:
+    def _answer_late(
+        self, event: Event, run: ScriptRun, read: Reader, call: Call, lent: LentTranscript | None
+    ) -> None:
         from hookport.scripts.run import read_late
 
         try:
@@ -167,6 +189,9 @@ class ScriptRule(_HookRule):
             told = self._failure(error).replace(verdict=None, reason=None)
             deliver_late(LateAnswer(event, told, rewake=False), call)
             return
+        finally:
+            if lent:
+                lent.remove()
         keep_run(output)
         wakes = self.rewake and output.exit_code == 2
         decision = self._with_problems_told(read_late(output, lambda it: read(it).decision, wakes))

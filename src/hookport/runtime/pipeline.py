@@ -93,6 +93,8 @@ class Pipeline:
         decisions: list[Decision] = []
         outcomes: list[RuleOutcome] = []
         selected = selected or rules_for(request, policies)
+        if request.spec.stopping and not request.host.native and any(selected):
+            _add_last_answer(first)
         for event, rules in zip(request.events, selected, strict=True):
             decision, parts = decide(rules, event, call)
             decisions.append(decision)
@@ -153,6 +155,18 @@ def _is_news(event: Event, key: str) -> bool:
     except (HookportError, OSError):
         return True  # With nowhere to note it, it is told every time.
     return is_new
+
+
+def _add_last_answer(stop: Event) -> None:
+    """Take `last_assistant_message` from the transcript, where the host does not send it."""
+    if "last_assistant_message" in stop.raw:
+        return
+    try:
+        answers = [message.text for message in stop.transcript() if message.role == "assistant"]
+    except HookportError:
+        return  # Claude Code, too, leaves the field out when it has no answer to give.
+    if answers:
+        stop.raw["last_assistant_message"] = answers[-1]
 
 
 def _dialect_for(request: Request, policies: Sequence[Policy]) -> Dialect:
