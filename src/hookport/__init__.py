@@ -20,6 +20,7 @@ _HOMES = {
     "protocol.decision": "Decision allow ask context deny halt rewrite",
     "protocol.edits": "FileChange",
     "hosts": "wiring_patterns",
+    "libraries": "is_library",
     "shell.commands.command": "Redirect ShellCommand",
     "shell.paths.patterns": "PathPatterns",
     "shell.paths.touched": "TouchedPath",
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
     from hookport.errors import HookportError as HookportError
     from hookport.errors import LimitError as LimitError
     from hookport.hosts import wiring_patterns as wiring_patterns
+    from hookport.libraries import is_library as is_library
     from hookport.policy.call import LateAnswer as LateAnswer
     from hookport.policy.call import RuleOutcome as RuleOutcome
     from hookport.policy.policy import Policy as Policy

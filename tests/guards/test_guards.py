@@ -153,9 +153,9 @@ def test_protect_hooks(verdict, project, line, expected):
 
 
 def test_protect_hooks_covers_the_policy_and_the_modules_beside_it(project):
-    write(project / "my [hooks]/names.py", "")
+    write(project / "my [hooks]-packages/names.py", "")
     text = "import names\nfrom hookport import guards\npolicy = guards.protect_hooks()\n"
-    policy = write(project / "my [hooks]/guard.py", text)
+    policy = write(project / "my [hooks]-packages/guard.py", text)
     asked = []
     for name in ("guard.py", "names.py", "notes.py"):
         arguments = {"file_path": str(policy.with_name(name))}

@@ -207,7 +207,7 @@ def _code_of(callers: list[str]) -> list[str]:
     loaded = [getattr(module, "__dict__", {}).get("__file__") for module in [*sys.modules.values()]]
     beside = [file for file in loaded if isinstance(file, str) and file.startswith(folders)]
     package = os.path.dirname(hookport.__file__)
-    own = [file for file in beside if "-packages" not in file and not file.startswith(package)]
+    own = [file for file in beside if file not in callers and not hookport.is_library(file)]
     return [*callers, *own, package]
 
 
