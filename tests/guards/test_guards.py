@@ -51,6 +51,7 @@ def test_sample_cases(case, monkeypatch):
         'git push origin "$REF"',
         "git $ACTION -f",
         "$GIT push -f",
+        "$(go env GOPATH) push -f",
         "docker exec app git push -f",
         "ssh host 'cd app; git push -f'",
         'eval "$LINE"',

@@ -36,6 +36,7 @@ _CREDENTIALS = (
     *("~/.cargo/credentials*", "~/.codex/auth.json", "~/.config/gcloud/credentials.db"),
     *("~/.config/gh/hosts.yml", "~/.docker/config.json", "~/.gem/credentials", "~/.kube/config"),
     *("~/.gnupg/private-keys-v1.d", "~/.terraform.d/credentials.tfrc.json"),
+    "//proc/*/environ",  # A running program's variables are where an env file ends up.
 )
 _MOST_NAMED = 5
 

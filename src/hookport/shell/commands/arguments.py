@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 PIPE = "/dev/fd/63"  # This is what bash passes in place of `<(command)`.
 GAP = "\0"  # In a value, this stands for a part that the text does not tell. No line holds one.
 MKTEMP_NAME = "/tmp.XXXXXXXXXX"  # This ends the example of a path that `mktemp` makes.
+INSTALLATION = f"{GAP}/tool-installation"  # This stands for a folder such as `$(go env GOROOT)`.
 _MOST_VALUES = 256
 _LONGEST_TRIMMED = 512
 _TRIMMING = r"\$\{(\w+)(##?|%%?)([\w*.:,=@/ -]+)\}"  # As in `${name%.*}` and `${name##*/}`.

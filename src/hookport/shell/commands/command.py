@@ -4,7 +4,14 @@ from __future__ import annotations
 
 import os
 
-from hookport.shell.commands.arguments import GAP, PIPE, UNKNOWN_TEXT, Argument, either
+from hookport.shell.commands.arguments import (
+    GAP,
+    INSTALLATION,
+    PIPE,
+    UNKNOWN_TEXT,
+    Argument,
+    either,
+)
 from hookport.shell.commands.options import GO_STYLE, Options, options_of
 
 TYPE_CHECKING = False
@@ -192,7 +199,8 @@ def _path_of(program: Argument) -> str:
     values = program.partial_values or ()
     if len(values) != 1 or values[0].glob or values[0].found_names or values[0].is_example:
         return program.text
-    return program.text if GAP in os.path.basename(values[0].text) else values[0].text
+    has_name = GAP not in os.path.basename(values[0].text) and values[0].text != INSTALLATION
+    return values[0].text if has_name else program.text
 
 
 def _names_one_program(program: Argument, name: str) -> bool:

@@ -11,6 +11,7 @@ from hookport.shell import FILE_TYPES, IGNORED, UNCHANGED
 from hookport.shell.commands.arguments import (
     ANY_TEXT,
     GAP,
+    INSTALLATION,
     MKTEMP_NAME,
     UNKNOWN_TEXT,
     Argument,
@@ -18,6 +19,7 @@ from hookport.shell.commands.arguments import (
     arguments_of,
     concatenate,
     either,
+    escape_glob,
     expand_glob,
     is_glob,
     literal,
@@ -108,7 +110,7 @@ def _one_line(command: Command, state: ShellState) -> Values:
         names = either([each.values for each in command.options.operands])
         return concatenate([ANY_TEXT, (Value("/"),), names])
     if _prints_installed_code(command):
-        return (Value(f"{GAP}/{command.name}-installation"),)
+        return (Value(INSTALLATION),)
     if command[:3] == ["git", "rev-parse", "--git-path"] and len(command.arguments) == 4:
         return concatenate([(Value(f"{GAP}/.git/"),), command.arguments[3].values])
     if not all(argument.is_known for argument in command.arguments):
@@ -229,13 +231,22 @@ def _listed_alone(last: Command) -> Values:
         return _below(operands[1:], names, [IGNORED, ".*"])
     if last.name == "ls" and set(last.flags) <= {"-1", "-d", "-r", "-S", "-t"}:
         # Of a folder it would print the contents, but a glob such as `*.log` names files.
-        names = [os.path.basename(each.text) for each in operands]
-        are_files = last.has("-d") or all("*" in name for name in names)
+        are_files = last.has("-d") or all(_is_glob_for_files(each, last.cwd) for each in operands)
         return either([each.partial_values for each in operands]) if are_files else None
     if last.name in ("grep", "rg") and last.has("-l", "--files-with-matches", "--files"):
         search = Search(last)
         return _below(search.files, search.names, search.skips)
     return None
+
+
+def _is_glob_for_files(argument: Argument, cwd: str | None) -> bool:
+    """Whether it is a glob that matches no folder, as far as its place is known."""
+    from glob import iglob
+
+    globs = [value.glob for value in argument.values or () if value.glob] if cwd else []
+    # With a slash at its end, a glob matches only folders.
+    folders = (iglob(os.path.join(escape_glob(cwd or ""), each, "")) for each in globs)
+    return "*" in os.path.basename(argument.text) and not any(map(any, folders))
 
 
 def _known_to_git(paths: list[Argument]) -> Values:

@@ -20,6 +20,7 @@ _WORTH_ASKING_GIT = 10_000
 _GIT_SECONDS = 5
 # These are large, and hold other people's files.
 _NOT_SEARCHED = (".git", ".venv", "__pycache__", "node_modules", "site-packages")
+_PROCESSES = "/proc"  # This is large too, and is made up anew for each look.
 
 
 class Folder:
@@ -44,7 +45,7 @@ def paths_below(
     Only those that have, or are in a folder with, a `wanted` name are tried. If there are too many
     to look at, the last path is the folder itself.
     """
-    if os.path.basename(touched.path) in _NOT_SEARCHED:
+    if os.path.basename(touched.path) in _NOT_SEARCHED or touched.path == _PROCESSES:
         return
     may_be_wanted = _quick_test(wanted)
     globs = [glob.lower().rstrip("/") for glob in touched.names or ["*"]]

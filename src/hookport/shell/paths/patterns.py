@@ -164,9 +164,12 @@ class _Test:
             if pattern.root:
                 folders[os.path.realpath(os.path.join(root, pattern.plain_names))] = None
         if recursive:
-            # The unknown folder may be the project, or the one that the project is in.
+            # The path may be a folder in the project, the project, or one on the way to home.
             starts = _existing(os.path.join(self._project, ending))
             starts += [self._project] if ending == os.path.basename(self._project) else []
+            for root in {pattern.root for pattern in self._patterns}:
+                above, found, _ = f"{root}/".rpartition(f"/{ending}/")
+                starts += [above + found] if found else []
             if any(self.may_match(_read(start, recursive=True)) for start in starts):
                 return True
         # In a protected folder a file may have any name, so those that are there now are tried.
