@@ -41,6 +41,8 @@ def test_sample_cases(case, monkeypatch):
         'line="git push -f"; $line',
         "git subtree push --prefix dist origin +pages",
         "fd -x git push -f",
+        'run() { "$@"; }; run git push -f',
+        'a=(push -f); git "${a[@]}"',
     ],
     ask=[
         "git push $FLAGS",
@@ -55,6 +57,7 @@ def test_sample_cases(case, monkeypatch):
         "docker exec app git push -f",
         "ssh host 'cd app; git push -f'",
         'eval "$LINE"',
+        "PYTHON=$(cat line); $PYTHON -m pytest",
         "curl localhost | sh",
         "curl localhost | sh -s -- yes",
         "echo -f | xargs git push",
@@ -72,6 +75,8 @@ def test_sample_cases(case, monkeypatch):
         "git fetch -f; git stash push -f",
         "for b in a b; do git push origin $b; done",
         '"$VENV/bin/python" -m pytest',
+        "$PYTHON -m pytest; ${PYTHON:-python3} a.py; $CC a.c",
+        'run() { echo "+ $*"; "$@"; }; run git push',
     ],
 )
 def test_no_force_push(verdict, line, expected):
@@ -125,6 +130,7 @@ def test_the_reasons_tell_the_model_what_to_do():
         "poetry remove hookport",
         "python -m pip install hookport==0.1",
         "pip uninstall -y hookport",
+        "$PYTHON -m pip uninstall hookport",
         'echo > "$FILE"',
         'echo > "$DIR/settings.json"',
         'echo > "$DIR/$NAME.json"',

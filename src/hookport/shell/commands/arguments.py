@@ -36,6 +36,7 @@ class Value:
     `glob` is the same text as a pattern, if the shell matches it against files. With
     `found_names`, it stands for the files under this folder that have one of those names and none
     of the `skips`. If it `is_example`, the real text differs in a number or a made-up name.
+    The value of an array has `elements`, and no text that is known.
     """
 
     def __init__(
@@ -51,6 +52,7 @@ class Value:
         self.found_names = found_names
         self.skips = skips
         self.is_example = is_example
+        self.elements: tuple[Argument, ...] = ()
 
     def followed_by(self, other: Value) -> Value:
         """The two values as one word."""
@@ -154,10 +156,14 @@ def arguments_of(word: Word, variables: Mapping[str, Values]) -> list[Argument]:
 
 
 def _split(word: Word, variables: Mapping[str, Values]) -> list[Argument]:
-    """The arguments of a word that is just `"$@"`, or an unquoted variable that holds several."""
+    """The arguments of a word that is just `"$@"`, `"${a[@]}"`, or a variable of several words."""
     part = word.parts[0]
     if len(word.parts) > 1 or not isinstance(part, Expansion) or "IFS" in variables:
         return []
+    if part.quoted and part.kind == "parameter" and part.text.endswith("[@]}"):
+        arrays = variables.get(part.text[2:-4]) or ()
+        elements = arrays[0].elements if len(arrays) == 1 else ()
+        return [Argument(each.text, each.partial_values, word) for each in elements]
     is_all = part.variable == "@" and part.quoted
     values = variables.get("#" if is_all else part.variable or "")
     if not values or len(values) > 1 or values[0].is_example or values[0].found_names:
@@ -263,9 +269,23 @@ def _expansion_values(part: Expansion, variables: Mapping[str, Values], splits: 
         return variables.get("TMPDIR", (Value("/tmp", is_example=True),))
     # The caller gives the output of a `$(...)` as a variable with that text for its name.
     values = variables.get(part.variable or part.text)
-    if values is None or not splits:
-        return values or ANY_TEXT
-    return _as_words(values, variables)
+    name, has_default, _ = part.text[2:].partition(":-")
+    if part.kind == "parameter" and has_default and name.isidentifier():
+        given = variables.get(name) or ()
+        values = given if all(value.text.strip(GAP) for value in given) else None
+    if not values or any(value.elements for value in values):
+        return ANY_TEXT
+    return _as_words(values, variables) if splits else values
+
+
+def array_of(array: Expansion, variables: Mapping[str, Values]) -> Values:
+    """The value that `name=(a b)` sets."""
+    words = [word for word in array.inside if isinstance(word, Word)]
+    if len(words) > _MOST_VALUES or any(has_braces(word) or "]=" in word.text for word in words):
+        return None
+    value = Value(GAP)
+    value.elements = tuple(each for word in words for each in arguments_of(word, variables))
+    return (value,) if 0 < len(value.elements) <= _MOST_VALUES else None
 
 
 def _as_words(values: tuple[Value, ...], variables: Mapping[str, Values]) -> Values:

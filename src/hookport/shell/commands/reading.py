@@ -258,7 +258,7 @@ class Reading:
             del self.commands[commands:], self.redirects[redirects:], self._jumps[jumps:]
 
     def _call(self, command: Command, state: ShellState, context: Context) -> ShellState:
-        """Read a function's body in the folder of this call. Its arguments are unknown."""
+        """Read a function's body with the folder and the arguments of this call."""
         command.shares_its_pipe = True
         after = state
         for function in self._functions[command.name]:
@@ -266,7 +266,8 @@ class Reading:
                 return state.without_variables().in_folders(None)
             self._calls.append((command, function))
             jumps = len(self._jumps)
-            start = state.without_parameters()
+            # Shells differ in whether `$0` becomes the function's name.
+            start = state.without_parameters().with_parameters(command.arguments).forgetting(["0"])
             start = start.forgetting([each.partition("=")[0] for each in command.assignments])
             end = self._run(function.body, start, context.but(callers=(*context.callers, function)))
             for each in [end, *self._jumps[jumps:]]:

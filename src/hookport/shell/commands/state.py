@@ -4,9 +4,17 @@ from __future__ import annotations
 
 import os
 
-from hookport.shell.commands.arguments import ANY_TEXT, GAP, Value, either, has_gaps, values_of
+from hookport.shell.commands.arguments import (
+    ANY_TEXT,
+    GAP,
+    Value,
+    array_of,
+    either,
+    has_gaps,
+    values_of,
+)
 from hookport.shell.syntax.grammar import DECLARATIONS
-from hookport.shell.syntax.tree import Text
+from hookport.shell.syntax.tree import Expansion, Text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,6 +26,8 @@ if TYPE_CHECKING:
 _SET_VARIABLES = ("read", "mapfile", "readarray", "getopts", "unset", "let", "source", ".")
 # These files set up a tool, and leave the line's own variables alone.
 _SETUP_FILES = ("/bin/activate", "/.cargo/env", "/nvm.sh")
+# By custom, each of these variables holds the path of the program of that name.
+_PROGRAMS = {name.upper(): (Value(f"{GAP}/{name}"),) for name in ("cc", "make", "pip", "python")}
 _SET_POSITIONALS = ("set", "shift")
 _MOST_VARIABLES = 64
 _MOST_PARAMETERS = 16
@@ -45,7 +55,7 @@ class ShellState:
         if temporary := os.environ.get("TMPDIR"):
             # A host's sandbox may give its shell another one.
             variables["TMPDIR"] = (Value(temporary, is_example=True),)
-        return cls(variables)
+        return cls(_PROGRAMS | variables)
 
     @property
     def folders(self) -> Values:
@@ -73,7 +83,7 @@ class ShellState:
         return ShellState(variables, self.has_exited)
 
     def with_parameters(self, arguments: list[Argument]) -> ShellState:
-        """The state of `sh -c line arguments`, in which these are `$0`, `$1` and so on."""
+        """The state of `sh -c line arguments`, or in a function: these are `$0`, `$1` and so on."""
         parameters: dict[str, Values] = {}
         for number, argument in enumerate(arguments[:_MOST_PARAMETERS]):
             parameters[str(number)] = argument.partial_values
@@ -93,6 +103,9 @@ class ShellState:
         name, first = word.assigned_name or "", word.parts[0]
         if not first.text.startswith(f"{name}="):
             return self.setting({name: None})  # It appends, or sets part of an array.
+        match word.parts:
+            case [_, Expansion(kind="array") as array]:
+                return self.setting({name: array_of(array, self.variables)})
         value = [Text(first.text.removeprefix(f"{name}=")), *word.parts[1:]]
         return self.setting({name: values_of(value, self.variables | outputs, False)})
 
