@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 from itertools import islice
 
-from hookport import Decision, HookportError, PathPatterns, Policy, PreToolUse, ask, deny
+import hookport
+from hookport import Decision, HookportError, Policy, PreToolUse, ask, deny
 from hookport.guards.unreadable import ask_if_unreadable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hookport import TouchedPath
+    from hookport import PathPatterns, TouchedPath
 
 _ENV_FILES = (
     *(".env", ".env.*", ".env-*", ".env_*", "*.env", ".dev.vars", "!go.env"),
@@ -38,6 +39,7 @@ _CREDENTIALS = (
     *("~/.gnupg/private-keys-v1.d", "~/.terraform.d/credentials.tfrc.json"),
     "//proc/*/environ",  # A running program's variables are where an env file ends up.
 )
+_SECRETS = (*_ENV_FILES, *_SSH_KEYS, *_OTHER_KEYS, *_CREDENTIALS)
 _MOST_NAMED = 5
 
 
@@ -53,7 +55,7 @@ def protect_paths(*patterns: str | os.PathLike[str]) -> Policy:
     """
     if not patterns:
         raise HookportError("protect_paths needs at least one pattern")
-    protected = PathPatterns(*patterns)
+    protected = hookport.PathPatterns(*patterns)
     policy = Policy()
 
     @policy.on(PreToolUse)
@@ -73,17 +75,27 @@ def protect_secrets(*patterns: str | os.PathLike[str]) -> Policy:
     Args:
         patterns: More secrets, or exceptions such as `"!.env.test"`. See `PathPatterns`.
     """
-    secrets = PathPatterns(*_ENV_FILES, *_SSH_KEYS, *_OTHER_KEYS, *_CREDENTIALS, *patterns)
+    if patterns:
+        hookport.PathPatterns(*patterns)  # An invalid one is raised now, on the line that has it.
     advice = (
-        "A program may use it unseen, as with `--env-file` or `ssh -i`. For more, ask the user."
+        "A program may use it unseen, as with `source`, `--env-file` or `ssh -i`. "
+        "For more, ask the user."
     )
     policy = Policy()
 
     @policy.on(PreToolUse)
     def protect_secrets(event: PreToolUse) -> Decision | None:
         exposed = [each for each in event.paths() if each.exposed and not _is_a_new_key(each)]
-        exposed = [each for each in exposed if not _is_only_patched(each, event)]
-        return _judge(event, exposed, secrets, advice)
+        if not exposed:
+            return None
+        secrets = hookport.PathPatterns(*_SECRETS, *patterns)
+        at_risk = [
+            each
+            for each in exposed
+            if not _has_a_harmless_name(each, secrets, event.project)
+            if not _is_a_folder_of_work(each, event) or secrets.matching([each], event.project)
+        ]
+        return _judge(event, at_risk, secrets, advice)
 
     return policy
 
@@ -95,15 +107,25 @@ def _is_a_new_key(touched: TouchedPath) -> bool:
     return is_written and not key.unknown and not os.path.lexists(key.path)
 
 
-def _is_only_patched(touched: TouchedPath, event: PreToolUse) -> bool:
-    """Whether it is the folder in which a patch is applied, which shows none of its files."""
+def _is_a_folder_of_work(touched: TouchedPath, event: PreToolUse) -> bool:
+    """Whether it is a folder that is unpacked into or patched, which shows none of its files."""
     if touched.access != "write" or not touched.recursive or touched.names:
         return False
-    return any(
-        command.cwd and os.path.realpath(command.cwd) == touched.path
-        for command in event.shell_commands()
-        if command.name == "patch" or command.runs("git", "apply") or command.runs("git", "am")
-    )
+    if not os.path.isdir(touched.path):
+        return False
+    is_a_checkout = os.path.exists(os.path.join(touched.path, ".git"))
+    is_the_project = touched.path == os.path.realpath(event.project)
+    return is_a_checkout or is_the_project or touched.is_inside(event.project)
+
+
+def _has_a_harmless_name(touched: TouchedPath, secrets: PathPatterns, project: str) -> bool:
+    """Whether it is a file such as `$OUT/run.log`, which is no secret in whatever folder."""
+    name = os.path.basename(touched.shape or "")
+    if touched.access != "write" or touched.recursive or "." not in name or name.endswith("*"):
+        return False
+    as_a_read = hookport.TouchedPath(touched.path, "read", unknown=True)
+    as_a_read.shape = touched.shape
+    return not secrets.maybe_matching([as_a_read], project)
 
 
 def _judge(

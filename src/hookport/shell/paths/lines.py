@@ -17,7 +17,7 @@ from hookport.shell.commands.arguments import (
 )
 from hookport.shell.commands.reading import Reading, start_folders
 from hookport.shell.commands.state import starts_of
-from hookport.shell.paths.programs import Use, uses_of
+from hookport.shell.paths.programs import Use, may_show_variables, uses_of
 from hookport.shell.paths.touched import ACCESSES, TouchedPath, resolve
 
 TYPE_CHECKING = False
@@ -50,6 +50,10 @@ def _paths_in(reading: Reading) -> list[TouchedPath]:
     links: set[str] = set()
     for command in reading.commands:
         own = list(_touched_by(command, reading.budget))
+        if command.name in ("source", ".") and not any(map(may_show_variables, reading.commands)):
+            # Any other file is no shell code, and the shell's complaints would show its lines.
+            for each in own:
+                each.exposed = ".env" not in os.path.basename(each.path)
         if command.name == "ln":
             links.update(each.spelled for each in own if each.access == "write")
         touched += own if command.name == "ln" else _past_new_links(own, links)

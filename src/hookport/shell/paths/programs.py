@@ -74,8 +74,17 @@ _SHOWING = {
 }
 # These tell something about a file, or hand it on, but show none of what it holds.
 _SHOW_NOTHING = (
-    "chgrp chmod chown cksum file ls md5sum sha1sum sha256sum sha512sum shasum ssh-add tree wc"
+    "chgrp chmod chown cksum file ls md5sum mkdir sha1sum sha256sum sha512sum shasum ssh-add tree "
+    "wc"
 )
+# Nor do these, with one of their options.
+_QUIET_OPTIONS = {
+    "grep": "-c -l -L -q --count --files-with-matches --files-without-match --quiet",
+    "rg": "-c -l -q --count --files --files-with-matches --files-without-match --quiet",
+    "ssh-keygen": "-l -y -F",
+}
+# These print the shell's variables, and so what `source` has read.
+_SHOW_VARIABLES = ("declare", "env", "export", "printenv", "set", "typeset")
 _OPTIONS_THAT_READ = {
     "awk": "-f --file",
     "base64": "-i",
@@ -195,18 +204,36 @@ def uses_of(command: Command) -> list[Use]:
         uses = _uses_by_own_rule(command)
     for use in uses if _shows_nothing(command) else ():
         use.exposes = False
+    if name == "mkdir":  # It changes nothing that is there, so only a name that is known counts.
+        uses = [use for use in uses if use.argument.partial_values]
     uses += each_used(options.values(*_OPTIONS_THAT_READ.get(name, "").split()), "read")
     uses += each_used(options.values(*_OPTIONS_THAT_WRITE.get(name, "").split()), "write")
     return [use for use in uses if use.argument.text != "-"]
 
 
 def _shows_nothing(command: Command) -> bool:
-    if command.name == "ssh-keygen":
-        return command.has("-l", "-y", "-F")
+    if command.name in _QUIET_OPTIONS:
+        return command.has(*_QUIET_OPTIONS[command.name].split())
+    if command.runs("openssl", "x509") or command.runs("openssl", "verify"):
+        return True  # Of a file that holds a key too, they take only the certificate.
     # These take a list of names from the file, and print the names.
     reads_a_list = command.has("-c", "-f", "-m") and command.name != "wc"
     is_quiet = command.name in _SHOW_NOTHING.split() and not command.has("--files0-from", "--check")
     return is_quiet and not reads_a_list
+
+
+def may_show_variables(command: Command) -> bool:
+    """Whether it may print a variable that the line does not set, as `env` and `echo $KEY` do."""
+    if command.name == "printenv" or command.unknown:
+        return True
+    if command.name == "set" and (command.has("-v", "-x") or "xtrace" in command):
+        return True
+    if command.name in _SHOW_VARIABLES:
+        return not command.is_wrapper and (len(command) == 1 or command.has("-0", "-p"))
+    printed = command.arguments if command.name in ("echo", "printf") else []
+    if command.name in ("cat", "tee"):
+        printed = [text for each in command.redirects if each.text for text in each.arguments]
+    return any(each.values is None for each in printed)
 
 
 def _gh_api(command: Command) -> list[Use]:
