@@ -204,8 +204,10 @@ def test_protect_hooks_asks_about_git_only_where_it_would_change_them(verdict, p
     commit("b")
     changing = ["git switch before", "git checkout -b x before", "git reset --hard HEAD~2"]
     changing += ["git revert after", 'git checkout "$BRANCH"', "git rebase --onto before after"]
+    changing += ['git reset --hard "$COMMIT"']
     others = ["git checkout after", "git checkout -b x", "git reset --hard", "git reset before"]
     others += ["git stash -u", "git revert HEAD", "git merge before"]
+    others += ["git rebase $(git merge-base HEAD after)"]
     assert asked(*changing, *others) == changing
     write(project / "rules.py", "edited")
     changing = ["git stash", "git reset --hard", "git checkout -f", "git restore ."]
@@ -242,6 +244,10 @@ def test_protect_hooks_lets_git_sweep_a_folder_in_which_they_are_unchanged(verdi
     changing += ["cp ours.patch other.patch; git apply other.patch", "git restore .; rm rules.py"]
     changing += ["git fetch && git checkout origin/unfetched -- .", "git restore . > rules.py"]
     others = ["git restore .", "git checkout -- .", "git clean -fdx", "git apply other.patch"]
+    changing += ["patch -p1 < ours.patch", "patch -i ours.patch", "git show -- . | git apply -R"]
+    changing += ["git show > other.patch; patch -p1 < other.patch", "git show | git apply -R"]
+    others += ["patch -p1 < other.patch", "git show -- app.py | git apply -R", 'git switch "$B"']
+    others += ["find . -type d -empty -delete"]
     assert asked(*changing, *others) == changing
     write(project / ".claude/settings.local.json", {})
     assert asked("git clean -fd", "git clean -f") == ["git clean -fd"]

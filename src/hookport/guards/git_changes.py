@@ -56,6 +56,8 @@ def effects_of(line: str, commands: list[ShellCommand], wanted: list[ShellComman
         if is_wanted:
             del waiting[0]
         subcommand = subcommand_of(command)
+        if is_wanted and not subcommand:
+            effects.append(Effect(command, commands[:index]))  # It leaves git's records alone.
         if subcommand not in _EFFECTS or command.has("-h", "--help", "--dry-run"):
             continue
         step = _Step(line, command, commands[:index], waiting, works)

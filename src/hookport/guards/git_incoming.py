@@ -15,6 +15,8 @@ _COMPARED = {
     **dict.fromkeys(["merge", "pull", "rebase"], "HEAD...{}"),
     **dict.fromkeys(["cherry-pick", "revert"], "{}^!"),
 }
+_TAKE_A_BRANCH = ("checkout", "merge", "rebase", "switch")
+_MOST_BRANCHES = 50  # Each one costs a question to git.
 _UNDER_WAY = ("--abort", "--continue", "--quit", "--skip")  # Its start was asked about.
 _PATCH_HEADER = r"(?m)^(?:diff --git|---|\+\+\+|rename from|rename to|copy to) (.*)"
 
@@ -27,7 +29,7 @@ def changed_files(effect: Effect) -> list[TouchedPath]:
         return unknown
     paths = list(effect.changed)
     try:
-        if subcommand_of(command) in ("am", "apply"):
+        if subcommand_of(command) in ("am", "apply") or command.name == "patch":
             paths += _patched(effect)
         elif git and subcommand_of(command) in _COMPARED:
             paths += [os.path.join(git.top, name) for name in _incoming(command, git)]
@@ -50,7 +52,7 @@ def _incoming(command: ShellCommand, git: Repository) -> set[str]:
         words, paths = words[:has_revision], words[has_revision:]
     revisions = expanded(command, words)
     if revisions is None and subcommand != "pull":
-        raise UnknownError
+        revisions = _every_branch(command, git)
     if subcommand == "pull":  # Asking the remote would be too slow for a hook.
         remote, *branches = revisions or [""]
         revisions = [name if remote == "." else f"{remote}/{name}" for name in branches]
@@ -68,6 +70,17 @@ def _incoming(command: ShellCommand, git: Repository) -> set[str]:
     return names
 
 
+def _every_branch(command: ShellCommand, git: Repository) -> list[str]:
+    """What an unknown word stands for in a command that usually takes a branch."""
+    has_more = "--" in command or command.has("--detach", "--onto")
+    if subcommand_of(command) not in _TAKE_A_BRANCH or has_more:
+        raise UnknownError
+    commits = {commit for ref, commit in git.refs().items() if not ref.startswith("refs/tags/")}
+    if len(commits) > _MOST_BRANCHES:
+        raise UnknownError
+    return sorted(commits)
+
+
 def _patched(effect: Effect) -> list[str]:
     """The files that the headers of the patches name, by each ending of those names.
 
@@ -77,9 +90,12 @@ def _patched(effect: Effect) -> list[str]:
     only_looks = command.has("--check", "--numstat", "--stat") and not command.has("--apply")
     if only_looks or command.has("--cached", *_UNDER_WAY):
         return []
-    files = expanded(command, [word for word in operands_of(command) if word != "-"])
+    words = values_of(command, "-i", "--input") if command.name == "patch" else operands_of(command)
+    files = expanded(command, [word for word in words if word != "-"])
     if files is None or not command.cwd or command.has("--directory"):
         raise UnknownError
+    if not files and not command.redirects and (limited := _paths_of_piped_diff(command)):
+        return limited
     files += [each.target for each in command.redirects if each.reads]
     texts = [each.text for each in command.redirects if each.text]
     patches = [os.path.join(command.cwd, file) for file in files]
@@ -95,6 +111,20 @@ def _patched(effect: Effect) -> list[str]:
     endings = {"/".join(each[start:]) for each in parts for start in range(len(each))}
     paths = [os.path.join(start, each) for start in {top, command.cwd} if start for each in endings]
     return [path for path in sorted(paths) if not os.path.isdir(path)]
+
+
+def _paths_of_piped_diff(command: ShellCommand) -> list[str]:
+    """The paths to which the patch is limited, as in `git show HEAD -- src | git apply -R`."""
+    source = command.piped_from
+    if not source or source.shares_its_pipe or not command.cwd or source.cwd != command.cwd:
+        return []
+    is_a_diff = source.runs("git", "diff") or source.runs("git", "show")
+    if not is_a_diff or "--" not in source or source.flags or command.has("-p"):
+        return []
+    paths = expanded(source, source[source.index("--") + 1 :]) or []
+    if set("".join(paths)) & set(":*?["):
+        return []
+    return [os.path.normpath(os.path.join(command.cwd, path)) for path in paths]
 
 
 def _read_patch(path: str) -> str:

@@ -7,7 +7,7 @@ import os
 import sys
 
 import hookport
-from hookport import Decision, PathPatterns, Policy, PreToolUse, ask
+from hookport import Decision, Policy, PreToolUse, ask
 from hookport.guards.unreadable import ask_if_unreadable
 
 TYPE_CHECKING = False
@@ -23,6 +23,8 @@ _GIT_CHANGES = (
 )
 # To `event.paths()`, these change all that is in a folder.
 _GIT_SWEEPS = "am apply checkout clean restore"
+# With these, `patch` changes other files than its headers name, or none.
+_PATCH_ELSEWHERE = ("-d", "-o", "-r", "--dry-run")
 _MAY_CHANGE = "this may change the hooks that guard this session"
 _ASK_THE_USER = "If the hooks must change, tell the user what and why."
 
@@ -41,7 +43,8 @@ def protect_hooks(*patterns: str | os.PathLike[str]) -> Policy:
         patterns: More files to protect, such as those that a wrapped script reads.
     """
     callers = _calling_files()
-    PathPatterns(*patterns)  # An invalid pattern is raised now, on the line that has it.
+    if patterns:
+        hookport.PathPatterns(*patterns)  # An invalid one is raised now, on the line that has it.
     more = [os.fspath(pattern) for pattern in patterns]
     policy = Policy()
 
@@ -56,7 +59,7 @@ def protect_hooks(*patterns: str | os.PathLike[str]) -> Policy:
         protected = [*hookport.wiring_patterns(), *map(_exactly, files), *more]
         if (unreadable := ask_if_unreadable(event)) is not None:
             return unreadable
-        hooks = PathPatterns(*protected)
+        hooks = hookport.PathPatterns(*protected)
         for touched in hooks.maybe_matching(changed, event.project):
             if not touched.unknown:
                 file = next(iter(hooks.matches_below(touched, event.project)), touched.path)
@@ -75,7 +78,7 @@ def _changed_paths(event: PreToolUse, commands: list[ShellCommand]) -> list[Touc
     """What the call writes or deletes, with git's own word for what git changes."""
     asked = [command for command in commands if _changes_unnamed_files(command)]
     if not asked:
-        return [touched for touched in event.paths() if touched.access != "read"]
+        return list(filter(_is_a_change, event.paths()))
     from hookport.guards.git_changes import effects_of
     from hookport.guards.git_incoming import changed_files
 
@@ -84,15 +87,22 @@ def _changed_paths(event: PreToolUse, commands: list[ShellCommand]) -> list[Touc
         path for effect in effects_of(line, commands, asked) for path in changed_files(effect)
     ]
     paths = _without_sweeps(event, asked).paths()
-    if any(_runs_git(command, "am apply") for command in asked):
+    if any(_runs_git(command, "am apply") or command.name == "patch" for command in asked):
         # A patch that the line itself writes is not the one that was read.
         names = {os.path.basename(word) for command in asked for word in command}
         if any(each.access == "write" and os.path.basename(each) in names for each in paths):
             paths = event.paths()
-    return by_git + [touched for touched in paths if touched.access != "read"]
+    return by_git + list(filter(_is_a_change, paths))
+
+
+def _is_a_change(touched: TouchedPath) -> bool:
+    """A deletion that exposes nothing takes only what is empty, as `find -empty -delete` does."""
+    return touched.access == "write" or (touched.access == "delete" and touched.exposed)
 
 
 def _changes_unnamed_files(command: ShellCommand) -> bool:
+    if command.name == "patch":
+        return not command.operands and not command.has(*_PATCH_ELSEWHERE)
     if not _runs_git(command, _GIT_CHANGES):
         return False
     only_branches = command.flags == ["-b"] and command.operands == ["checkout"]
@@ -109,7 +119,8 @@ def _without_sweeps(event: PreToolUse, commands: list[ShellCommand]) -> PreToolU
     """The call with `true` in place of each git command on a folder, such as `git restore .`."""
     line = event.args.command
     for command in commands:
-        if not (command.span and command.cwd and _runs_git(command, _GIT_SWEEPS)):
+        is_a_sweep = command.name == "patch" or _runs_git(command, _GIT_SWEEPS)
+        if not (command.span and command.cwd and is_a_sweep):
             continue
         start, end = command.span
         files = [os.path.join(command.cwd, operand) for operand in command.operands]
