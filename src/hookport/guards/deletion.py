@@ -49,7 +49,7 @@ def no_delete_outside_project(*also_inside: str | os.PathLike[str]) -> Policy:
                 f"Leave it, copy it, or ask the user. You may delete in {', '.join(folders)}."
             )
         if unknown := [each for each in outside if each.unknown]:
-            if (unreadable := ask_if_unreadable(event)) is not None:
+            if (unreadable := ask_if_unreadable(event.shell_commands())) is not None:
                 return unreadable
             return ask(
                 f"the line does not tell where `{unknown[0].path}` is, so it may delete outside "

@@ -42,7 +42,7 @@ def no_force_push(allow_lease: bool = False) -> Policy:
                 )
             if _hands_on_a_forced_push(command, allow_lease):
                 return ask(f"`{shown}` seems to force-push. {instead}.")
-        return ask_if_unreadable(event)
+        return ask_if_unreadable(commands)
 
     return policy
 

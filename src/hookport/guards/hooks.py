@@ -57,7 +57,7 @@ def protect_hooks(*patterns: str | os.PathLike[str]) -> Policy:
             return None
         files = [*_code_of(list(callers)), *_scripts_of(callers, event)]
         protected = [*hookport.wiring_patterns(), *map(_exactly, files), *more]
-        if (unreadable := ask_if_unreadable(event)) is not None:
+        if (unreadable := ask_if_unreadable(commands)) is not None:
             return unreadable
         hooks = hookport.PathPatterns(*protected)
         for touched in hooks.maybe_matching(changed, event.project):

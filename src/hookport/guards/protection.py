@@ -137,7 +137,7 @@ def _judge(
         return deny(
             f"{_shown(named[0])} is protected, so you may not {named[0].access} it. {advice}"
         )
-    if (unreadable := ask_if_unreadable(event)) is not None:
+    if (unreadable := ask_if_unreadable(event.shell_commands())) is not None:
         return unreadable
     touched = doubtful[0]
     if not touched.path:
