@@ -135,6 +135,8 @@ def test_the_reasons_tell_the_model_what_to_do():
         'echo > "$DIR/settings.json"',
         'echo > "$DIR/$NAME.json"',
         'echo > "$DIR/check.sh"',
+        'cd "$DIR" && echo > settings.json',
+        'cp new/settings.json "$DIR/"',
         'echo > "$DIR/.claude/hooks/new.sh"',
         'rm -r "$DIR/.claude"',
         'rm -r "$DIR"/*',
@@ -152,6 +154,7 @@ def test_the_reasons_tell_the_model_what_to_do():
         "hookport status",
         "echo hookport uninstall",
         'pytest > "$OUT/run-$N.log"; rm -r "$OUT/build"',
+        'cd "$DIR" && make > out.log; cp a.txt "$OUT/"',
     ],
 )
 def test_protect_hooks(verdict, project, line, expected):

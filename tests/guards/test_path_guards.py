@@ -141,6 +141,7 @@ def test_no_delete_outside_project(verdict, project, home, line, expected):
         *("cat .env", "cat app/.env.production", "cat prod.env", "echo A=1 >> .env"),
         *(". ./.env; env | sort", "source .env && echo $KEY", "set -x; source .env", "bash .env"),
         *("source .env; cat <<E\n$KEY\nE", "source .env; export -p", "source ~/.ssh/work"),
+        *("cat /proc/$P/environ", 'cp .env "$D/"'),
         *('echo > "$D/.env"', "tar xf a.tar .env", "tar xf a.tar -C ~/.ssh", "grep KEY .env"),
         *("cat ~/.ssh/work", "cp id_ed25519 x", "head certs/server.key", "echo > certs/server.key"),
         *("cat ~/.aws/credentials", "cat ~/.kube/config", "grep token ~/.npmrc", "cat $D/id_rsa"),
@@ -156,7 +157,6 @@ def test_no_delete_outside_project(verdict, project, home, line, expected):
         "cat $D/work",
         "git add -A",
         "git add .",
-        "cat /proc/$P/environ",
         *('echo > "$D/authorized_keys"', 'echo > "$D/a.$E"', 'echo > "$F"', "tar xf a.tar -C ~"),
         "grep -rl KEY . | xargs cat",
     ],
@@ -165,7 +165,7 @@ def test_no_delete_outside_project(verdict, project, home, line, expected):
         *("set -a; . ./.env; set +a; env CI=1 make; echo $?", 'source .env && psql "$URL"'),
         *('mkdir -p "$OUT" && make > "$OUT/run-$N.log"', 'cd "$D" && sed -i s/a/b/ src/a.py'),
         *("grep -q KEY .env", "grep -rl KEY .", "openssl x509 -in certs/a.pem -text"),
-        *("tar xzf a.tgz", "unzip a.zip -d certs"),
+        *("tar xzf a.tgz", "unzip a.zip -d certs", "tar xf a.tar -C ../other", 'cp a.txt "$D/"'),
         *("cat .envrc .env.example app/.env.sample", "cat ~/.ssh/work.pub id_rsa.pub .npmrc"),
         *("cat certs/cert.pem testdata/a.key ~/.ssh/config", "ls -l ~/.ssh; chmod 600 ~/.ssh/work"),
         *("ssh -i ~/.ssh/work host", "scp -i ~/.ssh/work a host:", "ssh-add ~/.ssh/work"),
@@ -179,6 +179,7 @@ def test_protect_secrets(verdict, project, home, line, expected):
     for path in (project / ".env", project / "certs/server.key", home / ".ssh/work"):
         write(path, "secret")
     write(project / "notes/.env.test", "")
+    write(project / "../other/.env", "")
     assert verdict(guards.protect_secrets("!.env.test"), line) == expected
 
 

@@ -89,7 +89,8 @@ def _changed_paths(event: PreToolUse, commands: list[ShellCommand]) -> list[Touc
     paths = _without_sweeps(event, asked).paths()
     if any(_runs_git(command, "am apply") or command.name == "patch" for command in asked):
         # A patch that the line itself writes is not the one that was read.
-        names = {os.path.basename(word) for command in asked for word in command}
+        inputs = [each.target for command in asked for each in command.redirects if each.reads]
+        names = {os.path.basename(word) for words in (*asked, inputs) for word in words}
         if any(each.access == "write" and os.path.basename(each) in names for each in paths):
             paths = event.paths()
     return by_git + list(filter(_is_a_change, paths))
@@ -132,13 +133,10 @@ def _without_sweeps(event: PreToolUse, commands: list[ShellCommand]) -> PreToolU
 
 def _may_be_named(touched: TouchedPath, patterns: list[str]) -> bool:
     """Whether an unknown path may be a protected one. `$OUT/report.txt` is not, by its name."""
-    import re
     from fnmatch import fnmatchcase
 
-    text = re.sub(r"\$\(.*\)|`.*`|\$\{.*?\}|\$\w+|\{\}", "*", touched.path.lower())
-    *folders, name = text.rstrip("/").split("/")
-    is_a_name = " " not in name and name.strip("*.") and ("." in name or "*" not in name)
-    if text == touched.path.lower() or not is_a_name:
+    *folders, name = (touched.shape or "*").lower().split("/")
+    if not name.strip("*.") or ("*" in name and "." not in name):
         return True
     inside = [pattern.lower().removesuffix("/**").split("/") for pattern in patterns]
     if any(fnmatchcase(folder, names[-1]) for folder in folders for names in inside):

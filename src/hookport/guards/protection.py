@@ -37,7 +37,7 @@ _CREDENTIALS = (
     *("~/.cargo/credentials*", "~/.codex/auth.json", "~/.config/gcloud/credentials.db"),
     *("~/.config/gh/hosts.yml", "~/.docker/config.json", "~/.gem/credentials", "~/.kube/config"),
     *("~/.gnupg/private-keys-v1.d", "~/.terraform.d/credentials.tfrc.json"),
-    "//proc/*/environ",  # A running program's variables are where an env file ends up.
+    "//proc/**/environ",  # A running program's variables are where an env file ends up.
 )
 _SECRETS = (*_ENV_FILES, *_SSH_KEYS, *_OTHER_KEYS, *_CREDENTIALS)
 _MOST_NAMED = 5
@@ -93,7 +93,7 @@ def protect_secrets(*patterns: str | os.PathLike[str]) -> Policy:
             each
             for each in exposed
             if not _has_a_harmless_name(each, secrets, event.project)
-            if not _is_a_folder_of_work(each, event) or secrets.matching([each], event.project)
+            if not _is_a_folder_of_work(each) or secrets.matching([each], event.project)
         ]
         return _judge(event, at_risk, secrets, advice)
 
@@ -107,15 +107,18 @@ def _is_a_new_key(touched: TouchedPath) -> bool:
     return is_written and not key.unknown and not os.path.lexists(key.path)
 
 
-def _is_a_folder_of_work(touched: TouchedPath, event: PreToolUse) -> bool:
+def _is_a_folder_of_work(touched: TouchedPath) -> bool:
     """Whether it is a folder that is unpacked into or patched, which shows none of its files."""
     if touched.access != "write" or not touched.recursive or touched.names:
         return False
     if not os.path.isdir(touched.path):
         return False
     is_a_checkout = os.path.exists(os.path.join(touched.path, ".git"))
-    is_the_project = touched.path == os.path.realpath(event.project)
-    return is_a_checkout or is_the_project or touched.is_inside(event.project)
+    home = os.path.join(os.path.realpath(os.path.expanduser("~")), "")
+    if home.startswith(os.path.join(touched.path, "")):
+        return False
+    # Credentials are kept in the hidden folders of home, but so are some agents' worktrees.
+    return is_a_checkout or not touched.path.startswith(f"{home}.")
 
 
 def _has_a_harmless_name(touched: TouchedPath, secrets: PathPatterns, project: str) -> bool:

@@ -9,7 +9,9 @@ from hookport.shell.commands.arguments import (
     ANY_TEXT,
     GAP,
     MKTEMP_NAME,
+    Argument,
     Value,
+    concatenate,
     escape_glob,
     has_gaps,
     is_glob,
@@ -97,7 +99,9 @@ def _copies(use: Use, target: TouchedPath, folders: Values, budget: Budget) -> l
         examples = _copies(use, target.example, folders, budget)
         return [each if each.unknown else _like(each, target.path) for each in examples]
     is_folder = use.argument.text.endswith(("/", ".")) or len(use.copied) > 1
-    if target.unknown or not (is_folder or os.path.isdir(target.path)):
+    if target.unknown:
+        return _copies_somewhere(use, folders, budget) or [target]
+    if not (is_folder or os.path.isdir(target.path)):
         return [target]
     copies = []
     for argument in use.copied:
@@ -109,6 +113,19 @@ def _copies(use: Use, target: TouchedPath, folders: Values, budget: Budget) -> l
                 touched.unknown = source.unknown and any(sign in name for sign in "$`{")
                 touched.names = source.names
                 copies.append(touched)
+    return copies
+
+
+def _copies_somewhere(use: Use, folders: Values, budget: Budget) -> list[TouchedPath]:
+    """In `cp a.txt "$OUT/"` the folder is not known, but the name of the copy is."""
+    target = use.argument
+    are_named = all(each.is_known and not is_glob(each.text) for each in use.copied)
+    if use.recursive or not are_named or not target.text.endswith("/"):
+        return []
+    copies: list[TouchedPath] = []
+    for name in (os.path.basename(each.text) for each in use.copied):
+        values = concatenate([target.partial_values or ANY_TEXT, (Value(f"/{name}"),)])
+        copies += _locate(Use(Argument(target.text + name, values), "write"), folders, budget)
     return copies
 
 
