@@ -8,7 +8,6 @@ import pytest
 from support import RECORDINGS, git, hook, policy_file, settings, write
 from ways import SCENARIOS, TRANSLATED, bash, each_way, native, opened
 
-from hookport import hosts
 from hookport.config.layout import file_faults
 from hookport.install.status import statuses
 from hookport.testing import load_fixtures
@@ -73,11 +72,12 @@ def test_a_rule_that_dies_or_outlasts_the_host_blocks(way):
     with opened(way, turns, install=False) as session:
         policy_file(session.project / "guard.py", rules)
         session.install()
-        # The entry waits ten minutes, so both of its clocks are put forward by the same amount.
-        layout = hosts.get(way).layout
-        file, sooner = layout.hooks_file("local", session.project), layout.format.timeout(600)
-        text = re.sub(r"--seconds 60(\d)", r"--seconds \1", file.read_text())
-        file.write_text(re.sub(r'(?<="timeout": )6\d\d+', lambda m: str(int(m[0]) - sooner), text))
+        # The entry waits ten minutes, so its clock is put forward.
+        (listed,) = session.host.home.rglob("entries.json")
+        listed.write_text(re.sub(r"--seconds 60(\d)", r"--seconds \1", listed.read_text()))
+        if way == "codex":  # It keeps the time itself.
+            file = session.host.home / ".codex/hooks.json"
+            file.write_text(file.read_text().replace('"timeout": 615', '"timeout": 15'))
         shown = session.run()
         assert [name for name in ("dies", "spins", "fine") if session.has(name)] == ["fine"], shown
 
@@ -88,7 +88,7 @@ def test_a_policy_that_kills_hookport_as_it_loads_blocks(way):
         policy_file(session.project / "guard.py", "policy.on(PreToolUse)(print)")
         session.install()
         # Codex has an entry for prompts too, which would refuse before any call was made.
-        dies = "import os, sys\nif 'PreToolUse' in sys.argv: os.kill(os.getpid(), 9)"
+        dies = "import os, sys\nif 'PreToolUse' in sys.argv: os.kill(os.getppid(), 9)"
         policy_file(session.project / "guard.py", dies)
         shown = session.run()
         assert not session.has("forbidden"), shown
