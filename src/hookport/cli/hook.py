@@ -29,6 +29,7 @@ from hookport.policy.loading import LoadError, load_policy, split_reference
 from hookport.policy.policy import Policy
 from hookport.protocol.table import spec_of
 from hookport.runtime.command_hook import CommandHook, as_seconds, delivery_of
+from hookport.runtime.environment import BUILD_SECONDS, names_environment, python_for
 from hookport.runtime.streams import claim_stdout, exit_now, write_all
 from hookport.session.checkouts import main_checkout
 from hookport.session.project import checkout_of
@@ -138,6 +139,9 @@ def _answer(place: _Place, entry: Entry, relay: str | None) -> NoReturn:
     due = [one for one in due if not place.has_mod_for(one)]
     if installed and not due:
         exit_now(0)
+    unbuilt = _enter_environment([place.locate(one.runs) for one in due])
+    if unbuilt and place.scope == "project" and os.environ.get("HOOKPORT_OPTIONAL"):
+        exit_now(0)
     if relay and place.host.native:  # Only there does the relay depend on what is installed.
         kinds = {one.kind for one in entries_in(_content(relay))}
         installed = [one for one in installed if one.kind in kinds]
@@ -145,6 +149,8 @@ def _answer(place: _Place, entry: Entry, relay: str | None) -> NoReturn:
     def load(event: Event) -> list[Policy]:
         if not due and is_list:
             raise LoadError(entry.runs[1:], f"lists nothing; {_AGAIN}")
+        if unbuilt:
+            raise unbuilt
         policies, notices = [], _Notices()
         for runs in dict.fromkeys(one.runs for one in due):
             closed = any(one.closed for one in due if one.runs == runs)
@@ -168,6 +174,22 @@ def _answer(place: _Place, entry: Entry, relay: str | None) -> NoReturn:
         lane=entry.lane,
     )
     hook.serve(load)
+
+
+def _enter_environment(references: list[str]) -> LoadError | None:
+    """Start again in the environment of the first policy that names one, unless this is it.
+
+    That must come before stdin is read. Returns the error if it cannot be built.
+    """
+    files = [split_reference(reference)[0] for reference in references]
+    file = next(filter(names_environment, files), None)
+    try:
+        python = file and python_for(file)
+    except HookportError as error:
+        return LoadError(str(file), f"has no environment: {error}")
+    if python:
+        os.execv(python, [python, "-P", "-m", "hookport", *sys.argv[1:]])
+    return None
 
 
 def _policy(place: _Place, runs: str, event: Event) -> Policy:
@@ -216,13 +238,20 @@ def _outgrown(
 
 def _print_needs(place: _Place, reference: str) -> NoReturn:
     """Print `Needs` for the policy at an absolute path, or else the `error` in its way."""
+    unbuilt = _enter_environment([reference])
     stdout = claim_stdout()
     try:
+        if unbuilt:
+            raise unbuilt
         installer = place.host.installer
         if reference == CONFIGURED:
             needs = installer.needs_without_policy(reference, None)
         else:
             needs = installer.needs(reference, load_policy(reference))
+        if names_environment(split_reference(reference)[0]):
+            # An entry has `seconds` in a host that would go ahead if a build outlasted its wait.
+            for entry in needs.entries:
+                entry.timeout += BUILD_SECONDS if entry.seconds else 0
     except HookportError as error:
         import json
 
@@ -235,6 +264,8 @@ def _print_needs(place: _Place, reference: str) -> NoReturn:
 def _be_worker(place: _Place, runs: str, options: list[str]) -> NoReturn:
     from hookport.cli.app import main as run_command
 
+    if unbuilt := _enter_environment([place.locate(runs)]):
+        sys.exit(f"hookport: {unbuilt}")
     policy = [] if runs == CONFIGURED else [f"--policy={place.locate(runs)}"]
     whose = [f"--host={place.host.name}", f"--scope={place.scope}"]
     sys.exit(run_command(["worker", *whose, *policy, *options]))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from argparse import Namespace
 from pathlib import Path
 
@@ -10,12 +11,14 @@ from hookport import hosts
 from hookport.cli.arguments import POLICY_HELP, SCOPES, Command, Commands
 from hookport.cli.output import Output, shown
 from hookport.config.edits import locked
+from hookport.errors import HookportError
 from hookport.install import plan as planning
 from hookport.install.installer import Plan, installer_of
-from hookport.install.interpreter import interpreter_at
+from hookport.install.interpreter import NoLastingInterpreterError, interpreter_at
 from hookport.install.line import CONFIGURED, RECORDER
 from hookport.install.site import Site
 from hookport.install.status import status_of
+from hookport.tools.starter import own_source
 
 
 def declare(commands: Commands) -> None:
@@ -48,10 +51,13 @@ def install(arguments: Namespace) -> int:
     python = arguments.python and interpreter_at(arguments.python)
     output, plan, start = Output(arguments.json), Plan(), Path.cwd()
     with locked(start):
-        if arguments.policy or arguments.record:
-            sites = _install_named(plan, arguments, python)
-        else:
-            sites = _renew(plan, arguments, python)
+        planner = _install_named if arguments.policy or arguments.record else _renew
+        try:
+            sites = planner(plan, arguments, python)
+        except NoLastingInterpreterError as error:
+            source = shlex.quote(own_source() or "SOURCE")
+            advice = f"First run `uv tool install {source}` or `pipx install {source}`"
+            raise HookportError(f"{error}. {advice}, and use that hookport") from None
         changes = output.apply(plan.edits, arguments.dry_run)
     if not arguments.dry_run:
         plan.warnings += _what_is_amiss(sites, start)

@@ -46,7 +46,7 @@ def wiring_patterns() -> list[str]:
 
     They include the launcher, and the user's folders wherever the environment now puts them.
     """
-    patterns = ["**/.hookport.sh", "**/.hookport.conf"]
+    patterns = ["**/.hookport.sh", "**/.hookport-uv.sh", "**/.hookport.conf"]
     for host in map(get, names()):
         patterns += host.wiring
         for variable, usual in host.moved_by.items():

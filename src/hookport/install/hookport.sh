@@ -1,7 +1,7 @@
 #!/bin/sh
 # Finds hookport and hands it a coding agent's event. `hookport install` writes this file.
 # Usage: .hookport.sh AGENT EVENT POLICY [--fail-closed] [OPTION...]
-agent=$1 event=$2 mode=${4-} here=${0%/*} scope=project python=
+agent=$1 event=$2 mode=${4-} here=${0%/*} scope=project python= project= script= built=
 [ -f "${0%.sh}.conf" ] && . "${0%.sh}.conf"
 # Copilot CLI reads Claude Code's entries too, and has its own.
 [ "$agent" = claude ] && [ "${COPILOT_PROJECT_DIR-}" ] && [ -z "${CLAUDECODE-}${CLAUDE_PID-}" ] && exit 0
@@ -20,11 +20,13 @@ is_in_repository() { # A package or a worktree may use the environment of the ma
   [ ! -d "$here/.git" ] && main=$(cd "$here" && git=$(git rev-parse --git-common-dir) && cd "$git/.." && pwd) &&
     { is_in "$(git -C "$here" rev-parse --show-toplevel)" || is_in "$main/$(git -C "$here" rev-parse --show-prefix)" || is_in "$main"; }
 } 2>/dev/null
-if [ "$scope" != project ]; then
-  [ -x "$program" ] || fail "hookport: its interpreter is gone. Run 'hookport install --scope $scope'."
+[ "$script" ] && built=$(. "${0%.sh}-uv.sh") # The policy's own environment, or why there is none.
+if [ -x "$built" ]; then program=$built
+elif [ "$scope" != project ]; then
+  [ -x "$python" ] || fail "${built:-hookport: its interpreter is gone. Run 'hookport install --scope $scope'.}"
 elif ! is_in "$here" && ! is_in_repository && ! program=$(command -v hookport); then
   [ "${HOOKPORT_OPTIONAL-}" ] && exit 0
-  fail "hookport is not installed, and the hooks of this project need it. Install it in .venv or on PATH, or opt out with HOOKPORT_OPTIONAL=1."
+  fail "${built:-hookport is not installed, and the hooks of this project need it. Install it in .venv or on PATH.} Or opt out with HOOKPORT_OPTIONAL=1."
 fi
 
 set -- hook "$0" "$@" # -P keeps the project's own modules from replacing Python's.

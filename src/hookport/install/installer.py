@@ -1,7 +1,8 @@
 """What the installer of entries and the installer of bridges share: the launcher and the lists.
 
-A project commits one launcher, `.hookport.sh`. All that is private is in the user's folder of the
-agent, where git cannot undo it:
+A project commits one launcher, `.hookport.sh`, and for a policy that names its own environment also
+`.hookport-uv.sh`. All that is private is in the user's folder of the agent,
+where git cannot undo it:
 
     ~/.codex/hookport/
         relay.sh
@@ -41,6 +42,7 @@ from hookport.install.line import (
 from hookport.install.needs import Needs
 from hookport.install.site import Site, Target, folders_up_to_root, join_reference, shell_word
 from hookport.policy.policy import Policy
+from hookport.runtime.environment import BUILDER, names_environment
 from hookport.session.project import checkout_of
 
 if TYPE_CHECKING:
@@ -290,15 +292,19 @@ class Installer(ABC):
         if site.is_shared:  # Every host's entries start the same one.
             sharing = [name for name in hosts.names() if "project" in installer_of(name).scopes]
             sites = [replace(site, host=name) for name in sharing]
-            is_needed = any(installer_of(one.host).entries(one, edits) for one in sites)
-            _write_conf(edits, conf, {"python": python} if python and is_needed else {})
+            served = [each for one in sites for each in installer_of(one.host).entries(one, edits)]
+            values = {"python": python} if python else {}
         else:
-            is_needed = bool(entries)
-            _write_conf(edits, conf, _about(site) | {"python": python or ""} if entries else {})
+            served, values = entries, _about(site) | {"python": python or ""}
             self._write_list(edits, launcher.with_name("entries.json"), entries)
-        if entries or not is_needed:
+        if script := _first_with_environment(site, served):
+            values["script"] = script
+        write_conf(edits, conf, values if served else {})
+        builder = launcher.with_name(f"{launcher.stem}-uv.sh")
+        edits.write(builder, Path(BUILDER).read_bytes() if script else None)
+        if entries or not served:
             text = (_SOURCES / LAUNCHER).read_bytes()
-            edits.write(launcher, text if is_needed else None, mode=0o755)
+            edits.write(launcher, text if served else None, mode=0o755)
         self._tidy_home(edits, site)
 
     def let_relay_run(self, edits: Edits, site: Site, reads: str, relayed: list[Entry]) -> None:
@@ -313,7 +319,7 @@ class Installer(ABC):
         folder = self.private_folder(site)
         shared = str(self.record_file(site).relative_to(site.project))
         values = _about(site) | {"shared": shared, "reads": reads}
-        _write_conf(edits, folder / "hookport.conf", values if relayed else {})
+        write_conf(edits, folder / "hookport.conf", values if relayed else {})
         self._write_list(edits, folder / "entries.json", relayed)
         self._tidy_home(edits, site)
 
@@ -352,12 +358,22 @@ def _about(site: Site) -> dict[str, str]:
     return {"scope": site.scope, **place, "inode": _inode(site.main_checkout)}
 
 
+def _first_with_environment(site: Site, entries: list[Entry]) -> str | None:
+    """The recorded file of the policy whose environment the site's launcher starts, if any."""
+    for entry in entries:
+        file, variable = site.policy_at(entry.runs)
+        if names_environment(str(file)):
+            return entry.runs.removesuffix(f":{variable}")
+    return None
+
+
 def _inode(folder: Path) -> str:
     """The number by which a folder is known again after a move."""
     return str(folder.stat().st_ino) if folder.exists() else ""
 
 
-def _write_conf(edits: Edits, file: Path, values: dict[str, str]) -> None:
+def write_conf(edits: Edits, file: Path, values: dict[str, str]) -> None:
+    """Write the variables that a launcher reads, or with none, remove their file."""
     text = _CONF_HEAD + "".join(f"{name}={shlex.quote(value)}\n" for name, value in values.items())
     edits.write(file, os.fsencode(text) if values else None)
 

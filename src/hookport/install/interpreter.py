@@ -13,9 +13,27 @@ from pathlib import Path
 from hookport.errors import HookportError
 from hookport.install.line import LAUNCHER
 from hookport.install.needs import Needs
+from hookport.runtime.environment import BUILD_SECONDS, IS_BUILT
 
 _SHOW_ITSELF = "import sys, hookport.cli.hook; print(sys.executable)"
 _LOAD_SECONDS = 60
+
+
+class NoLastingInterpreterError(HookportError):
+    """This interpreter is about to vanish, and nothing else could run the policy."""
+
+
+def is_temporary(folder: str | Path) -> bool:
+    """Whether an environment is inside a cache, as those of `uvx` and `pipx run` are.
+
+    A cache says that it is one with a tag file. uv also tags each environment itself.
+    """
+    return any((above / "CACHEDIR.TAG").is_file() for above in Path(folder).resolve().parents)
+
+
+def own_interpreter() -> str | None:
+    """This interpreter, unless it is one that may be gone or changed tomorrow."""
+    return None if IS_BUILT or is_temporary(sys.prefix) else sys.executable
 
 
 def interpreter_at(name: str) -> str:
@@ -26,6 +44,8 @@ def interpreter_at(name: str) -> str:
     program = shutil.which(os.path.join(name, "bin/python") if os.path.isdir(name) else name)
     if program is None:
         raise HookportError(f"--python: {name} is not an interpreter that can be started")
+    if is_temporary(Path(program).absolute().parent.parent):
+        raise HookportError(f"--python: {program} is in a cache, from which it may vanish")
     if os.path.abspath(program) == sys.executable:
         return sys.executable
     run = subprocess.run(
@@ -56,11 +76,15 @@ def needs_in(python: str, host: str, reference: str) -> Needs:
 
 
 def needs_by(launcher: Path, host: str, reference: str) -> Needs:
-    """The same, as found by whichever hookport a launcher starts."""
-    return _needs([str(launcher), host, "needs", reference])
+    """The same, as found by whichever hookport a launcher starts for an agent.
+
+    `uvx` puts its hookport on PATH for this one command, so an agent would not find that.
+    """
+    lasting = (one for one in os.get_exec_path() if not is_temporary(os.path.dirname(one)))
+    return _needs([str(launcher), host, "needs", reference], PATH=os.pathsep.join(lasting))
 
 
-def _needs(argv: list[str]) -> Needs:
+def _needs(argv: list[str], **variables: str) -> Needs:
     """A process of its own also keeps one policy's modules, and its exit, from another's."""
     try:
         run = subprocess.run(
@@ -69,7 +93,8 @@ def _needs(argv: list[str]) -> Needs:
             capture_output=True,
             text=True,
             errors="replace",
-            timeout=_LOAD_SECONDS,
+            env=os.environ | variables,
+            timeout=_LOAD_SECONDS + BUILD_SECONDS,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise HookportError(f"hookport cannot be started: {error}") from None

@@ -11,10 +11,16 @@ from hookport import hosts
 from hookport.errors import HookportError
 from hookport.install.earlier import UNKNOWN
 from hookport.install.installer import Chosen, Installation, Plan, installer_of, same_policy
-from hookport.install.interpreter import has_hookport, needs_in
+from hookport.install.interpreter import (
+    NoLastingInterpreterError,
+    has_hookport,
+    needs_in,
+    own_interpreter,
+)
 from hookport.install.line import CONFIGURED, RECORDER
 from hookport.install.site import Site, folders_up_to_root, join_reference
 from hookport.policy.loading import split_reference
+from hookport.runtime.environment import has_uv, names_environment
 
 
 def site_for(host: str, scope: str | None, start: Path, python: str | None = None) -> Site:
@@ -66,7 +72,7 @@ def install(plan: Plan, site: Site, reference: str, via: str | None = None) -> N
     """Plan to install what a POLICY argument names, `RECORDER` or `CONFIGURED`.
 
     A site has one interpreter. Unless one is named, it stays as it is for the sake of what else
-    is installed there, or else becomes this one.
+    is installed there, or else becomes this one, if that will last.
     """
     installer = installer_of(site.host)
     runs = reference if reference in (RECORDER, CONFIGURED) else site.record_policy(reference)
@@ -75,8 +81,11 @@ def install(plan: Plan, site: Site, reference: str, via: str | None = None) -> N
         python = installer.python_at(site, plan.edits)
         others = any(not is_same(entry.runs) for entry in installer.entries(site, plan.edits))
         if not site.is_shared and not (others and python and has_hookport(python)):
-            python = sys.executable
+            python = own_interpreter()
         site = replace(site, python=python)
+    is_by_uv = has_uv() and names_environment(split_reference(reference)[0])
+    if not (site.python or site.is_shared or is_by_uv):
+        raise NoLastingInterpreterError(f"{sys.executable} is in a cache, from which it may vanish")
     if runs in (RECORDER, CONFIGURED):
         needs = installer.needs_without_policy(runs, site.project)
     else:
@@ -163,7 +172,7 @@ def renew(
             sites.append(site)
             kept = one.site.python
             if not (site.is_shared or (kept and has_hookport(kept))):
-                kept = sys.executable
+                kept = own_interpreter()
             own = _with_python(site, python) if python else replace(site, python=kept)
             if one.target and not os.path.exists(split_reference(_present_reference(one))[0]):
                 installer.change(plan, own, lambda _: False)  # `status` says what to do about it.

@@ -15,6 +15,7 @@ from hookport.install.installer import Installation, Plan, installer_of, same_po
 from hookport.install.interpreter import needs_by
 from hookport.install.needs import Needs
 from hookport.install.plan import installations, site_for
+from hookport.runtime.environment import block_of, has_uv, names_environment
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ def status_of(installation: Installation, start: Path) -> Status:
         *_own_faults(installation, installation.launcher),
         *installer_of(installation.site.host).diagnose(installation, start),
         *_twins(installation, start),
+        *_unused_block(installation, start),
     ]
     problems = list({str(problem): problem for problem in problems}.values())
     obstacles = [problem for problem in problems if not isinstance(problem, Note)]
@@ -145,6 +147,28 @@ def _twins(installation: Installation, start: Path) -> Iterator[Problem]:
             what = f"the policy is also installed in {other.place}, so its rules run twice"
             command = other.site.command("uninstall", _as_typed(other.reference))
             yield installation.problem(what, f"remove one, as with `{command}`", Note)
+
+
+def _unused_block(installation: Installation, start: Path) -> Iterator[Problem]:
+    """Why the policy may not run in the environment that its PEP 723 block describes."""
+    file = str(installation.target[0]) if installation.target else ""
+    if not block_of(file):
+        return
+    if not names_environment(file):
+        what = "its block names no source for hookport, so no environment is built from it"
+        yield Note(file, "", what, 'add "hookport @ URL" to its dependencies')
+        return
+    if not has_uv():
+        what = "uv is not on PATH, so no environment can be built from its block"
+        yield Note(file, "", what, "install uv")
+    elif installation.site.is_shared and installation.site.python:
+        what = f"it runs in the environment of its block, not in {installation.site.python}"
+        yield Note(file, "", what, "add what it needs to the block, or remove the block")
+    for other in installations(installation.site.host, start):
+        rival = str(other.target[0]) if other.target and other.site == installation.site else file
+        if block_of(rival) != block_of(file):
+            what = f"{rival} has another block or none, but the two may run in one environment"
+            yield Note(file, "", what, "give both the same block")
 
 
 def _as_typed(path: object) -> str:

@@ -12,10 +12,12 @@ from importlib.util import source_from_cache
 from pathlib import Path
 from typing import Any
 
+from hookport.errors import HookportError
 from hookport.libraries import is_library
 from hookport.policy.loading import LoadError, load_policy, refusing, split_reference
 from hookport.policy.policy import Policy
 from hookport.protocol.table import TABLE
+from hookport.runtime import environment
 from hookport.runtime.wiring import fail_closed_events
 from hookport.session.files import write_atomically
 from hookport.session.project import root_of, start_folder
@@ -87,11 +89,21 @@ class FollowedPolicy:
 
 def _load_in_this_process(reference: str) -> Policy:
     process = os.getpid()
+    _renew_environment(split_reference(reference)[0])
     try:
         return load_policy(reference)
     finally:
         if os.getpid() != process:
             os._exit(0)  # The policy forked, and only the parent answers.
+
+
+def _renew_environment(path: str) -> None:
+    """uv changes the policy's environment in place, so a worker follows the block from inside."""
+    try:
+        if environment.IS_BUILT:
+            environment.python_for(path)
+    except HookportError as error:
+        raise LoadError(path, f"has no environment: {error}") from None
 
 
 class _Sources:
