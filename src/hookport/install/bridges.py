@@ -20,6 +20,7 @@ from hookport.config.problem import Note, Problem
 from hookport.errors import HookportError
 from hookport.install import earlier
 from hookport.install.installer import Chosen, Installation, Installer, Plan, ignored_by_git
+from hookport.install.lacking import not_given
 from hookport.install.line import ANY_EVENT, CONFIGURED, LAUNCHER, RECORDER, RELAY, Entry
 from hookport.install.needs import Needs
 from hookport.install.site import Site, folders_up_to_root
@@ -79,7 +80,9 @@ class BridgeInstaller(Installer):
             for rule in policy.rules()
             if self.host.effects(rule.spec, "mod") is None and not rule.is_repeat
         ]
-        return Needs([Entry(ANY_EVENT, name), *closed], warnings)
+        return Needs(
+            [Entry(ANY_EVENT, name), *closed], warnings + not_given(self.host, policy.rules())
+        )
 
     def needs_without_policy(self, runs: str, project: Path | None) -> Needs:
         if runs == RECORDER:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -22,6 +22,7 @@ from hookport.install.installer import (
     ignored_by_git,
     is_ignored,
 )
+from hookport.install.lacking import not_given
 from hookport.install.line import (
     ANY_EVENT,
     CONFIGURED,
@@ -199,7 +200,7 @@ class EntryInstaller(Installer):
             entry.seconds = f"{seconds:.1f}".removesuffix(".0")
         return entry
 
-    def _losses(self, rules: Iterable[Rule], noun: str) -> list[str]:
+    def _losses(self, rules: Sequence[Rule], noun: str) -> list[str]:
         losses = []
         for rule in rules:
             which = f"the {rule.spec.name} {noun} at {rule.place}"
@@ -211,7 +212,7 @@ class EntryInstaller(Installer):
                 losses.append(f"{which} runs in the background, and {lost}")
             if (caveat := self.setup.caveat(rule.spec)) and caveat not in losses:
                 losses.append(caveat)
-        return losses
+        return losses + not_given(self.host, rules)
 
     # What is installed
 
