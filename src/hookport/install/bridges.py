@@ -80,14 +80,15 @@ class BridgeInstaller(Installer):
             for rule in policy.rules()
             if self.host.effects(rule.spec, "mod") is None and not rule.is_repeat
         ]
-        return Needs(
-            [Entry(ANY_EVENT, name), *closed], warnings + not_given(self.host, policy.rules())
-        )
+        warnings += not_given(self.host, policy.rules())
+        return Needs([Entry(ANY_EVENT, name), *closed], warnings)
 
     def needs_without_policy(self, runs: str, project: Path | None) -> Needs:
         if runs == RECORDER:
             raise HookportError(f"--record is not for {self.host.title}: it has no command hooks")
-        return self.needs(runs, Policy())
+        needs = self.needs(runs, Policy())
+        needs.warnings += not_given(self.host, config.load(self.host.name, project).rules())
+        return needs
 
     def change(
         self, plan: Plan, site: Site, dropped: Chosen, added: Needs | None = None, via: str = ""
