@@ -6,7 +6,7 @@ __version__ = "0.2.0"
 
 # Names are imported on first use, because a command hook pays for every import on every call.
 _HOMES = {
-    "protocol.events": "CommandRun",
+    "protocol.events": "CommandRun TranscriptMessage",
     "codecs.answers": (
         "fold from_classic from_command_output losses read_command_output to_classic "
         "to_command_output"
