@@ -22,7 +22,8 @@ def turn(number):
     call = {"name": "exec_command", "arguments": '{"cmd": "ls"}'}
     yield "response_item", {"type": "function_call", "call_id": id, **call}
     yield "response_item", {"type": "function_call_output", "call_id": id, "output": "file " * 400}
-    yield "response_item", {"role": "assistant", "content": [{"text": f"Answer {number}"}]}
+    answer = {"type": "AgentMessage", "id": f"msg_{number}", "content": [{"text": "Answer"}]}
+    yield "event_msg", {"type": "item_completed", "item": answer}
 
 
 def stop_after(turns):

@@ -8,7 +8,7 @@ import threading
 import pytest
 from support import decoded, eventually
 
-from hookport import HookportError, Policy, PreToolUse, SessionStart, Stop, hosts
+from hookport import HookportError, Policy, PreToolUse, SessionStart, Stop, deny, hosts
 from hookport.testing import make_event
 
 OTHERS = [name for name in hosts.names() if name != hosts.DEFAULT]
@@ -79,6 +79,32 @@ def test_what_the_user_went_back_on_is_left_out(project):
 
     branched = lines(entry("a", None), entry("b", "a"), entry("c", "a"))
     assert said(raised(project, "omp", branched)) == [("user", "a"), ("user", "c")]
+
+
+def test_geminis_summary_is_not_the_users_word(project):
+    thanks = [{"text": "Got it. Thanks for the additional context!"}]
+    summary = [HELLO | {"id": "2"}, {"id": "3", "type": "gemini", "content": thanks}]
+    saved = lines(HELLO, *summary, {"$patch": {"removeIds": ["1"]}})
+    assert said(raised(project, "gemini", saved)) == [("user", "hello")]
+
+
+def test_a_rule_whose_matcher_respells_the_tool_reads_the_same_conversation(project):
+    policy = Policy()
+    policy.on(PreToolUse, matcher="mcp__a-b__c")(lambda event: deny(event.transcript()[0].text))
+    saved = lines({"type": "event_msg", "payload": {"type": "user_message", "message": "hello"}})
+    call = raised(project, "codex", saved, "PreToolUse", tool_name="mcp__a_b__c", tool_input={})
+    assert policy.decide(call).reason == "hello"
+
+
+def test_a_subagents_script_gets_both_conversations(project):
+    def answer(text, **agent):
+        return {"type": "assistant.message", "data": {"content": text}, **agent}
+
+    saved = lines(answer("outer"), answer("inner", agentId="a"))
+    stop = raised(project, "copilot", saved, "SubagentStop", agent_id="a", response="inner")
+    paths = "jq -r '.transcript_path, .agent_transcript_path'"
+    line = f"{paths} | xargs jq -r '.message.content[].text' >&2; exit 2"
+    assert wrapping(line, "SubagentStop").decide(stop).reason.endswith("outer\ninner")
 
 
 def test_copilots_file_is_read_once_it_has_reached_the_event(project):

@@ -123,3 +123,13 @@ def test_the_calls_that_codex_makes_from_javascript_are_there(way):
             ["Bash", {"command": "echo inner"}],
             ["Write", {"file_path": str(session.project / "notes.txt"), "content": "x\n"}],
         ]
+
+
+@each_way("command", "codex", long=["command"])
+def test_a_compaction_takes_nothing_out_and_its_summary_is_no_reply(way):
+    with opened(way, ["first", "the summary"], install=False) as session:
+        session.host.write("guard.py", KEEPS)
+        session.install()
+        session.run("one", "/compact", "two")
+        texts = [text for _, text, _ in session.events("Stop")[-1]["messages"]]
+        assert texts == ["one", "first", "two", "done"]

@@ -126,7 +126,8 @@ class Matcher:
 
 def _changed(event: Event, **fields: object) -> Event:
     changed = type(event)({**event.raw, **fields})
-    vars(changed)["_tests_folder"] = vars(event).get("_tests_folder")
+    for name in vars(event).keys() & {"_tests_folder", "_read_conversation"}:
+        vars(changed)[name] = vars(event)[name]
     return changed
 
 

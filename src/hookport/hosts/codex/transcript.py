@@ -1,7 +1,7 @@
 """Read the file, called a rollout, in which Codex saves a conversation.
 
 A `response_item` is what the model said or was sent. An `event_msg` is what the user was shown,
-which tells a prompt from the instructions that Codex sends in the user's name.
+which leaves out the instructions that Codex sends in the user's name, and a compaction's summary.
 """
 
 from __future__ import annotations
@@ -26,8 +26,6 @@ def read(payload: Payload, body: Payload) -> list[Record]:
             case "turn_context", {"cwd": str(cwd)}:
                 said.cwd = cwd
                 said.new_reply()
-            case "response_item", {"role": "assistant", "content": parts}:
-                said.text(_text(parts))
             case "response_item", {"type": "function_call" | "custom_tool_call", "call_id": id}:
                 called.add(id)
                 said.call(id, *_as_hooks_see(item))
@@ -39,15 +37,19 @@ def read(payload: Payload, body: Payload) -> list[Record]:
                 _read_shown(said, shown)
             case "event_msg", {"type": "user_message", "message": str(text)}:
                 said.prompt(text)
+            case "event_msg", {"type": "agent_message", "message": str(text)}:
+                said.text(text)
     return said.records
 
 
 def _read_shown(said: Conversation, item: Record) -> None:
-    """Most models make their calls from JavaScript, and those are saved only in this form."""
+    """A text, or a call that was made from JavaScript and so is saved only in this form."""
     id, failed = item["id"], item.get("status") != "completed"
     match item["type"]:
         case "UserMessage":
             said.prompt(_text(item["content"]))
+        case "AgentMessage":
+            said.text(_text(item["content"]))
         case "HookPrompt":
             said.feedback(_text(item["fragments"]))
         case "CommandExecution":

@@ -13,7 +13,9 @@ from hookport.hosts.shared.transcript import Conversation
 from hookport.protocol.transcript import Payload, Record, json_lines
 
 # Gemini sends these in the user's name, alone or before a prompt.
-_ADDED = re.compile(r"(?s)\A(?:\s*<(hook_context|session_context|state_snapshot)>.*?</\1>\s*)+")
+_ADDED = re.compile(r"(?s)\A(?:\s*<(hook_context|session_context)>.*?</\1>\s*)+")
+# A compression adds its summary in the user's name, and then this in the model's.
+_AFTER_A_SUMMARY = [{"text": "Got it. Thanks for the additional context!"}]
 _MCP_TITLE = re.compile(r"(.+) \((.+) MCP Server\)")
 
 
@@ -39,6 +41,8 @@ def _messages(path: str) -> list[Record]:
         if "$rewindTo" in record:
             while messages and messages.popitem()[0] != record["$rewindTo"]:
                 pass
+        elif record.get("content") == _AFTER_A_SUMMARY and messages:
+            messages.popitem()
         elif "id" in record:
             messages[record["id"]] = record
         elif listed := record.get("$set", {}).get("messages"):
