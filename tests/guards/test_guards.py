@@ -118,6 +118,7 @@ def test_the_reasons_tell_the_model_what_to_do():
         "echo '{}' > .claude/settings.local.json",
         "rm -rf .claude",
         "mv .claude old",
+        "find .claude -type f ! -empty -delete",
         "sed -i s/a/b/ ~/.claude/settings.json",
         "python3 <<EOF\np = '.claude/settings.json'\njson.dump({}, open(p, 'w'))\nEOF",
         "chmod -x scripts/check.sh",

@@ -607,7 +607,8 @@ def _find(command: Command) -> list[Use]:
         return [Use(command.arguments[1], "delete", True)]
     if command.has("-delete"):
         uses.append(Use(Argument(texts[1], found_by(command)), "delete"))
-        uses[-1].exposes = texts[-2:] != ["-empty", "-delete"]
+        only_empty = texts[-2:] == ["-empty", "-delete"] and texts[-3] not in ("!", "-not")
+        uses[-1].exposes = not only_empty or texts.count("-delete") > 1
     return uses
 
 
