@@ -141,6 +141,7 @@ def test_no_delete_outside_project(verdict, project, home, line, expected):
         *("cat .env", "cat app/.env.production", "cat prod.env", "echo A=1 >> .env"),
         *(". ./.env; env | sort", "source .env && echo $KEY", "set -x; source .env", "bash .env"),
         *("source .env; cat <<E\n$KEY\nE", "source .env; export -p", "source ~/.ssh/work"),
+        *("source .env; python -c 'print(os.environ)'", "source .env; env -u A"),
         *("cat /proc/$P/environ", 'cp .env "$D/"'),
         *('echo > "$D/.env"', "tar xf a.tar .env", "tar xf a.tar -C ~/.ssh", "grep KEY .env"),
         *("cat ~/.ssh/work", "cp id_ed25519 x", "head certs/server.key", "echo > certs/server.key"),
@@ -162,6 +163,7 @@ def test_no_delete_outside_project(verdict, project, home, line, expected):
     ],
     passes=[
         "cat /proc/$P/status",
+        "source api/.env/bin/activate; cat api/.env/lib/a.py",
         *("set -a; . ./.env; set +a; env CI=1 make; echo $?", 'source .env && psql "$URL"'),
         *('mkdir -p "$OUT" && make > "$OUT/run-$N.log"', 'cd "$D" && sed -i s/a/b/ src/a.py'),
         *("grep -q KEY .env", "grep -rl KEY .", "openssl x509 -in certs/a.pem -text"),

@@ -17,6 +17,7 @@ _ENV_FILES = (
     *(".env", ".env.*", ".env-*", ".env_*", "*.env", ".dev.vars", "!go.env"),
     *("!.env.example*", "!.env.sample*", "!.env.template*", "!.env.dist", "!.env.schema"),
     *("!.env*.example", "!.env*.sample", "!.env*.template", "!*example.env", "!*sample.env"),
+    *("!**/.env/bin", "!**/.env/lib*", "!**/.env/pyvenv.cfg"),  # It may be a virtual environment.
 )
 _SSH_KEYS = (
     *("~/.ssh/**", "id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", "!id_*.pub"),

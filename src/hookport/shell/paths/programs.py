@@ -83,8 +83,8 @@ _QUIET_OPTIONS = {
     "rg": "-c -l -q --count --files --files-with-matches --files-without-match --quiet",
     "ssh-keygen": "-l -y -F",
 }
-# These print the shell's variables, and so what `source` has read.
-_SHOW_VARIABLES = ("declare", "env", "export", "printenv", "set", "typeset")
+# By these, code on the line gets at the variables that `source` has read.
+_VARIABLES_IN_CODE = ("os.environ", "getenv(", "process.env", "ENV[", "ENV{", "ENVIRON[")
 _OPTIONS_THAT_READ = {
     "awk": "-f --file",
     "base64": "-i",
@@ -226,10 +226,15 @@ def may_show_variables(command: Command) -> bool:
     """Whether it may print a variable that the line does not set, as `env` and `echo $KEY` do."""
     if command.name == "printenv" or command.unknown:
         return True
-    if command.name == "set" and (command.has("-v", "-x") or "xtrace" in command):
+    if command.name == "set":
+        return len(command) == 1 or command.has("-v", "-x") or "xtrace" in command
+    if command.name == "env":
+        return not command.is_wrapper
+    if command.name in ("declare", "export", "typeset"):
+        return not command.operands or command.has("-p")
+    code = " ".join([*command, *(each.text or "" for each in command.redirects)])
+    if any(sign in code for sign in _VARIABLES_IN_CODE):
         return True
-    if command.name in _SHOW_VARIABLES:
-        return not command.is_wrapper and (len(command) == 1 or command.has("-0", "-p"))
     printed = command.arguments if command.name in ("echo", "printf") else []
     if command.name in ("cat", "tee"):
         printed = [text for each in command.redirects if each.text for text in each.arguments]
