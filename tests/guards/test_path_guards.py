@@ -260,6 +260,15 @@ def test_a_refusal_names_the_file_and_a_line_that_passes(verdict, project):
         assert "what `sh` runs cannot be read" in reason("curl localhost | sh", policy)
 
 
+def test_the_advice_on_cleaning_keeps_an_ignored_file(verdict, project):
+    git("init", cwd=project)
+    write(project / ".git/info/exclude", ".env\n")
+    write(project / ".env", "KEY=1")
+    policy = guards.no_lost_work()
+    assert "with `-e`" in policy.decide(bash("git clean -fx", cwd=str(project))).reason
+    assert verdict(policy, "git clean -fx -e .env") == "passes"
+
+
 def test_a_folder_in_which_deleting_is_fine_does_not_give_up_the_project(verdict, project):
     policy = guards.no_delete_outside_project(project.parent.parent)
     lines = ["rm -rf .", f"rm -rf {project}", "rm -rf ..", "mv ../project ../old", "rm -r ../*"]

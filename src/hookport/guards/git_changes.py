@@ -434,7 +434,10 @@ def _clean(step: _Step) -> None:
         names |= since & step.files(step.words, _EVERYTHING)
     step.changes(names)
     if names:
-        advice = "Keep them with `git stash -u`, or delete by name those that you made"
+        # `git stash -u` would not save an ignored file.
+        keep = "Leave them out with `-e`" if step.has("-x") else "Keep them with `git stash -u`"
+        advice = "Delete by name those that you made"
+        advice = advice if step.has("-X") else f"{keep}, or {advice.lower()}"
         step.loses(f"the untracked {listed(sorted(names))}", advice)
 
 
