@@ -67,6 +67,7 @@ class Command(list[str]):
         name: The program without its folder, so `/bin/rm` is `rm`.
         redirects: Its redirections, after those of the groups and loops around it.
         piped_from: The command whose output it reads through a pipe, or `None`.
+        shares_its_pipe: Whether others print into its pipe too, as in `{ a; b; } | c`.
         started_by: The `sh -c`, `find`, `uv run` or the like that runs it, or `None`.
         is_wrapper: Whether it only starts the next command, as `sudo` does. See `peel`.
         inner_lines: The text that it has a shell run, as `sh -c` and `eval` do.
@@ -92,7 +93,7 @@ class Command(list[str]):
         self.piped_from: Command | None = None
         self.started_by: Command | None = None
         self.is_wrapper = False
-        self.shares_its_pipe = False  # Others print into it too, as in `{ a; b; } | c`.
+        self.shares_its_pipe = False
         self.inner_lines: list[str] = []
         self.assignments: list[str] = []
         self._options: Options | None = None

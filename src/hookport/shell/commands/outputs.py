@@ -34,8 +34,8 @@ if TYPE_CHECKING:
     from collections.abc import Container
     from typing import TypeGuard
 
-    from hookport.shell.commands.arguments import Argument, Values
-    from hookport.shell.commands.command import Command, Redirect
+    from hookport.shell.commands.arguments import Values
+    from hookport.shell.commands.command import Redirect
     from hookport.shell.commands.state import ShellState
     from hookport.shell.commands.wrappers import Wrapped
     from hookport.shell.syntax.tree import Part

@@ -44,12 +44,10 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping, Sequence
     from typing import Any
 
-    from hookport.shell.commands.arguments import Argument, Values
-    from hookport.shell.commands.command import Command, Redirect
+    from hookport.shell.commands.arguments import Values
     from hookport.shell.commands.nested import InnerLine
     from hookport.shell.commands.outputs import Supplied
     from hookport.shell.commands.wrappers import Wrapped, Wrapper
-    from hookport.shell.syntax.words import Budget
 
 
 _SURELY_SHELLS = ("sh", "bash", "dash", "zsh", "eval", "source", ".")

@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from hookport.shell.syntax.tree import Word
 
 # These set variables that their arguments name, or run code that can set any.
-_SET_VARIABLES = ("read", "mapfile", "readarray", "getopts", "unset", "let", "source", ".")
+_SET_NAMED_VARIABLES = ("read", "mapfile", "readarray", "unset")
+_SET_VARIABLES = (*_SET_NAMED_VARIABLES, "getopts", "let", "source", ".")
 # These files set up a tool, and leave the line's own variables alone.
 _SETUP_FILES = ("/bin/activate", "/.cargo/env", "/nvm.sh")
 # By custom, each of these variables holds the path of the program of that name.
@@ -129,9 +130,9 @@ class ShellState:
             return self.without_variables().in_folders(None)
         if name in _SET_POSITIONALS:
             return self.without_parameters()
-        if name in ("read", "unset") and all(each.is_known for each in command.arguments):
+        if name in _SET_NAMED_VARIABLES and all(each.is_known for each in command.arguments):
             # A name may be part of a word, as in `-aname` and `name[0]`.
-            words = " ".join(["REPLY", *(each.text for each in command.arguments[1:])])
+            words = " ".join(["REPLY", "MAPFILE", *(each.text for each in command.arguments[1:])])
             return self.forgetting([each for each in self.variables if each in words])
         if name in ("source", ".") and command[-1].endswith(_SETUP_FILES):
             return self
