@@ -9,7 +9,11 @@ from functools import cache
 
 
 def is_library(path: str) -> bool:
-    """Whether a file or folder is part of Python, of an installed package, or of hookport."""
+    """Whether a file or folder is part of Python, of an installed package, or of hookport.
+
+    Args:
+        path: The file or folder, which need not exist.
+    """
     # Some installers link each file to a cache, so the path as it is written counts too.
     spellings = (os.path.abspath(path), os.path.realpath(path))
     return any(os.path.join(each, "").startswith(_library_folders()) for each in spellings)

@@ -98,7 +98,7 @@ def test_tools(project, tool, arguments, expected):
         ('x=(a); x[1]=b; rm "${x[@]}"', "d?"),
         ('x=(a); if y; then x=(b); fi; rm "${x[@]}"', "d?"),
         ('x=(a b); rm "$x"', "d?"),
-        ('x=(a); y=b; mapfile -t x; rm "${x[@]}" $y', "d? d:b"),
+        ('x=(a); y=b; mapfile -t x; rm "${x[@]}" $y', "d:b d?"),
         ('x=a; rm "${x:-b}"', "d:a"),
         ('x=; rm "${x:-b}"', "d?"),
         ('rm "$PYTHON"', "d?"),
