@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import cache
 from itertools import islice
 
 import hookport
@@ -78,6 +79,8 @@ def protect_secrets(*patterns: str | os.PathLike[str]) -> Policy:
     """
     if patterns:
         hookport.PathPatterns(*patterns)  # An invalid one is raised now, on the line that has it.
+    # A call that exposes no path does not pay for building the patterns.
+    all_secrets = cache(lambda: hookport.PathPatterns(*_SECRETS, *patterns))
     advice = (
         "A program may use it unseen, as with `source`, `--env-file` or `ssh -i`. "
         "For more, ask the user."
@@ -89,7 +92,7 @@ def protect_secrets(*patterns: str | os.PathLike[str]) -> Policy:
         exposed = [each for each in event.paths() if each.exposed and not _is_a_new_key(each)]
         if not exposed:
             return None
-        secrets = hookport.PathPatterns(*_SECRETS, *patterns)
+        secrets = all_secrets()
         at_risk = [
             each
             for each in exposed
