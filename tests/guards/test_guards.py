@@ -248,6 +248,8 @@ def test_protect_hooks_lets_git_sweep_a_folder_in_which_they_are_unchanged(verdi
     changing += ["cp ours.patch other.patch; git apply other.patch", "git restore .; rm rules.py"]
     changing += ["git fetch && git checkout origin/unfetched -- .", "git restore . > rules.py"]
     others = ["git restore .", "git checkout -- .", "git clean -fdx", "git apply other.patch"]
+    changing += ["for c in $(git rev-list HEAD); do git checkout $c; done"]
+    changing += ["git checkout $(git rev-parse HEAD~)"]
     changing += ["patch -p1 < ours.patch", "patch -i ours.patch", "git show -- . | git apply -R"]
     changing += ["git show > other.patch; patch -p1 < other.patch", "git show | git apply -R"]
     others += ["patch -p1 < other.patch", "git show -- app.py | git apply -R", 'git switch "$B"']

@@ -16,6 +16,7 @@ _COMPARED = {
     **dict.fromkeys(["cherry-pick", "revert"], "{}^!"),
 }
 _TAKE_A_BRANCH = ("checkout", "merge", "rebase", "switch")
+_FIND_COMMITS = frozenset(["describe", "log", "merge-base", "rev-list", "rev-parse", "tag"])
 _MOST_BRANCHES = 50  # Each one costs a question to git.
 _UNDER_WAY = ("--abort", "--continue", "--quit", "--skip")  # Its start was asked about.
 _PATCH_HEADER = r"(?m)^(?:diff --git|---|\+\+\+|rename from|rename to|copy to) (.*)"
@@ -32,13 +33,14 @@ def changed_files(effect: Effect) -> list[TouchedPath]:
         if subcommand_of(command) in ("am", "apply") or command.name == "patch":
             paths += _patched(effect)
         elif git and subcommand_of(command) in _COMPARED:
-            paths += [os.path.join(git.top, name) for name in _incoming(command, git)]
+            paths += [os.path.join(git.top, name) for name in _incoming(effect, git)]
     except UnknownError:
         return unknown
     return [TouchedPath(path, "write", recursive=os.path.isdir(path)) for path in paths]
 
 
-def _incoming(command: ShellCommand, git: Repository) -> set[str]:
+def _incoming(effect: Effect, git: Repository) -> set[str]:
+    command = effect.command
     subcommand = subcommand_of(command)
     if command.has(*_UNDER_WAY):
         return set()
@@ -52,7 +54,7 @@ def _incoming(command: ShellCommand, git: Repository) -> set[str]:
         words, paths = words[:has_revision], words[has_revision:]
     revisions = expanded(command, words)
     if revisions is None and subcommand != "pull":
-        revisions = _every_branch(command, git)
+        revisions = _every_branch(effect, git)
     if subcommand == "pull":  # Asking the remote would be too slow for a hook.
         remote, *branches = revisions or [""]
         revisions = [name if remote == "." else f"{remote}/{name}" for name in branches]
@@ -70,8 +72,12 @@ def _incoming(command: ShellCommand, git: Repository) -> set[str]:
     return names
 
 
-def _every_branch(command: ShellCommand, git: Repository) -> list[str]:
+def _every_branch(effect: Effect, git: Repository) -> list[str]:
     """What an unknown word stands for in a command that usually takes a branch."""
+    command = effect.command
+    words = " ".join(word for each in (*effect.earlier, command) for word in each).split()
+    if subcommand_of(command) == "checkout" and not _FIND_COMMITS.isdisjoint(words):
+        raise UnknownError  # The line may go back to a commit from before the hooks.
     has_more = "--" in command or command.has("--detach", "--onto")
     if subcommand_of(command) not in _TAKE_A_BRANCH or has_more:
         raise UnknownError
