@@ -106,7 +106,7 @@ class Snapshot:
 
     def watch(self, pattern: str, root: str) -> None:
         """Note all that one item of `watch=` names now."""
-        for path in self._matches.setdefault((pattern, root), _matching(pattern, root)):
+        for path in self._matches.setdefault((pattern, root), matching(pattern, root)):
             if not os.path.isdir(path):
                 self.add(path)
 
@@ -116,7 +116,7 @@ class Snapshot:
             if state.differs():
                 return path
         for (pattern, root), before in tuple(self._matches.items()):
-            if come_or_gone := before ^ _matching(pattern, root):
+            if come_or_gone := before ^ matching(pattern, root):
                 return min(come_or_gone)
         return None
 
@@ -166,7 +166,7 @@ def _digest_of(path: str) -> int | None:
         return None
 
 
-def _matching(pattern: str, root: str) -> set[str]:
+def matching(pattern: str, root: str) -> set[str]:
     """The paths that exist of a name or a glob pattern, with all that is below its folders."""
     import glob
 

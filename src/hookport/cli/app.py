@@ -31,6 +31,7 @@ MODULES = {
     "replay": "replay",
     "diff": "diff",
     "import": "importing",
+    "pack": "pack",
     "vendor": "vendor",
     "run": "hooks",
     "dispatch": "hooks",

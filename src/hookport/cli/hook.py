@@ -17,6 +17,7 @@ from hookport.errors import HookportError
 from hookport.install.line import (
     ANY_EVENT,
     CONFIGURED,
+    PLUGIN,
     RECORDER,
     RELAY,
     Entry,
@@ -29,7 +30,7 @@ from hookport.policy.loading import LoadError, load_policy, split_reference
 from hookport.policy.policy import Policy
 from hookport.protocol.table import spec_of
 from hookport.runtime.command_hook import CommandHook, as_seconds, delivery_of
-from hookport.runtime.environment import BUILD_SECONDS, names_environment, python_for
+from hookport.runtime.environment import BUILD_SECONDS, enter_environment, names_environment
 from hookport.runtime.streams import claim_stdout, exit_now, write_all
 from hookport.session.checkouts import main_checkout
 from hookport.session.project import checkout_of
@@ -65,6 +66,8 @@ class _Place:
             ]
         if self.scope == "user":
             self.project = self.main = named or start
+        elif self.scope == PLUGIN:  # It runs in any project, and its policy is in its own folder.
+            self.project, self.main = named or start, self.folder
         elif checkout := checkout_of(start):
             self.project = os.path.normpath(os.path.join(checkout, self.subfolder))
             self.main = os.path.join(main_checkout(checkout), self.subfolder)
@@ -182,13 +185,11 @@ def _enter_environment(references: list[str]) -> LoadError | None:
     That must come before stdin is read. Returns the error if it cannot be built.
     """
     files = [split_reference(reference)[0] for reference in references]
-    file = next(filter(names_environment, files), None)
-    try:
-        python = file and python_for(file)
-    except HookportError as error:
-        return LoadError(str(file), f"has no environment: {error}")
-    if python:
-        os.execv(python, [python, "-P", "-m", "hookport", *sys.argv[1:]])
+    if file := next(filter(names_environment, files), None):
+        try:
+            enter_environment(file)
+        except HookportError as error:
+            return LoadError(file, f"has no environment: {error}")
     return None
 
 

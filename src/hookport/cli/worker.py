@@ -26,7 +26,9 @@ def declare(commands: Commands) -> None:
     worker.add("--closed", "events to deny until the policy has loaded", metavar="EVENT,...")
     guard = "a configuration file that, if it is broken, denies those events too"
     worker.add("--guard", guard, metavar="FILE", action="append", default=[])
-    worker.add("--scope", "for the advice to uninstall", choices=SCOPES, default="local")
+    worker.add(
+        "--scope", "for the advice to uninstall", choices=(*SCOPES, "plugin"), default="local"
+    )
     worker.switch("--drain", "at the end of stdin, answer what is pending before exiting")
 
 

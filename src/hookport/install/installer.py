@@ -34,6 +34,7 @@ from hookport.errors import HookportError
 from hookport.install.line import (
     CONFIGURED,
     LAUNCHER,
+    PLUGIN,
     RECORDER,
     Entry,
     entries_in,
@@ -144,6 +145,14 @@ class Installer(ABC):
     def remove_earlier(self, plan: Plan, site: Site, chosen: Chosen) -> None:
         """Remove those of them that `chosen` picks."""
 
+    def add_plugin(self, plan: Plan, site: Site, needs: Needs) -> None:
+        """Make the site's folder a plugin that runs the policy in it."""
+        raise HookportError(f"hookport writes no plugins for {self.host.title}")
+
+    def plugins(self, start: Path) -> list[Installation]:
+        """Those plugins that a session started in `start` has switched on."""
+        return []
+
     def obstacles(self, installation: Installation, start: Path) -> list[Problem]:
         """What `diagnose` finds, less the notes."""
         return [one for one in self.diagnose(installation, start) if not isinstance(one, Note)]
@@ -244,7 +253,9 @@ class Installer(ABC):
         return f"{shell_word(self.home.parent)}/{self.home.name}"
 
     def private_folder(self, site: Site) -> Path:
-        """A site's folder in `home`."""
+        """A site's folder in `home`. A plugin has the same files in its own."""
+        if site.scope == PLUGIN:
+            return site.project
         if site.scope == "user":
             return self.home / "user"
         return self.home / f"{site.scope}-{crc32(os.fsencode(site.main_checkout)):08x}"
@@ -299,13 +310,14 @@ class Installer(ABC):
             self._write_list(edits, launcher.with_name("entries.json"), entries)
         if script := _first_with_environment(site, served):
             values["script"] = script
-        write_conf(edits, conf, values if served else {})
+        _write_conf(edits, conf, values if served else {})
         builder = launcher.with_name(f"{launcher.stem}-uv.sh")
         edits.write(builder, Path(BUILDER).read_bytes() if script else None)
         if entries or not served:
             text = (_SOURCES / LAUNCHER).read_bytes()
             edits.write(launcher, text if served else None, mode=0o755)
-        self._tidy_home(edits, site)
+        if site.scope != PLUGIN:
+            self._tidy_home(edits, site)
 
     def let_relay_run(self, edits: Edits, site: Site, reads: str, relayed: list[Entry]) -> None:
         """Let the relay run what a repository commits, or with no `relayed` entries, stop that.
@@ -319,7 +331,7 @@ class Installer(ABC):
         folder = self.private_folder(site)
         shared = str(self.record_file(site).relative_to(site.project))
         values = _about(site) | {"shared": shared, "reads": reads}
-        write_conf(edits, folder / "hookport.conf", values if relayed else {})
+        _write_conf(edits, folder / "hookport.conf", values if relayed else {})
         self._write_list(edits, folder / "entries.json", relayed)
         self._tidy_home(edits, site)
 
@@ -352,7 +364,7 @@ class Installer(ABC):
 
 def _about(site: Site) -> dict[str, str]:
     """What a private folder says about whose it is."""
-    if site.scope == "user":
+    if site.scope in ("user", PLUGIN):
         return {"scope": site.scope, "project": ""}
     place = {"project": str(site.main_checkout), "subfolder": site.subfolder}
     return {"scope": site.scope, **place, "inode": _inode(site.main_checkout)}
@@ -362,7 +374,7 @@ def _first_with_environment(site: Site, entries: list[Entry]) -> str | None:
     """The recorded file of the policy whose environment the site's launcher starts, if any."""
     for entry in entries:
         file, variable = site.policy_at(entry.runs)
-        if names_environment(str(file)):
+        if site.scope == PLUGIN or names_environment(str(file)):  # A plugin's is not written yet.
             return entry.runs.removesuffix(f":{variable}")
     return None
 
@@ -372,8 +384,12 @@ def _inode(folder: Path) -> str:
     return str(folder.stat().st_ino) if folder.exists() else ""
 
 
-def write_conf(edits: Edits, file: Path, values: dict[str, str]) -> None:
-    """Write the variables that a launcher reads, or with none, remove their file."""
+def is_plugin(folder: Path) -> bool:
+    """Whether `pack` wrote this folder."""
+    return read_conf(Edits().read(folder / "hookport.conf")).get("scope") == PLUGIN
+
+
+def _write_conf(edits: Edits, file: Path, values: dict[str, str]) -> None:
     text = _CONF_HEAD + "".join(f"{name}={shlex.quote(value)}\n" for name, value in values.items())
     edits.write(file, os.fsencode(text) if values else None)
 

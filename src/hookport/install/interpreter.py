@@ -70,9 +70,10 @@ def has_hookport(python: str) -> bool:
         return False
 
 
-def needs_in(python: str, host: str, reference: str) -> Needs:
+def needs_in(python: str, host: str, reference: str, folder: str | None = None) -> Needs:
     """What a policy needs, as an interpreter finds it. Raises `HookportError` with the cause."""
-    return _needs([python, "-P", "-m", "hookport", "hook", LAUNCHER, host, "needs", reference])
+    argv = [python, "-P", "-m", "hookport", "hook", LAUNCHER, host, "needs", reference]
+    return _needs(argv, folder)
 
 
 def needs_by(launcher: Path, host: str, reference: str) -> Needs:
@@ -84,7 +85,7 @@ def needs_by(launcher: Path, host: str, reference: str) -> Needs:
     return _needs([str(launcher), host, "needs", reference], PATH=os.pathsep.join(lasting))
 
 
-def _needs(argv: list[str], **variables: str) -> Needs:
+def _needs(argv: list[str], folder: str | None = None, **variables: str) -> Needs:
     """A process of its own also keeps one policy's modules, and its exit, from another's."""
     try:
         run = subprocess.run(
@@ -93,6 +94,7 @@ def _needs(argv: list[str], **variables: str) -> Needs:
             capture_output=True,
             text=True,
             errors="replace",
+            cwd=folder,
             env=os.environ | variables,
             timeout=_LOAD_SECONDS + BUILD_SECONDS,
         )

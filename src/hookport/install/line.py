@@ -21,6 +21,9 @@ from itertools import pairwise
 LAUNCHER = "hookport.sh"
 """The launcher's name in the user's folder. In a project it has a dot in front."""
 
+PLUGIN = "plugin"
+"""The scope of what `pack` writes."""
+
 RECORDER = "--record"
 """In place of a policy: save the payload."""
 CONFIGURED = "--configured"

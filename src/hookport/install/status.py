@@ -34,7 +34,20 @@ class Status:
 
 def statuses(host: str, start: Path) -> list[Status]:
     """The status of each installation in a host. This loads each policy, and so runs its code."""
-    return [status_of(one, start) for one in installations(host, start)]
+    found = [status_of(one, start) for one in installations(host, start)]
+    return found + [_plugin_status(one, start) for one in installer_of(host).plugins(start)]
+
+
+def _plugin_status(plugin: Installation, start: Path) -> Status:
+    """A plugin's files are its author's, so all that is asked is whether it would run."""
+    installer = installer_of(plugin.site.host)
+    obstacles = installer.obstacles(plugin, start)
+    try:
+        needs_by(installer.launcher(plugin.site), plugin.site.host, str(plugin.reference))
+    except HookportError as error:
+        fix = "correct that, or switch the plugin off under /plugin"
+        obstacles.append(plugin.problem(f"it cannot be run: {error}", fix))
+    return Status(plugin, obstacles, [])
 
 
 def status_of(installation: Installation, start: Path) -> Status:

@@ -70,6 +70,12 @@ def python_for(policy: str) -> str | None:
     return _build(policy)
 
 
+def enter_environment(policy: str) -> None:
+    """Start this command again in the interpreter that must run a policy, unless this is it."""
+    if python := python_for(policy):
+        os.execv(python, [python, "-P", "-m", "hookport", *sys.argv[1:]])
+
+
 def _build(policy: str) -> str:
     import subprocess
 

@@ -179,6 +179,8 @@ def _dialect_for(request: Request, policies: Sequence[Policy]) -> Dialect:
 
 def way_out(scope: str, host: str = hosts.DEFAULT) -> str:
     """What a user whose installed policy is broken can do."""
+    if scope == "plugin":
+        return "Ask the plugin's author to fix it, or switch it off under /plugin."
     command = "hookport uninstall"
     if host != hosts.DEFAULT:
         command += f" --host {host}"

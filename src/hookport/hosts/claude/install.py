@@ -2,23 +2,87 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from hookport import config
 from hookport.config import json_file
+from hookport.config.edits import add_handler
+from hookport.config.layout import switched_off
 from hookport.config.problem import ConfigError, Note, Problem
 from hookport.hosts.claude import mod, user_folder
 from hookport.install.entries import EntryInstaller, EntrySetup, Route
-from hookport.install.line import Entry
+from hookport.install.installer import Installation, Plan, is_plugin
+from hookport.install.line import LAUNCHER, PLUGIN, Entry, mod_mark
+from hookport.install.needs import Needs
+from hookport.install.site import Site
 from hookport.protocol.host import Host
 
 _MODES_WITHOUT_HOOKS = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
 _BACKGROUND_KEYS = {"async": "async", "rewake": "asyncRewake"}
+_IN_PLUGIN = f'"${{CLAUDE_PLUGIN_ROOT}}"/{LAUNCHER}'
+
+
+class _Installer(EntryInstaller):
+    """Also writes plugins, and finds them again."""
+
+    def add_plugin(self, plan: Plan, site: Site, needs: Needs) -> None:
+        edits, runs = plan.edits, needs.entries[0].runs
+        name = "-".join(re.findall("[a-z0-9]+", site.project.name.lower())) or "policy"
+        self.change_list(edits, site, lambda _: True, needs.entries)
+        self.keep_launcher(edits, site)
+        mark = mod_mark(PLUGIN, name, runs)
+        for path, text in mod.code_files(site, _IN_PLUGIN, needs, mark).items():
+            edits.write(site.project / path, text)
+        file, hooks = site.project / "hooks/hooks.json", dict[str, Any]()
+        # A mod cannot hide a plugin's entries, so each ends by itself while the mod answers for it.
+        marked = " ".join(["$CLAUDE_PID $CLAUDE_CODE_SESSION_ID", *sorted(needs.not_in_mod)])
+        for entry in needs.entries:
+            line = entry.line(self.host.name, _IN_PLUGIN) + (" || exit 2" if entry.closed else "")
+            if entry.event not in needs.not_in_mod:
+                line = f'[ "${mark}" = "{marked}" ] || {line}'
+            for event, matcher, handler in self._handlers(entry, line):
+                add_handler(hooks, event, matcher, handler, file)
+        document = {"modules": ["./register.ts"], "hooks": hooks}
+        edits.write(file, json.dumps(document, indent=2) + "\n")
+        _keep_manifest(plan, site.project / ".claude-plugin/plugin.json", name)
+        plan.warnings += needs.warnings
+
+    def plugins(self, start: Path) -> list[Installation]:
+        handlers = config.load(self.host.name, start).entries()
+        folders = dict.fromkeys(one.source.plugin_root for one in handlers)
+        sites = [Site(self.host.name, PLUGIN, one) for one in folders if one and is_plugin(one)]
+        return [replace(one, via="mod") for site in sites for one in self.found(site)]
+
+    def record_file(self, site: Site) -> Path:
+        if site.scope == PLUGIN:
+            return site.project / "entries.json"
+        return super().record_file(site)
+
+    def diagnose(self, installation: Installation, start: Path) -> Iterator[Problem]:
+        if installation.site.scope != PLUGIN:
+            yield from super().diagnose(installation, start)
+            return
+        yield from switched_off(self.host.name, start, "user")
+        yield from _modes_without_hooks()
+
+
+def _keep_manifest(plan: Plan, file: Path, name: str) -> None:
+    """What the author has put there stays. Users get an update only with a new version."""
+    has_changed = bool(plan.edits.changes())
+    with plan.edits.json(file) as manifest:
+        if has_changed and (old := re.fullmatch(r"(.*\.)(\d+)", str(manifest.get("version")))):
+            manifest["version"] = f"{old[1]}{int(old[2]) + 1}"
+        manifest.setdefault("name", name)
+        manifest.setdefault("version", "0.1.0")
+        manifest.setdefault("description", "Runs a hookport policy. It needs uv on PATH.")
+        manifest.setdefault("author", {"name": name})
 
 
 def installer(host: Host) -> EntryInstaller:
@@ -31,7 +95,7 @@ def installer(host: Host) -> EntryInstaller:
         extra_fields=_background_fields,
         mods=mod,
     )
-    return EntryInstaller(host, setup)
+    return _Installer(host, setup)
 
 
 def _background_fields(entry: Entry) -> dict[str, Any]:

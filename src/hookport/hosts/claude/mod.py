@@ -19,7 +19,7 @@ from hookport import __version__, install
 from hookport.config.layout import layout_of
 from hookport.install import earlier
 from hookport.install.installer import Chosen, Installation, Plan
-from hookport.install.line import mod_mark, quote
+from hookport.install.line import PLUGIN, mod_mark, quote
 from hookport.install.needs import Needs
 from hookport.install.site import Site
 from hookport.policy.function import FunctionRule
@@ -27,6 +27,7 @@ from hookport.policy.policy import Policy
 from hookport.policy.rule import Rule
 from hookport.policy.script import ScriptRule
 from hookport.policy.script_files import text_of
+from hookport.runtime.environment import BUILD_SECONDS, names_environment
 from hookport.runtime.pipeline import way_out
 from hookport.runtime.wiring import fail_closed_events
 
@@ -100,8 +101,8 @@ def _free_folder(plan: Plan, site: Site, policy: str) -> Path:
     return next(one for one, file in records if not (file in planned or earlier.read_record(file)))
 
 
-def _files(site: Site, name: str, launcher: str, needs: Needs) -> dict[str, str]:
-    """The text of each file, by its path in the mod's folder."""
+def code_files(site: Site, launcher: str, needs: Needs, mark: str) -> dict[str, str]:
+    """The text of each TypeScript file, by its path in a plugin. `mark` is the mod's variable."""
     policy = needs.entries[0].runs
     record = {
         "format": _FORMAT,
@@ -114,6 +115,18 @@ def _files(site: Site, name: str, launcher: str, needs: Needs) -> dict[str, str]
         "entry": f"{launcher} {site.host} EVENT {quote(policy)} ",
         "hidesRelay": site.is_shared and not site.subfolder,
     }
+    if site.scope == PLUGIN or names_environment(str(site.policy_at(policy)[0])):
+        record["startSeconds"] = BUILD_SECONDS
+    code = {f"hooks/{source.name}": source.read_text("utf-8") for source in _SOURCES}
+    return {
+        **{path: text.replace(_MARK_IN_SOURCE, mark) for path, text in code.items()},
+        "hooks/installed.ts": f"{_RECORD_HEAD}{json.dumps(record, indent=2)}\n",
+    }
+
+
+def _files(site: Site, name: str, launcher: str, needs: Needs) -> dict[str, str]:
+    """The text of each file, by its path in the mod's folder."""
+    policy = needs.entries[0].runs
     manifest = {
         "name": name,
         "version": __version__,
@@ -121,10 +134,8 @@ def _files(site: Site, name: str, launcher: str, needs: Needs) -> dict[str, str]
         "author": {"name": "hookport"},
     }
     mark = mod_mark(site.scope, "" if site.scope == "user" else site.subfolder, policy)
-    code = {f"hooks/{source.name}": source.read_text("utf-8") for source in _SOURCES}
     return {
-        **{path: text.replace(_MARK_IN_SOURCE, mark) for path, text in code.items()},
-        "hooks/installed.ts": f"{_RECORD_HEAD}{json.dumps(record, indent=2)}\n",
+        **code_files(site, launcher, needs, mark),
         "hooks/hooks.json": '{ "modules": ["./register.ts"] }\n',
         ".claude-plugin/plugin.json": json.dumps(manifest, indent=2) + "\n",
         ".gitignore": "*\n",

@@ -17,6 +17,8 @@ export type Installed = {
   entry?: string
   /** Whether the relay has nothing to do in a session that has those entries. */
   hidesRelay?: boolean
+  /** How long the launcher may take to start a worker, if it may have to build an environment. */
+  startSeconds?: number
   format?: number
 }
 
@@ -56,6 +58,7 @@ export class Connection implements Listener {
     private name: string,
     private onMessage: (message: Fields) => void,
     private onEnd: () => void,
+    private patience = SILENT_TICKS,
   ) {
     this.child = start(this)
     this.child.catch(error => this.ended(`could not start (${error?.message ?? error})`))
@@ -90,6 +93,7 @@ export class Connection implements Listener {
 
   stdout(text: string) {
     this.silence = 0
+    this.patience = SILENT_TICKS
     const lines = text.split('\n')
     lines[0] = this.unfinished + lines[0]
     this.unfinished = lines.pop() ?? ''
@@ -125,7 +129,7 @@ export class Connection implements Listener {
   /** Once a second. A worker that has work says so four times as often. */
   tick() {
     this.silence = this.waiting.size ? this.silence + 1 : 0
-    if (this.silence > SILENT_TICKS) this.ended(`has not responded for ${SILENT_TICKS} s`)
+    if (this.silence > this.patience) this.ended(`has not responded for ${this.patience} s`)
   }
 
   private close(reply: Fields) {
@@ -219,6 +223,7 @@ export class Worker {
       `the worker for ${this.installed.policy ?? 'the configured hooks'}`,
       message => this.hear(message),
       () => this.connections.delete(connection),
+      this.installed.startSeconds,
     )
     this.connections.add(connection)
     return connection

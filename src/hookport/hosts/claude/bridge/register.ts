@@ -24,10 +24,12 @@ const BASE_FIELDS = [
   'model',
   'context_window',
 ]
-// Rules for these are cut short or never reached in a mod.
-const NEED_ENTRIES = ['SessionEnd', 'CwdChanged', 'FileChanged']
+// Rules for these are cut short, never reached or without CLAUDE_ENV_FILE in a mod.
+const NEED_ENTRIES = ['Setup', 'SessionStart', 'SessionEnd', 'CwdChanged', 'FileChanged']
 const MAIN = '' // the id of the main agent
 const PATIENCE_MS = 3000
+// A plugin from `hookport pack` brings its own entries, which the settings do not show.
+const IS_PACKED = installed.scope === 'plugin'
 
 type Api = EngineInterface
 type Session = {
@@ -72,8 +74,9 @@ function attach($: Api) {
 
 /** A command hook's variables, less those that would make the policy's scripts seem this mod's. */
 async function environment($: Api) {
-  const { CLAUDE_PLUGIN_ROOT, CLAUDE_PLUGIN_DATA, ...env } = await $.process.hookEnv()
-  return env
+  const all = await $.process.hookEnv()
+  const { CLAUDE_PLUGIN_ROOT, CLAUDE_PLUGIN_DATA, ...env } = all
+  return IS_PACKED ? all : env
 }
 
 async function open($: Api, argv: string[], listener: Listener): Promise<Child> {
@@ -204,6 +207,7 @@ function withoutIdleEntries(hooks: Record<string, Fields[]>): Fields {
 
 /** The policy is installed for this session only while the settings have entries for it. */
 async function isInstalled($: Api): Promise<boolean> {
+  if (IS_PACKED) return true
   if (!eventsWithEntries) {
     const settings: Fields = await $.settings.read()
     if (!eventsWithEntries) noteOwnEntries(settings.hooks) // unless this mod's own hook saw that read
@@ -241,7 +245,7 @@ export const register: Register = on => {
 
   on('settings.read', async ($, e, next) => {
     const read: Fields = await next(e)
-    if (e.source || !read.value) return read as never
+    if (IS_PACKED || e.source || !read.value) return read as never
     noteOwnEntries(read.value.hooks)
     if (!eventsWithEntries?.size) return read as never
     const hooks = withoutIdleEntries(read.value.hooks)
@@ -252,7 +256,7 @@ export const register: Register = on => {
   on('classic.*', async ($, e, next) => {
     const event = next.event.slice('classic.'.length)
     if (!(await isInstalled($))) return next(e)
-    const needsMark = eventsWithEntries?.has(event) && !isLeftToEntries(event)
+    const needsMark = (IS_PACKED || eventsWithEntries?.has(event)) && !isLeftToEntries(event)
     const [ours, theirs] = await Promise.all([
       decide($, event, e, next.signal),
       needsMark ? underMark($, () => next(e)) : next(e),
