@@ -7,9 +7,7 @@ entries, or switching to a branch without them, switches the mod off too.
 from __future__ import annotations
 
 import json
-import linecache
 import re
-import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
@@ -19,14 +17,12 @@ from hookport import __version__, install
 from hookport.config.layout import layout_of
 from hookport.install import earlier
 from hookport.install.installer import Chosen, Installation, Plan
+from hookport.install.lacking import source_of
 from hookport.install.line import PLUGIN, mod_mark, quote
 from hookport.install.needs import Needs
 from hookport.install.site import Site
-from hookport.policy.function import FunctionRule
 from hookport.policy.policy import Policy
 from hookport.policy.rule import Rule
-from hookport.policy.script import ScriptRule
-from hookport.policy.script_files import text_of
 from hookport.runtime.environment import BUILD_SECONDS, names_environment
 from hookport.runtime.pipeline import way_out
 from hookport.runtime.wiring import fail_closed_events
@@ -157,16 +153,6 @@ def _why_not_in_mod(rule: Rule) -> str | None:
         return f"a mod's answer cannot carry {spec.plain}"
     if spec.has_env_file:
         return "only a command hook is given CLAUDE_ENV_FILE"
-    if spec.name == "PreToolUse" and re.search(r"\bmcp_server\b", _source(rule)):
+    if spec.name == "PreToolUse" and re.search(r"\bmcp_server\b", source_of(rule)):
         return "it may read `mcp_server`, which a mod's tool call does not have"
     return None
-
-
-def _source(rule: Rule) -> str:
-    """A script's text, or that of a function's file and of the modules imported from beside it."""
-    if not isinstance(rule, FunctionRule):
-        return text_of(rule) if isinstance(rule, ScriptRule) else ""
-    folder = Path(rule.file).parent
-    modules = (getattr(module, "__file__", None) for module in list(sys.modules.values()))
-    beside = [file for file in modules if file and folder in Path(file).parents[:2]]
-    return "".join(line for file in {rule.file, *beside} for line in linecache.getlines(file))
