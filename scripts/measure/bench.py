@@ -20,6 +20,7 @@ from functools import partial
 from pathlib import Path
 
 import bench_sessions
+import bench_transcripts
 import guards
 from timing import FORCE, HEADER, compared, duration, line, medians, payload
 
@@ -107,6 +108,33 @@ def as_codex_runs(command, project):
     stdin = json.loads(payload()) | {"turn_id": "1", "cwd": str(project)}
     start = f"unset CLAUDE_PROJECT_DIR; cd {shlex.quote(str(project))}"
     return hook(f"{start}; {command}", json.dumps(stdin).encode())
+
+
+def own_environment(quick):
+    """A policy whose PEP 723 block names hookport, against the same one without the block."""
+    uv = Path(sys.executable).with_name("uv")
+    subprocess.run([uv, "build", "--quiet", "--wheel", "--out-dir", "dist", ROOT], check=True)
+    wheel = next(Path("dist").resolve().glob("*.whl"))
+    block = f'# /// script\n# dependencies = ["hookport @ {wheel.as_uri()}"]\n# ///\n'
+    variables = {"PATH": f"{uv.parent}:{os.environ['PATH']}", "UV_PYTHON": sys.executable}
+    cases = {}
+    for name, head in {"ordinary": "", "built": block}.items():
+        project = Path("..", name).resolve()
+        (project / ".git").mkdir(parents=True)
+        (project / "guard.py").write_text(head + FILES["plain.py"])
+        install = [*HOOKPORT, "install", "guard.py", "--scope", "project"]
+        subprocess.check_output(install, cwd=project, env=os.environ | variables)
+        hooks = json.loads((project / ".claude/settings.json").read_bytes())["hooks"]
+        entry = hooks["PreToolUse"][0]["hooks"][0]["command"]
+        cases[name] = hook(
+            f"export CLAUDE_PROJECT_DIR={shlex.quote(str(project))}; {entry}", payload()
+        )
+    # The same environment serves both, so that only the way to it differs.
+    (built,) = Path.home().glob(".cache/hookport/**/built/guard.py")
+    Path("../ordinary/.venv").symlink_to(built)
+    seconds = medians(cases, 1 if quick else 80)
+    what = "Command hook: a policy with its own environment"
+    yield compared(what, seconds["built"], "one in `.venv`", seconds["ordinary"], 1.1)
 
 
 def dispatching(quick):
@@ -270,6 +298,7 @@ def replaying(quick):
 PARTS = {
     "replay": replaying,  # This is first, because a child's peak memory counts its parent's.
     "command": command_hooks,
+    "environment": own_environment,
     "hosts": other_hosts,
     "dispatch": dispatching,
     "in-process": in_process,
@@ -277,6 +306,7 @@ PARTS = {
     "mod": bench_sessions.guarded_call,
     "five": five_scripts,
     "size": large_payloads,
+    "transcript": bench_transcripts.growth,
 }
 
 
