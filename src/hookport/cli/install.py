@@ -18,6 +18,8 @@ from hookport.install.interpreter import NoLastingInterpreterError, interpreter_
 from hookport.install.line import CONFIGURED, RECORDER
 from hookport.install.site import Site
 from hookport.install.status import status_of
+from hookport.policy.loading import split_reference
+from hookport.runtime.environment import names_environment
 from hookport.tools.starter import own_source
 
 
@@ -72,6 +74,8 @@ def install(arguments: Namespace) -> int:
 
 def _install_named(plan: Plan, arguments: Namespace, python: str | None) -> list[Site]:
     sites = _sites(arguments, python)
+    if python and arguments.policy and names_environment(split_reference(arguments.policy)[0]):
+        plan.warnings.append("the policy names its own environment, which goes before --python")
     for site in list(sites):
         if arguments.record:
             planning.install(plan, site, RECORDER)

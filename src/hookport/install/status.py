@@ -174,9 +174,6 @@ def _unused_block(installation: Installation, start: Path) -> Iterator[Problem]:
     if not has_uv():
         what = "uv is not on PATH, so no environment can be built from its block"
         yield Note(file, "", what, "install uv")
-    elif installation.site.is_shared and installation.site.python:
-        what = f"it runs in the environment of its block, not in {installation.site.python}"
-        yield Note(file, "", what, "add what it needs to the block, or remove the block")
     for other in installations(installation.site.host, start):
         rival = str(other.target[0]) if other.target and other.site == installation.site else file
         if block_of(rival) != block_of(file):

@@ -44,7 +44,8 @@ class LoadError(HookportError):
             broken = crash(blocks, "loading the policy", self._cause, self._path)
             advice = (
                 f"{broken.problems[0]}. It ran in {sys.executable}: install the module there, "
-                "or name another interpreter with `hookport install --python PATH`"
+                "name another interpreter with `hookport install --python PATH`, "
+                "or if the policy has a PEP 723 block, add the package to that"
             )
             return broken.replace(user_message=advice, problems=[advice])
         if isinstance(self._cause, str):
