@@ -137,6 +137,29 @@ def test_a_counter_equals_itself_wherever_it_is_kept(repository, has_git):
     assert snapshot_of(repository) == before
 
 
+@pytest.mark.parametrize("spelling", ["'{project}'", '"$HOME/my app é"'])
+def test_code_that_spells_out_the_project_acts_on_the_copy(repository, monkeypatch, spelling):
+    monkeypatch.setenv("HOME", str(repository.parent))
+    folder = spelling.format(project=repository)
+    write(repository / "log.sh", f"cd {folder}; echo x >>log; git status -s >&2; exit 2")
+    rewrite = f"""
+        @policy.on(PreToolUse)
+        def log(event):
+            with open("{repository}/log", "a") as file:
+                print("x", file=file)
+            return deny(event.run("git status -s").stdout.strip())
+    """
+    new = policy(repository, rewrite)
+    git("add", ".")
+    git("commit", "-m", "Hooks")
+    before, calls = snapshot_of(repository), [shell_call("ls", ".")]
+    old = line(f"sh {folder}/log.sh")
+    (effect,) = effects(old, calls)
+    assert (effect["reason"], list(effect["files"])) == ("?? log", ["log"])
+    assert compared(old, new, calls).result == "same"
+    assert snapshot_of(repository) == before
+
+
 def test_packages_are_usable_and_not_copied(repository):
     script = 'test -L node_modules/tool && test -z "$(git status -s)" && sh node_modules/*/run.sh'
     (effect,) = effects(line(script), [shell_call("ls", ".")])

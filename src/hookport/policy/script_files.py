@@ -43,7 +43,10 @@ def local_commands(rule: ScriptRule) -> list[tuple[Command, list[str]]]:
     """
     variables = {"HOME": str(Path.home()), **rule.variables()}
     has_shell = isinstance(rule.command, str)
-    line = rule.name if has_shell else shlex.join(substitute(w, variables) for w in rule.command)
+    if isinstance(rule.command, str):
+        line = rule.command
+    else:
+        line = shlex.join(substitute(word, variables) for word in rule.command)
     found = []
     for command in commands_in(line):
         starter = command.started_by

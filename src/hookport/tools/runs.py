@@ -31,6 +31,7 @@ from hookport.policy.loading import LoadError, load_policy, split_reference
 from hookport.policy.policy import Policy
 from hookport.policy.rule import Rule
 from hookport.policy.script import ScriptRule
+from hookport.policy.script_files import scripts_of
 from hookport.protocol.events import Event
 from hookport.protocol.table import TABLE, event_from, name_of
 from hookport.runtime.pipeline import enter_session
@@ -140,6 +141,7 @@ class Runner:
         path, name = split_reference(reference)
         path = self.copy.moved_in(path)
         self.copy.unshare(path)
+        self.copy.redirect(Path(path))
         try:
             with self.active():
                 return self._process.load(f"{path}:{name}")
@@ -191,11 +193,13 @@ class Runner:
             rule.condition = Condition(rule.spec, rule.when, rule.project, ignore_case=ignore_case)
             rule.condition.also_from_project = original.condition.also_from_project
         if isinstance(rule, ScriptRule):
-            rule.command, rule.env = moved_in(rule.command), moved_in(rule.env)
+            rule.command, rule.env = self.copy.code_moved_in(rule.command), moved_in(rule.env)
             rule.plugin_root, rule.plugin_data = moved_in((rule.plugin_root, rule.plugin_data))
             data = rule.variables().get("CLAUDE_PLUGIN_DATA")
             if data and not self.copy.holds(data):
                 rule.plugin_data = self.copy.copy_beside(data)
+            for script in scripts_of(rule):
+                self.copy.redirect(script)
         return rule
 
     @contextmanager

@@ -89,6 +89,28 @@ class ScratchCopy:
             return value.replace(os.fsencode(self._prefix), b"")
         return value.replace(self._prefix, "") if isinstance(value, str) else value
 
+    def code_moved_in(self, code: Json) -> Json:
+        """As `moved_in`, for code, which may also write the project's path from the home folder."""
+        code = self.moved_in(code)
+        home = os.path.realpath(Path.home())
+        if self.original.startswith(f"{home}/"):
+            for spelling in ("~", "$HOME", "${HOME}", '"$HOME"'):
+                code = moved(code, spelling + self.original.removeprefix(home), self.root)
+        return code
+
+    def redirect(self, script: Path) -> None:
+        """Make a script in the copy act on the copy, even if it spells out the project's path."""
+        if not (self.holds(str(script)) and script.is_file()):
+            return
+        code = os.fsdecode(script.read_bytes())
+        if (redirected := self.code_moved_in(code)) == code:
+            return
+        # To a hook that asks git, the script must look no more changed than it did.
+        if not git(str(script.parent), "status", "--porcelain", "--", script.name):
+            git(str(script.parent), "update-index", "--assume-unchanged", "--", script.name)
+        script.chmod(script.stat().st_mode | stat.S_IWUSR)
+        script.write_bytes(os.fsencode(redirected))
+
     def holds(self, path: str) -> bool:
         """Whether writing to this path would change the copy, and nothing else."""
         return Path(os.path.realpath(path)).is_relative_to(self.root)
