@@ -166,6 +166,16 @@ def test_packages_are_usable_and_not_copied(repository):
     assert effect["reason"] == "from the package"
 
 
+def test_what_a_test_runner_keeps_among_the_packages_stays_as_it_was(repository):
+    write(repository / "node_modules/.vite/vitest/results.json", "{}")
+    (repository / "node_modules/.bin").mkdir()
+    (repository / "node_modules/.bin/tool").symlink_to("../tool/run.sh")
+    before = snapshot_of(repository)
+    script = "echo >node_modules/.vite/vitest/results.json && sh node_modules/.bin/tool"
+    (effect,) = effects(line(script), [shell_call("ls", ".")])
+    assert (effect["reason"], snapshot_of(repository)) == ("from the package", before)
+
+
 def test_a_package_that_a_fixture_names_or_a_hook_deletes_stays_as_it_was(repository):
     before = snapshot_of(repository)
     fixtures = fixtures_of(repository, edit(repository, "node_modules/tool/run.sh"))

@@ -235,6 +235,8 @@ class ScratchCopy:
         for entry in sorted(small, key=lambda entry: entry.stat().st_mtime)[-_NEWEST_FILES:]:
             self._copy_or_link(entry.path, f"{copy}/{entry.name}")
         for entry in entries:
+            if _is_written_by_tools(entry):
+                self._copy_top(entry.path, f"{copy}/{entry.name}", _FOR_AN_IGNORED_FOLDER)
             self._link(entry.path, f"{copy}/{entry.name}")
         return [f"{copy}/{entry.name}" for entry in entries]
 
@@ -292,6 +294,11 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
             return [entry for entry in entries if entry.name != ".git"]
     except OSError:
         return []
+
+
+def _is_written_by_tools(entry: os.DirEntry[str]) -> bool:
+    """No package's name starts with a dot. Such a folder is a tool's, like `node_modules/.vite`."""
+    return Path(entry).match("node_modules/.*") and entry.is_dir(follow_symlinks=False)
 
 
 def _size_of(entry: os.DirEntry[str]) -> int:
