@@ -208,6 +208,17 @@ def test_staging_and_committing_are_effects_that_stay_in_the_copy(
     assert snapshot_of(repository) == before
 
 
+def test_a_push_is_an_effect_that_never_reaches_the_remote(repository):
+    remote = repository.parent / "remote.git"
+    git("clone", "--bare", ".", remote)
+    git("remote", "add", "origin", remote)
+    commit = "git -c user.name=a -c user.email=a@example.com commit --allow-empty -qm Saved"
+    before, calls = snapshot_of(remote), [shell_call("ls", ".")]
+    report = compared(line(f"{commit} && git push -q origin HEAD"), line(commit), calls)
+    assert "+refs/remotes/origin/" in report.differences[0].old.effect["files"]["(git)"]
+    assert (report.result, snapshot_of(remote)) == ("different", before)
+
+
 def test_a_fixture_from_another_checkout_never_changes_that_one(repository, monkeypatch):
     fixtures = fixtures_of(repository, edit(repository, cwd=repository / "src"))
     git("clone", ".", "../clone")

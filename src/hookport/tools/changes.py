@@ -22,7 +22,7 @@ from hookport.limits import MIB
 from hookport.tools.scratch import ScratchCopy, git
 
 GIT = "(git)"
-"""Stands among the files for what is staged and committed."""
+"""Stands among the files for what is staged, committed, tagged, stashed and pushed."""
 
 # Tools fill these with times and paths. Other caches say what they are, with a CACHEDIR.TAG.
 _NOT_WATCHED = (".git", "__pycache__", "node_modules")
@@ -164,8 +164,9 @@ class FileWatcher:
         return stamps
 
     def _stamp_git(self) -> list[_Stamp]:
-        files = (f"{self._copy.root}/.git/{name}" for name in ("HEAD", "index", "logs/HEAD"))
-        return [_stamp(os.stat(file)) for file in files if os.path.exists(file)]
+        folder = Path(self._copy.root, ".git")
+        files = [folder / "HEAD", folder / "index", *sorted(folder.glob("refs/**/*"))]
+        return [_stamp(file.stat()) for file in [*files, folder / "logs/HEAD"] if file.is_file()]
 
     def _read_git(self) -> Content | None:
         if not self._git_stamps:
@@ -175,6 +176,9 @@ class FileWatcher:
         text = git(root, *commits, *self._first_commit, "--")
         for name in git(root, "diff", "--cached", "--name-only").splitlines():
             text += f"staged: {name}\n"
+        # A commit's hash depends on the time, so its subject stands for it.
+        marks = ("refs/remotes", "refs/tags", "refs/stash")
+        text += git(root, "for-each-ref", "--format=%(refname): %(subject)", *marks)
         return Content(stat.S_IFREG, os.fsencode(text))
 
 

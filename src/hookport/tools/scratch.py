@@ -193,6 +193,9 @@ class ScratchCopy:
         for file in ("config", "config.worktree"):
             for setting in ("core.worktree", "core.bare"):
                 git(self.folder, "config", "--file", f"{target}/{file}", "--unset", setting)
+        # A hook that commits and pushes must not publish what a fixture made it do.
+        for remote in git(checkout, "remote").split():
+            git(self._prefix + checkout, "config", "--replace-all", f"remote.{remote}.pushurl", ".")
         # To git a copied file looks changed, until it has been read again.
         git(self._prefix + checkout, "-c", "core.fsmonitor=", "update-index", "-q", "--refresh")
 
