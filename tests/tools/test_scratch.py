@@ -325,6 +325,15 @@ def test_diff_finds_the_recordings_and_reports_in_brief(repository):
 
 
 @pytest.mark.slow
+def test_long_answers_are_shown_where_they_differ(repository):
+    old, new = (f"seq 500 >&2; echo {count} failed >&2; exit 2" for count in ("one", "two"))
+    run = hookport("diff", "--command", old, "--command", new, "--bash", "ls")
+    *_, before, after = run.stdout.splitlines()
+    assert (before[-12:], after[-12:]) == ('one failed"}', 'two failed"}')
+    assert len(before) < 120
+
+
+@pytest.mark.slow
 def test_a_backup_that_holds_our_entries_does_not_run_them_on_the_old_side(repository):
     write(repository / ".claude/settings.json", settings("PreToolUse", hook("true")))
     refusing = "policy.on(PreToolUse)(lambda event: deny('no'))"

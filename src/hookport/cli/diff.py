@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from argparse import ArgumentTypeError, Namespace
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from typing import Any
 from hookport.cli.arguments import Commands
 from hookport.cli.output import Output, shown
 from hookport.cli.targets import all_targets, declare_shell_lines, fixtures_of
+from hookport.codecs.effects import Effect
 from hookport.tools.changes import Ignored
 from hookport.tools.diff import Comparison, Counts, Failure, Report, RuleCount, diff
 from hookport.tools.fixtures import save_fixture
@@ -32,6 +34,7 @@ _MOST_SHOWN = 10
 _MOST_LINES = 4
 _LONGEST_VALUE = 500
 _LONGEST_NAME = 60
+_CONTEXT = 40  # So many characters are kept of each end of what two long answers have in common.
 
 
 def declare(commands: Commands) -> None:
@@ -218,9 +221,10 @@ def _print_difference(found: Comparison, output: Output, verbose: bool) -> None:
     width = None if verbose else _LONGEST_VALUE
     output.line(f"  payload: {one_line(_payload_in_brief(found), width)}")
     if set(found.differing) - set(SIDE_EFFECTS):
-        for side, result in (("old", found.old), ("new", found.new)):
-            answer = {name: one for name, one in result.effect.items() if name not in SIDE_EFFECTS}
-            text = json.dumps(answer, ensure_ascii=False) if answer else "no opinion"
+        answers = [_answer_in_words(found.old.effect), _answer_in_words(found.new.effect)]
+        if not verbose:
+            answers = _without_common_start(answers)
+        for side, text in zip(("old", "new"), answers, strict=True):
             output.line(f"  {side}:     {one_line(text, width)}")
     for kind, sign in zip(SIDE_EFFECTS, ("", "$"), strict=True):
         old, new = found.old.effect.get(kind, {}), found.new.effect.get(kind, {})
@@ -231,6 +235,19 @@ def _print_difference(found: Comparison, output: Output, verbose: bool) -> None:
                 output.line(f"    {one_line(line, width)}")
         if not verbose and names[_MOST_LINES:]:
             output.line(f"  and {len(names[_MOST_LINES:]):,} more")
+
+
+def _answer_in_words(effect: Effect) -> str:
+    answer = {name: one for name, one in effect.items() if name not in SIDE_EFFECTS}
+    return json.dumps(answer, ensure_ascii=False) if answer else "no opinion"
+
+
+def _without_common_start(texts: list[str]) -> list[str]:
+    """Two test reports may differ only in their last line, which must not be the part cut off."""
+    common = len(os.path.commonprefix(texts))  # noqa: RUF071 (These are no paths.)
+    if common < 3 * _CONTEXT:
+        return texts
+    return [f"{text[:_CONTEXT]}...{text[common - _CONTEXT :]}" for text in texts]
 
 
 def _payload_in_brief(found: Comparison) -> str:
