@@ -394,11 +394,8 @@ def _event_of(rule: ScriptRule) -> str:
 
 def _require_in_force(selection: Selection, out: Path, scope: str) -> None:
     if obstacles := obstacles_to_removal(selection.host, scope, selection.project, str(out)):
-        raise HookportError(
-            f"nothing was removed, since the {scope} settings would be left unguarded: "
-            f"{'; '.join(obstacles)}. To install the policy there, run "
-            f"`{_install_command(selection, out, scope)}`"
-        )
+        why = f"the {scope} settings would be left unguarded"
+        raise HookportError(f"nothing was removed, since {why}: {'; '.join(obstacles)}")
 
 
 def _back_up(file: Path, edits: Edits) -> None:
