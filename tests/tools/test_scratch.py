@@ -235,6 +235,12 @@ def test_a_saved_fixture_names_no_path_of_the_project_and_works_in_a_clone(repos
     assert list(effects(line(FORMATTER), read_fixtures(saved))[0]["files"]) == ["src/a.txt"]
 
 
+def test_a_fixture_that_names_no_folder_is_in_the_project(repository):
+    fixture = write(repository.parent / "stop.json", {"hook_event_name": "Stop"})
+    target = policy(repository, "policy.on(Stop)(lambda event: deny(event.cwd))")
+    assert effects(target, read_fixtures(fixture))[0]["reason"] == str(repository)
+
+
 def test_what_is_beside_the_project_is_within_reach(repository):
     write(repository.parent / "shared/guard.sh", "echo no >&2; exit 2")
     assert effects(line("sh ../shared/guard.sh"), [shell_call("ls", ".")])[0]["reason"] == "no"

@@ -222,7 +222,9 @@ class Runner:
 
         Raises `HookportError` if the fixture cannot be read.
         """
-        event = event_from(self.copy.moved_in(in_project(fixture, str(self._project))))
+        payload = in_project(fixture, str(self._project))
+        payload.setdefault("cwd", str(self._project))  # One written by hand often has none.
+        event = event_from(self.copy.moved_in(payload))
         if name_of(event) not in TABLE and self.host.native_hook:  # It may be the agent's own.
             message = Message(self.host, "command", "", event.raw)
             event = self.host.codec("command").decode(message).events[0]
