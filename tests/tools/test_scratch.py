@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+import venv
 
 import pytest
 from support import (
@@ -174,6 +175,16 @@ def test_what_a_test_runner_keeps_among_the_packages_stays_as_it_was(repository)
     script = "echo >node_modules/.vite/vitest/results.json && sh node_modules/.bin/tool"
     (effect,) = effects(line(script), [shell_call("ls", ".")])
     assert (effect["reason"], snapshot_of(repository)) == ("from the package", before)
+
+
+def test_an_editable_install_is_imported_from_the_copy(repository):
+    venv.create(repository / ".venv", symlinks=True)
+    write(repository / ".venv/.gitignore", "*")
+    write(next(repository.glob(".venv/lib/*/site-packages")) / "app.pth", f"{repository}/src\n")
+    write(repository / "src/app.py", "print('before')")
+    fixtures = fixtures_of(repository, edit(repository, "src/app.py", content="print('after')"))
+    (effect,) = effects(line(".venv/bin/python -c 'import app' >&2; exit 2"), fixtures)
+    assert effect["reason"] == "after"
 
 
 def test_a_package_that_a_fixture_names_or_a_hook_deletes_stays_as_it_was(repository):

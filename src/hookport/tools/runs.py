@@ -131,8 +131,12 @@ class Runner:
         variables["PWD"] = self.copy.project
         # Both of these keep tools from writing to the project through a linked folder.
         variables["PYTHONDONTWRITEBYTECODE"] = "1"
-        if self.copy.shares_a_virtual_environment:
+        if self.copy.virtual_environments:
             variables["UV_NO_SYNC"] = "1"
+        # Otherwise a test gate would import the project's code, and miss the fixtures' edits.
+        if sources := self.copy.editable_sources():
+            folders = [variables.get("PYTHONPATH"), *sources]
+            variables["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
         # `python -m` puts the current folder on the import path.
         import_path = [self.copy.project if one == str(self._project) else one for one in sys.path]
         return _ProcessState(self.copy.project, variables, import_path)

@@ -63,7 +63,8 @@ class ScratchCopy:
         self.root = self._prefix + self.original
         self.project = self._prefix + str(project)
         self._links: set[str] = set()  # These stand in for what is too large to copy.
-        self.shares_a_virtual_environment = False
+        self.virtual_environments: list[str] = []
+        """The project's own, whose packages are linked."""
         try:
             self._copy_project()
         except BaseException:
@@ -131,6 +132,13 @@ class ScratchCopy:
                 else:
                     self._copy_file(source, part)
         return altered
+
+    def editable_sources(self) -> list[str]:
+        """The copy's folders for those that an editable install has Python import from."""
+        pattern = "lib/*/site-packages/*.pth"
+        files = (file for one in self.virtual_environments for file in Path(one).glob(pattern))
+        lines = (line for file in files for line in os.fsdecode(file.read_bytes()).splitlines())
+        return [self._prefix + line for line in lines if Path(line).is_relative_to(self.original)]
 
     def copy_beside(self, folder: str) -> str:
         """Copy a folder outside the project, such as a plugin's data. Returns the copy's path."""
@@ -224,7 +232,7 @@ class ScratchCopy:
 
     def _holds_packages(self, folder: str) -> bool:
         if os.path.exists(f"{folder}/pyvenv.cfg"):
-            self.shares_a_virtual_environment = True
+            self.virtual_environments.append(folder)
             return True
         return os.path.basename(folder) == "node_modules"
 
