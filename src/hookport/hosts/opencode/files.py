@@ -30,10 +30,15 @@ class OpenCodeLayout(Layout):
         return found + retired
 
     def _folders_above(self, project: Path) -> Iterator[Path]:
-        """The git root, and on the way there each folder whose bridge OpenCode loads."""
+        """The git root, and on the way there each folder that something is installed for.
+
+        Local scope leaves no file in its folder, so that one is known only to the worker.
+        """
+        workers_project = os.environ.get("CLAUDE_PROJECT_DIR")
         for root in (project, *project.parents):
             is_git_root = (root / ".git").exists()
-            if is_git_root or (root / self.project_folder / "hookport").is_dir():
+            has_list = any((root / self.project_folder).glob("hookport*"))
+            if is_git_root or has_list or str(root) == workers_project:
                 yield root
             if is_git_root:
                 return
