@@ -8,8 +8,8 @@ import pytest
 from support import eventually, hook, settings
 from ways import MODULES, bash, opened
 
-from hookport.codecs import patches
 from hookport.hosts.omp import edits
+from hookport.hosts.shared import patches
 
 pytestmark = pytest.mark.other_host
 
