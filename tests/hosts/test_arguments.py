@@ -35,7 +35,20 @@ def test_only_an_undeclared_argument_makes_paths_unknown(row):
     host, tool, arguments = row.values()
     (named,) = paths(events(host, tool, **arguments))
     assert named in ("/p/a", "/p")
-    assert paths(events(host, tool, **arguments, also="vault")) == [named, "?"]
+    assert paths(events(host, tool, **arguments, also="vault/a")) == [named, "?"]
+
+
+@pytest.mark.parametrize("row", [row for row in DECLARED if row["host"] == "claude"], ids=str)
+def test_a_new_option_of_claude_codes_counts_only_if_it_may_name_a_file(row, tmp_path):
+    (tmp_path / "my vault").mkdir()
+
+    def is_unknown(value):
+        call = {"tool_name": row["tool"], "tool_input": row["arguments"] | {"new": value}}
+        payload = call | {"hook_event_name": "PreToolUse", "cwd": str(tmp_path)}
+        return "?" in paths([from_command_input(json.dumps(payload))])
+
+    assert not any(map(is_unknown, [True, 3, "", "utf-8", "Mend src/a.py.", {"depth": 1}]))
+    assert all(map(is_unknown, ["my vault", ".env", "*", ["a/b"], {"to": "/a b"}]))
 
 
 @pytest.mark.parametrize(

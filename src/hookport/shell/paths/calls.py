@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 from hookport.shell import FILE_TYPES, IGNORED
 from hookport.shell.paths.touched import ACCESSES, TouchedPath, resolve
@@ -66,7 +67,8 @@ def _paths_of_file_tool(
 ) -> list[TouchedPath]:
     """The path that the call names, and an unknown one if an argument may lead elsewhere."""
     known = _ARGUMENTS[tool_name].split()
-    has_others = any(name not in known and value is not None for name, value in tool_input.items())
+    others = [value for name, value in tool_input.items() if name not in known]
+    has_others = any(value is not None for value in others)
     if tool_name == "Grep":
         # An older recording does not say whether the host's own arguments widen the search.
         touched = _searched(tool_input, cwd, payload.get("searches_ignored", has_others))
@@ -77,11 +79,29 @@ def _paths_of_file_tool(
         access = "delete" if tool_input.get("deleted") is True else access
         touched = _named(tool_input.get(key), access, cwd)
     is_translated = "host_tool_name" in payload
-    if touched.unknown or not payload.get("paths_unknown", has_others and not is_translated):
+    may_lead_elsewhere = not is_translated and _may_name_a_file(others, cwd)
+    if touched.unknown or not payload.get("paths_unknown", may_lead_elsewhere):
         return [touched]
     elsewhere = TouchedPath("", touched.access, unknown=True)
     elsewhere.exposed = touched.exposed
     return [touched, elsewhere]
+
+
+def _may_name_a_file(value: object, cwd: str | None) -> bool:
+    """Whether a value holds the name of a file that exists, or a word that is spelled like a path.
+
+    Any release of Claude Code may give a tool a new option, which then comes with every call. A
+    switch, a number, a word such as `utf8` or a sentence must not make a guard ask each time.
+    """
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    if isinstance(value, list):
+        return any(_may_name_a_file(each, cwd) for each in value)
+    if not (isinstance(value, str) and value):
+        return False
+    is_like_a_path = len(value.split()) == 1 and re.search(r"[/*~]|\.\w", value)
+    is_rooted = value.startswith(("/", "~/", "./", "../"))
+    return bool(is_like_a_path) or is_rooted or os.path.lexists(os.path.join(cwd or "", value))
 
 
 def _named(text: object, access: str, cwd: str | None) -> TouchedPath:
