@@ -211,6 +211,7 @@ class CopilotHook(NativeHook):
         "timeoutSec",
     )
     tools = (*_OWN_TOOLS, *_OWN_NAMES)
+    mcp_tool = "SERVER-TOOL"
     usual_seconds = 30
     show = staticmethod(show)
     write_payload = staticmethod(write_payload)
@@ -229,7 +230,8 @@ class CopilotHook(NativeHook):
         if line is None and "exec" in handler:
             line = shlex.join(map(str, [handler["exec"], *(handler.get("args") or ())]))
         if not isinstance(line, str):
-            raise HookportError('the hook has no "bash" or "command" to run on this system')
+            what = 'the hook has no "bash" or "command" to run on this system'
+            raise HookportError(f"{what}; add one, unless it is only for Windows")
         if (folder := os.path.normpath(str(handler.get("cwd") or "."))) != ".":
             line = f"cd {shlex.quote(folder)} || exit; {line}"
         if os.path.dirname(file).endswith(".copilot/hooks"):

@@ -106,6 +106,11 @@ class GeminiHook(NativeHook):
     untranslated_events = ("BeforeModel", "AfterModel", "BeforeToolSelection")
     handler_keys = ("type", "command", "timeout", "env")
     tools = (*TOOLS, "web_fetch")
+    mcp_tool = "mcp_SERVER_TOOL"
+    matcher_values = {  # noqa: RUF012
+        "SessionStart": ("startup", "resume", "clear"),
+        "SessionEnd": ("exit", "clear", "logout", "prompt_input_exit", "other"),
+    }
     usual_seconds = 60
     show = staticmethod(show)
     write_payload = staticmethod(write_payload)

@@ -43,7 +43,11 @@ _ONE_AGENTS_FIELDS = (
     *ADDED_FIELDS,
     *("turn_id", "timestamp", "mcp_context", "prompt_response", "tool_result"),
 )
-_COMMON_TOOLS = ("Bash", "Read", "Write", "Edit", "Grep", "Glob")
+# A matcher with one of these was meant for a built-in tool, in whichever agent's words.
+_COMMON_TOOLS = (
+    *("Bash", "Read", "Write", "Edit", "Grep", "Glob", "apply_patch", "write_file"),
+    *("bash", "shell", "exec_command", "shell_command", "run_shell_command"),
+)
 _EXIT_CODES_OF_NO_PROGRAM = (126, 127)
 
 
@@ -72,6 +76,10 @@ class NativeHook:
     """The keys of a handler that `in_claudes_form` carries over."""
     tools: ClassVar[Sequence[str]]
     """The names of its common tools, as a matcher may have them."""
+    mcp_tool: ClassVar[str] = "mcp__SERVER__TOOL"
+    """The form of an MCP tool's name."""
+    matcher_values: ClassVar[Mapping[str, Sequence[str]]] = {}
+    """What a matcher is tried on, for each event on which that is not what Claude Code has."""
     usual_seconds: ClassVar[float]
     """How long it waits for a hook that names no timeout."""
 
@@ -199,8 +207,12 @@ class NativeHook:
         if not self.spec.has_tool:
             field, event = self.spec.on or "", {"hook_event_name": self.spec.name}
             values = [self.write_payload(event | {field: one})[field] for one in self.spec.values]
+            values = list(self.matcher_values.get(self.spec.name, values))
             is_dead = values and not any(map(self._accepts, values))
-            return f"{never}; use one of {', '.join(values)}" if is_dead else None
+            return f"{never}; leave it out, or use one of {', '.join(values)}" if is_dead else None
+        choices = [choice.lstrip("^(?:") for choice in self.matcher.split("|")]
+        if "__" not in self.mcp_tool and all(choice.startswith("mcp__") for choice in choices):
+            return f"{never}; write an MCP tool as {self.mcp_tool}"
         words = set(re.split(r"[|,\s^$()]", self.matcher))
         means_a_common_tool = not words.isdisjoint([*self.tools, *_COMMON_TOOLS, "*"])
         if means_a_common_tool and not any(map(self._accepts, self.matchable_tools())):
