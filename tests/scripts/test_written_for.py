@@ -167,7 +167,7 @@ def test_a_redactor_that_fails_closed_hides_the_output():
     policy = wrapped("codex", "exit 1", PostToolUse, on_failure="block")
     output = {"stdout": "secret", "stderr": "", "interrupted": False}
     decision = policy.decide(called(BASH, "PostToolUse", tool_response=output))
-    assert decision.updated_output["stdout"].endswith("exit code 1")
+    assert decision.updated_output.endswith("exit code 1")
 
 
 def test_a_call_that_cannot_be_translated_is_refused():
@@ -204,7 +204,7 @@ def test_after_a_call_the_hooks_text_reaches_the_model(host):
     policy = wrapped(host, printing({"decision": "block", "reason": "hidden"}), PostToolUse)
     output = {"stdout": "secret", "stderr": "secret", "interrupted": False}
     done = policy.decide(called(BASH, "PostToolUse", tool_response=output))
-    assert done.updated_output == {"stdout": "hidden", "stderr": "", "interrupted": False}
+    assert done.updated_output == "hidden"
     written = policy.decide(called(WRITE, "PostToolUse", tool_response={"filePath": "/p/vault/a"}))
     assert written.reason == "hidden"
     assert policy.decide(called(BASH, "PostToolUseFailure", error="Exit code 3")).reason == "hidden"

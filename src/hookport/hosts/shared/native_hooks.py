@@ -17,7 +17,6 @@ from hookport.errors import HookportError
 from hookport.hosts.shared.calls import (
     ADDED_FIELDS,
     from_updated_output,
-    text_blocks,
     text_of,
     without,
 )
@@ -280,35 +279,14 @@ def _is_same_tool(event: Event, request: Request) -> bool:
 
 
 def with_output(event: Event, decision: Decision, text: str, running: Host) -> Decision:
-    """The decision, with a text in place of the tool's output in a form that the agent takes."""
+    """The decision, with a text in place of the tool's output, or else as the reason of a deny."""
     if "updated_output" not in (running.effects(spec_of(event), running.ways_in[0]) or ()):
         # The model still gets the text, and the user is told that the output stayed.
         return decision.replace(verdict="deny", reason=text, updated_output=text)
-    if not running.native:
-        return decision.replace(updated_output=text)
-    # Claude Code ignores an output that does not have the shape of the tool's own.
-    output: object
-    response: Any = event.raw.get("tool_response")
-    match response:
-        case str():
-            output = text
-        case list():
-            output = text_blocks(text)
-        case {"stdout": _}:
-            output = {**response, "stdout": text, "stderr": ""}
-        case {"type": "text", "file": dict(file)}:
-            output = {**response, "file": {**file, "content": text}}
-        case {"filenames": _, "content": _}:
-            output = {**response, "filenames": [], "content": text}
-        case {"filenames": _}:
-            output = {**response, "filenames": [text]}
-        case {"result": _}:
-            output = {**response, "result": text}
-        case {"filePath": _}:  # The model is shown nothing of a file that it has just changed.
-            return decision.replace(verdict="deny", reason=text, updated_output=None)
-        case _:
-            return decision.replace(verdict="deny", reason=text, updated_output=text)
-    return decision.replace(updated_output=output)
+    if running.native and event.raw.get("tool_name") in ("Write", "Edit", "NotebookEdit"):
+        # Claude Code shows the model no output of these, so there is nothing to replace.
+        return decision.replace(verdict="deny", reason=text, updated_output=None)
+    return decision.replace(updated_output=text)
 
 
 def with_call(payload: Payload, tool: str, **arguments: object) -> Payload:
