@@ -125,3 +125,11 @@ def test_a_file_of_claude_codes_stays_claude_codes(project):
         source = hookport("port", "--host", "gemini", "--dry-run", *named).stdout
         assert "policy.wrap(PreToolUse" in source
         assert "written_for" not in source
+
+
+@pytest.mark.parametrize("arguments", [{"command": "git push"}, '{"command": "git push"}'])
+def test_copilots_own_payload_is_a_fixture(project, arguments):
+    write(project / ".github/hooks/guard.json", COPILOT)
+    write(project / "my scripts/guard.sh", COPILOT_GUARD)
+    write(project / "call.json", {"toolName": "bash", "toolArgs": arguments})
+    assert "PreToolUse\tdeny" in hookport("replay", "--host", "copilot", "call.json").stdout

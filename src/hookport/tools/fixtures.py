@@ -18,11 +18,12 @@ from pathlib import Path, PurePath
 from typing import Any, NamedTuple, NoReturn, Protocol, TypeVar, cast
 
 from hookport import hosts
-from hookport.codecs.payload import decode_object, from_command_input
+from hookport.codecs import Message
+from hookport.codecs.payload import decode_object
 from hookport.errors import HookportError
 from hookport.limits import PAYLOAD_BYTES
 from hookport.protocol.events import Event
-from hookport.protocol.table import event_from
+from hookport.protocol.table import TABLE, event_from
 from hookport.session.files import write_atomically
 from hookport.session.project import root_of, started_in
 from hookport.session.state import apart_from_real_sessions
@@ -77,7 +78,7 @@ class Fixture:
     def load(self) -> Event:
         """A fresh copy of the event. Raises `HookportError`, naming the place and the cause."""
         try:
-            event = from_command_input(self.read())
+            event = event_from(_in_claudes_terms(decode_object(self.read())))
         except OSError as error:
             raise HookportError(f"{self.place}: {error.strerror}") from None
         except HookportError as error:
@@ -91,6 +92,24 @@ class Fixture:
         if not _is_within(str(payload.get("cwd")), self.cwd):
             payload["cwd"] = self.cwd
         return event_from(payload)
+
+
+def _in_claudes_terms(payload: dict[str, Any]) -> dict[str, Any]:
+    """Gemini's payloads have its own names for events. Copilot's in camelCase have none."""
+    name = str(payload.get("hook_event_name") or "")
+    if name in TABLE or not (name or payload.keys() & {"timestamp", "toolName"}):
+        return payload
+    for host in (host for host in map(hosts.get, hosts.names()) if host.native_hook):
+        try:
+            request = host.codec("command").decode(Message(host, "command", "unnamed", payload))
+        except (AttributeError, LookupError, TypeError) as error:
+            raise HookportError(f"the payload is not of {host.title}'s form: {error!r}") from None
+        first, *others = (event.raw for event in request.events)
+        if any(other["tool_input"] != first["tool_input"] for other in others):
+            raise HookportError("this is several calls to a rule; use `hookport install --record`")
+        if first["hook_event_name"] in TABLE:
+            return dict(first)
+    return payload
 
 
 def load_fixture(path: StrPath, cwd: StrPath | None = None) -> Event:
