@@ -62,7 +62,7 @@ TOOLS = {
     ),
 }
 """Keyed by the name that Copilot reports under Claude Code's spelling of an event."""
-_REPORTED_AS = {
+REPORTED_AS = {
     "bash": "Bash",
     "powershell": "Bash",
     "view": "Read",
@@ -78,6 +78,7 @@ _REPORTED_AS = {
     "web_fetch": "WebFetch",
     "web_search": "WebSearch",
 }
+"""That name for each of Copilot's own. Of several with the same, the usual one is first."""
 LONGEST_NAME = 64
 """Copilot cuts the name of an MCP tool, `SERVER-TOOL`, to this many characters."""
 VALUES = {
@@ -130,7 +131,7 @@ def _decode(message: Message) -> Request:
 
 def show(message: Message, tool: str, given: Arguments) -> list[ShownCall]:
     """The calls that rules are shown for one of Copilot's."""
-    name = _REPORTED_AS.get(tool, tool)
+    name = REPORTED_AS.get(tool, tool)
     if name == "Edit":
         return _edits(message, given)
     if name == "Read":

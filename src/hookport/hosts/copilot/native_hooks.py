@@ -13,7 +13,7 @@ import time
 
 from hookport.codecs.command import CommandRun
 from hookport.errors import HookportError
-from hookport.hosts.copilot.codec import TOOLS, VALUES, show, view_range
+from hookport.hosts.copilot.codec import REPORTED_AS, TOOLS, VALUES, show, view_range
 from hookport.hosts.shared.calls import with_line_range, without
 from hookport.hosts.shared.native_hooks import (
     NativeHook,
@@ -56,19 +56,7 @@ _CAMEL_CASE_EVENTS = {
     "preCompact": "PreCompact",
     "notification": "Notification",
 }
-_OWN_NAMES = {
-    "Bash": "bash",
-    "Read": "view",
-    "Write": "create",
-    "Edit": "edit",
-    "Grep": "grep",
-    "Glob": "glob",
-    "Agent": "task",
-    "Skill": "skill",
-    "WebFetch": "web_fetch",
-    "WebSearch": "web_search",
-}
-_OWN_TOOLS = (*_OWN_NAMES.values(), "apply_patch", "rg")
+_OWN_NAMES = {reported: own for own, reported in reversed(REPORTED_AS.items())}
 _CAMEL_CASE_FIELDS = {
     "tool_input": "toolArgs",
     "last_assistant_message": "response",
@@ -210,7 +198,7 @@ class CopilotHook(NativeHook):
         "timeout",
         "timeoutSec",
     )
-    tools = (*_OWN_TOOLS, *_OWN_NAMES)
+    tools = (*REPORTED_AS, *reversed(_OWN_NAMES))
     mcp_tool = "SERVER-TOOL"
     usual_seconds = 30
     show = staticmethod(show)
@@ -263,7 +251,7 @@ class CopilotHook(NativeHook):
         return javascript_test(f"^(?:{matcher})$")
 
     def matchable_tools(self) -> Sequence[str]:
-        return _OWN_TOOLS if self._is_camel_case else self.tools
+        return list(REPORTED_AS) if self._is_camel_case else self.tools
 
     def matched_names(self, sent: dict[str, Any]) -> Sequence[object]:
         if not self.spec.has_tool:
