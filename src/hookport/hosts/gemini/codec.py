@@ -6,8 +6,7 @@ import re
 
 from hookport.codecs import Codec, Message, Request
 from hookport.codecs.command import CommandRun
-from hookport.hosts.gemini import paths
-from hookport.hosts.gemini.wrappers import lines_run
+from hookport.hosts.gemini.arguments import decoded, files_ending_in, lines_run, without_mention
 from hookport.hosts.shared.calls import (
     Renamed,
     ShownCall,
@@ -114,7 +113,7 @@ def _decode(message: Message) -> Request:
 
 def _absolute(message: Message, path: str) -> str:
     """The file or folder that Gemini's own tools would open."""
-    return paths.decoded(absolute_path(cwd_of(message), path))
+    return decoded(absolute_path(cwd_of(message), path))
 
 
 def show(message: Message, tool: str, given: Arguments) -> list[ShownCall]:
@@ -138,16 +137,16 @@ def show(message: Message, tool: str, given: Arguments) -> list[ShownCall]:
 
 def _files(message: Message, tool: str, given: Arguments) -> list[str]:
     """Every file that the call may open."""
-    path = paths.without_mention(given["file_path"], cwd_of(message), message.disk.exists)
+    path = without_mention(given["file_path"], cwd_of(message), message.disk.exists)
     file = _absolute(message, path)
     if tool == "read_file":
         return [file]
     found = [file]
     may_search = tool == "replace" and not path.startswith("/") and given.get("old_string") != ""
     if may_search and not message.disk.exists(file) and message.disk.exists(cwd_of(message)):
-        found = paths.files_ending_in(path, cwd_of(message), message.disk) or found
+        found = files_ending_in(path, cwd_of(message), message.disk) or found
     # Having found the file, a tool that changes it decodes its path once more.
-    return list(dict.fromkeys([*found, *map(paths.decoded, found)]))
+    return list(dict.fromkeys([*found, *map(decoded, found)]))
 
 
 def _file_call(tool: str, given: Arguments, file: str) -> ShownCall:

@@ -1,15 +1,25 @@
-"""The line that Gemini CLI runs for a command, from which it first takes any leading shell.
+"""What Gemini CLI makes of a path or a command, which is often not what the model wrote.
 
-On every system, `cmd /c "git push"` runs `git push` in bash, and `bash -c cat x` runs `cat x`.
+It opens `.env` for `@.env` and `%2eenv`. It takes any leading shell off a command, on every system:
+`cmd /c "git push"` runs `git push` in bash, and `bash -c cat x` runs `cat x`.
 """
 
 from __future__ import annotations
 
+import os
 import re
 
 from hookport.codecs.command import trim
-from hookport.errors import HookportError
+from hookport.errors import HookportError, LimitError
+from hookport.hosts.shared.calls import absolute_path
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from hookport.codecs import Disk
+
+_FOLDERS_SEARCHED = 20_000
 _MOST_WRAPPERS = 5  # Gemini takes off no more.
 _SHELL = r"(?i)(?:\S*/)?(?:ba|z)?sh\s+-c\s"
 _PLAIN_SHELL = r"(?:[a-z/]*/)?(?:ba|z)?sh +-c "
@@ -19,6 +29,44 @@ _WINDOWS_SHELL = (
 )
 _ONE_QUOTED_WORD = r"""(?s)'[^']*+'|"(?:[^"\\]|\\.)*+\""""
 _CURLY_QUOTES = "\u2018\u2019\u201a\u201b\u201c\u201d\u201e"
+
+
+def without_mention(path: str, cwd: str, exists: Callable[[str], bool]) -> str:
+    """Gemini drops NUL characters, and a leading `@` unless something on disk is named so."""
+    path = path.replace("\0", "")
+    bare = path[1:].lstrip("/\\")
+    if not path.startswith("@") or not bare or exists(absolute_path(cwd, path)):
+        return path
+    first_part = path.replace("\\", "/").partition("/")[0]
+    return path if first_part != "@" and exists(absolute_path(cwd, first_part)) else bare
+
+
+def decoded(path: str) -> str:
+    """Gemini decodes `%2e` and its like in an absolute path, unless one of them is malformed."""
+    if "%" not in path:
+        return path
+    from urllib.parse import unquote
+
+    if re.search("%(?![0-9a-fA-F]{2})", path):
+        return path
+    try:
+        return absolute_path("/", unquote(path, errors="strict"))
+    except UnicodeError:
+        return path
+
+
+def files_ending_in(path: str, cwd: str, disk: Disk) -> list[str]:
+    """Where `replace` may land when its relative path does not exist, for Gemini then searches."""
+    ending = path.replace("\\", "/")
+    name = os.path.basename(path)
+    found = []
+    for count, (folder, _, files) in enumerate(disk.walk(cwd)):
+        if count > _FOLDERS_SEARCHED:
+            raise LimitError(f"there is no {path} in {cwd}; give the file's whole path")
+        file = os.path.join(folder, name)
+        if name in files and file.replace("\\", "/").endswith(ending):
+            found.append(file)
+    return sorted(found)
 
 
 def lines_run(command: str) -> list[str]:
