@@ -46,6 +46,7 @@ def stdin_of(project, host, event, payload, **options):
 PATCH = "*** Begin Patch\n*** Add File: vault/a\n+x\n*** End Patch\n"
 CREATE = {"path": "/p/vault/a", "file_text": "x\n"}
 NOTEBOOK = "NotebookEdit", {"notebook_path": "/p/n.ipynb", "new_source": "x"}
+PAGES = "Read", {"file_path": "/p/a", "pages": "1", "offset": 3, "limit": 2}
 SHOWN = [
     ("codex", "PreToolUse", "Edit|Write", WRITE, "apply_patch", {"command": PATCH}),
     ("codex", "PreToolUse", "^Bash$", READ, "Bash", {"command": "cat 'vault/a b'"}),
@@ -56,6 +57,10 @@ SHOWN = [
     ("gemini", "BeforeTool", "shell", ("Monitor", BASH[1]), "run_shell_command", {"command": "ls"}),
     ("gemini", "BeforeTool", "write_.*", WRITE, "write_file", WRITE[1]),
     ("gemini", "BeforeTool", "read_file", WRITE, None, None),
+    ("gemini", "BeforeTool", "read_file", PAGES, "read_file",
+     {"file_path": "/p/a", "pages": "1", "start_line": 3, "end_line": 4}),
+    ("copilot", "preToolUse", "view", PAGES, "view",
+     {"path": "/p/a", "pages": "1", "view_range": [3, 4]}),
     ("copilot", "PreToolUse", "create", WRITE, "Write", CREATE),
     ("copilot", "preToolUse", "create|edit", WRITE, "create", CREATE),
     ("copilot", "preToolUse", "edit", NOTEBOOK, "edit",
@@ -172,6 +177,14 @@ def test_a_redactor_that_fails_closed_hides_the_output():
 
 def test_a_call_that_cannot_be_translated_is_refused():
     assert wrapped("codex", "true").decide(called(("Write", {}))).verdict == "deny"
+
+
+def test_so_is_one_whose_translation_raises_our_own_error(monkeypatch):
+    def refuse(self, payload):
+        raise HookportError("no such argument")
+
+    monkeypatch.setattr("hookport.hosts.gemini.native_hooks.GeminiHook.translated", refuse)
+    assert wrapped("gemini", "true").decide(called(READ)).verdict == "deny"
 
 
 def codex_rewrite(command):

@@ -112,6 +112,8 @@ class NativeScriptRule(ScriptRule):
             earlier = call.answered[self]
             return None if earlier is None else earlier.replace(user_message=None, problems=())
         try:
+            # From within the run, this error would count as the script's, which lets the call go.
+            self.hook.payload_for(event)
             decision = super().answer(event, call)
         except Exception as error:  # The call could not be translated, and might have been refused.
             decision = crash(

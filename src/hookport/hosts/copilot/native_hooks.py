@@ -14,7 +14,7 @@ import time
 from hookport.codecs.command import CommandRun
 from hookport.errors import HookportError
 from hookport.hosts.copilot.codec import REPORTED_AS, TOOLS, VALUES, show, view_range
-from hookport.hosts.shared.calls import with_line_range, without
+from hookport.hosts.shared.calls import without
 from hookport.hosts.shared.native_hooks import (
     NativeHook,
     as_done,
@@ -23,6 +23,7 @@ from hookport.hosts.shared.native_hooks import (
     javascript_test,
     json_value,
     native_call,
+    native_read,
     native_values,
     result_text,
     text_at,
@@ -97,9 +98,7 @@ def _call(payload: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     if tool.startswith("mcp__"):
         return tool.removeprefix("mcp__").replace("__", "-", 1), arguments
     if tool == "Read":
-        restore = with_line_range(TOOLS[tool].show({}, str), None, None, view_range).restore
-        assert restore
-        return tool, restore(arguments)
+        return tool, native_read(TOOLS[tool], arguments, view_range)
     return native_call(TOOLS, payload)
 
 

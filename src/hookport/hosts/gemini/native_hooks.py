@@ -6,13 +6,14 @@ import re
 
 from hookport.codecs.command import trim
 from hookport.hosts.gemini.codec import EVENTS, TOOLS, VALUES, line_range, native_event, show
-from hookport.hosts.shared.calls import with_line_range, without
+from hookport.hosts.shared.calls import without
 from hookport.hosts.shared.native_hooks import (
     NativeHook,
     ended_badly,
     javascript_test,
     json_value,
     native_call,
+    native_read,
     native_values,
     result_text,
     text_at,
@@ -59,9 +60,8 @@ def _call(payload: dict[str, Any]) -> dict[str, Any]:
         prompt = f"{arguments['url']} {arguments.get('prompt', '')}"
         return {"tool_name": "web_fetch", "tool_input": {"prompt": prompt}}
     if tool == "Read":
-        restore = with_line_range(TOOLS["read_file"].show({}, str), None, None, line_range).restore
-        assert restore
-        return {"tool_name": "read_file", "tool_input": restore(arguments)}
+        arguments = native_read(TOOLS["read_file"], arguments, line_range)
+        return {"tool_name": "read_file", "tool_input": arguments}
     tool, arguments = native_call(TOOLS, payload)
     return {"tool_name": tool, "tool_input": arguments}
 

@@ -303,6 +303,19 @@ def native_call(tools: Mapping[str, Tool], payload: Mapping[str, Any]) -> tuple[
     return name, arguments
 
 
+def native_read(
+    tool: Tool, arguments: Arguments, spell: Callable[[int, int | None], Arguments]
+) -> Arguments:
+    """The host's arguments for a Read. `spell` gives those for a first and a last line."""
+    offset, limit = arguments.get("offset") or 1, arguments.get("limit")
+    if not (isinstance(offset, int) and isinstance(limit, int | None)):
+        return tool.to_host(arguments)
+    native = tool.to_host(without(arguments, "offset", "limit"))
+    if offset == 1 and limit is None:
+        return native
+    return native | spell(offset, None if limit is None else offset + limit - 1)
+
+
 def native_values(values: Mapping[tuple[str, str], str], payload: Mapping[str, Any]) -> Payload:
     """The payload with the host's words, given Claude Code's for each field and word."""
     natives = {key: native for (key, native), value in values.items() if payload.get(key) == value}
