@@ -85,11 +85,14 @@ def test_a_teammate_with_only_uv(way, sources):
         repo.commit()
         clone = repo.clone()
         succeeds(host.hookport("uninstall", "--scope", "project", "--host", host.name))
-        shutil.rmtree(host.home / ".cache/hookport")
+        cache = host.env.get("XDG_CACHE_HOME", host.home / ".cache")  # Copilot's outlasts the test.
+        built = f"{cache}/hookport{host.root}"
+        shutil.rmtree(built)
         host.project = clone
         repo.review()
         repo.assert_guarded(clone, clone)
         assert git("status", "--porcelain", "-uno", cwd=clone) == b""
+        shutil.rmtree(built)
 
 
 def test_a_mod_follows_the_block_within_a_session(sources):
