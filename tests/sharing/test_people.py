@@ -112,6 +112,12 @@ def test_a_mod_follows_the_block_within_a_session(sources):
         assert host.model.saw("by the first")
         assert host.model.saw("by iniconfig")
 
+        host.write("guard.py", sources.policy(rule, "no-such-package"))
+        host.model.requests.clear()
+        host.model.turns = [bash("touch forbidden")]
+        assert "no-such-package was not found" in host.run("hi", "--allowedTools", "Bash").stdout
+        assert not (host.project / "forbidden").exists()
+
 
 @each_source
 def test_a_plugin_guards_in_a_project_that_has_never_seen_hookport(source, sources):

@@ -75,6 +75,11 @@ class _Place:
             is_below = start.startswith(os.path.join(installed_in, ""))
             self.project = self.main = installed_in if is_below else start
 
+    @property
+    def is_optional(self) -> bool:
+        """Whether a teammate has chosen to work unguarded where hookport cannot be had."""
+        return self.scope == "project" and bool(os.environ.get("HOOKPORT_OPTIONAL"))
+
     def locate(self, recorded: str) -> str:
         """A worktree has its own copy of what is committed, and else uses the main checkout's."""
         own, in_main = os.path.join(self.project, recorded), os.path.join(self.main, recorded)
@@ -143,7 +148,7 @@ def _answer(place: _Place, entry: Entry, relay: str | None) -> NoReturn:
     if installed and not due:
         exit_now(0)
     unbuilt = _enter_environment([place.locate(one.runs) for one in due])
-    if unbuilt and place.scope == "project" and os.environ.get("HOOKPORT_OPTIONAL"):
+    if unbuilt and place.is_optional:
         exit_now(0)
     if relay and place.host.native:  # Only there does the relay depend on what is installed.
         kinds = {one.kind for one in entries_in(_content(relay))}
@@ -263,10 +268,14 @@ def _print_needs(place: _Place, reference: str) -> NoReturn:
 
 
 def _be_worker(place: _Place, runs: str, options: list[str]) -> NoReturn:
+    import json
+
     from hookport.cli.app import main as run_command
 
     if unbuilt := _enter_environment([place.locate(runs)]):
-        sys.exit(f"hookport: {unbuilt}")
+        ending = {"off": True} if place.is_optional else {"error": f"hookport: {unbuilt}"}
+        write_all(1, json.dumps({"v": 1, **ending}) + "\n")
+        exit_now(0)
     policy = [] if runs == CONFIGURED else [f"--policy={place.locate(runs)}"]
     whose = [f"--host={place.host.name}", f"--scope={place.scope}"]
     sys.exit(run_command(["worker", *whose, *policy, *options]))

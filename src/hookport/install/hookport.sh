@@ -25,7 +25,7 @@ if [ -x "$built" ]; then program=$built
 elif [ "$scope" != project ]; then
   [ -x "$python" ] || fail "${built:-hookport: its interpreter is gone. Run 'hookport install --scope $scope'.}"
 elif ! is_in "$here" && ! is_in_repository && ! program=$(command -v hookport); then
-  [ "${HOOKPORT_OPTIONAL-}" ] && exit 0
+  [ "${HOOKPORT_OPTIONAL-}" ] && { [ "$event" != worker ] || echo '{"v":1,"off":true}'; exit 0; }
   fail "${built:-hookport is not installed, and the hooks of this project need it. Install it in .venv or on PATH.} Or opt out with HOOKPORT_OPTIONAL=1."
 fi
 
