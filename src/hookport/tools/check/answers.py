@@ -97,8 +97,7 @@ def _in_its_own_terms(rule: NativeScriptRule, event: Event, answer: Answer) -> l
     decision, run = answer
     found = list(native.unheard_refusal(rule, event, decision, run)) if run else []
     for problem in () if found else decision.problems:
-        what = problem.replace(f" at {rule.place}", "").removeprefix("hookport: ")
-        found.append(Finding(what, "correct the hook"))
+        found.append(Finding(_without_place(problem, rule), "correct the hook"))
     return found + list(_endless_stop(rule, event, decision))
 
 
@@ -134,9 +133,13 @@ def _failures(rule: Rule, answer: Answer) -> Iterator[Finding]:
             yield Finding(f"exit 1 does not block: {text}", EXIT_2_FIX)
         return
     for problem in decision.problems:
-        what = problem.replace(f" at {rule.place}", "").removeprefix("hookport: ")
         fix = next((fix for words, fix in _FIXES.items() if words in problem), "correct the hook")
-        yield Finding(what, fix.replace("{event}", rule.spec.name))
+        yield Finding(_without_place(problem, rule), fix.replace("{event}", rule.spec.name))
+
+
+def _without_place(problem: str, rule: Rule) -> str:
+    """A finding is printed under its rule's place, which need not be said again."""
+    return problem.replace(f" at {rule.place}", "").removeprefix("hookport: ")
 
 
 def _follows_a_tool(rule: Rule) -> bool:

@@ -16,7 +16,7 @@ from hookport.policy.script_files import text_of
 from hookport.protocol.decision import Decision, deny
 from hookport.protocol.events import Event
 from hookport.tools.check import Finding
-from hookport.tools.check.paths import cannot_start
+from hookport.tools.check.paths import cannot_start, timeout_in_milliseconds
 
 _TOO_SHORT = 0.2  # No script can count on starting within this many seconds.
 _PROJECT_VARIABLE = re.compile(r"\$CLAUDE_PROJECT_DIR\b|\$\{CLAUDE_PROJECT_DIR\}")
@@ -27,7 +27,9 @@ def findings(rule: NativeScriptRule) -> Iterator[Finding]:
     """What is wrong with the hook's timeout, its paths, and the fields that it reads."""
     host = rule.hook.host
     units = host.layout.format.timeout_units_per_second
-    if units > 1 and rule.timeout and rule.timeout < _TOO_SHORT:
+    if units == 1:
+        yield from timeout_in_milliseconds(rule)
+    elif rule.timeout and rule.timeout < _TOO_SHORT:
         written = rule.timeout * units
         what = f"{host.title} counts in milliseconds, so a timeout of {written:g} ends the hook"
         yield Finding(what, f"write {written * units:g}")
@@ -37,9 +39,8 @@ def findings(rule: NativeScriptRule) -> Iterator[Finding]:
     # Without the braces, Gemini would paste in a second pair of quotes.
     project = "${CLAUDE_PROJECT_DIR}" if knows_project else _REPOSITORY
     for finding in cannot_start(rule):
-        if units == 1 or "milliseconds" not in finding.what:
-            fix = finding.fix.partition("; a relative path")[0]  # Here `cd` does not move a hook.
-            yield finding._replace(fix=_PROJECT_VARIABLE.sub(project, fix))
+        fix = finding.fix.partition("; a relative path")[0]  # Here `cd` does not move a hook.
+        yield finding._replace(fix=_PROJECT_VARIABLE.sub(project, fix))
     yield from _fields_of_another_spelling(rule)
 
 

@@ -55,14 +55,18 @@ _TAKE_A_FILE_OF_PATTERNS = ("grep", "egrep", "fgrep", "rg", "jq", "awk", "sed")
 _FILE_FLAG = re.compile(r"-[A-Za-z]*f|--file|--from-file")
 
 
-def cannot_start(rule: ScriptRule) -> Iterator[Finding]:
-    """What keeps the rule's command from starting, and a timeout in the wrong unit."""
+def timeout_in_milliseconds(rule: ScriptRule) -> Iterator[Finding]:
+    """A timeout that is so long that its author cannot have meant seconds."""
     seconds = rule.timeout or 0
     if seconds >= 1e6:  # A rule keeps no more than this, so what was written is not known.
         yield Finding("a timeout of a million or more looks like milliseconds", "divide it by 1000")
     elif seconds >= 1000 and (seconds % 500 == 0 or seconds > 7200):
         what = f"a timeout of {seconds:g} seconds looks like milliseconds"
         yield Finding(what, f"write {seconds / 1000:g}")
+
+
+def cannot_start(rule: ScriptRule) -> Iterator[Finding]:
+    """What keeps the rule's command from starting."""
     if "\0" in rule.name:
         yield Finding("the command holds a NUL character, so it cannot start", "remove that")
         return
@@ -175,7 +179,7 @@ def _shebang(rule: ScriptRule, path: Path) -> Iterator[Finding]:
     if text.startswith("\ufeff#!"):
         what = f"the #! line of {path.name} has a BOM before it"
         yield Finding(what, "save it with LF and no BOM")
-    elif re.match(r"#!.*(?<!sh)\r\n", text):  # For a shell script, `syntax` reports this.
+    elif re.match(r"#!.*(?<!sh)\r\n", text):  # For a shell script, `code` reports this.
         yield Finding(f"the #! line of {path.name} ends in CRLF", "save it with LF and no BOM")
     elif (program := shebang_of(text)) and not shutil.which(program, path=rule.env.get("PATH")):
         yield _not_installed(program)

@@ -68,13 +68,17 @@ def _gives_no_reason(pieces: list[Code]) -> bool:
     """Whether it is all shell code that exits 2, and of which no command can write on stderr."""
     if any(not code.is_shell or re.search("(?i)>& ?2|stderr|reason", code.text) for code in pieces):
         return False
-    scripts = {code.name for code in pieces if code.file}
     commands = [command for code in pieces for command in commands_in(code.text)]
     for command in commands:
-        starts_script = any(word.rpartition("/")[2] in scripts for word in command[:2])
-        if not (starts_script or command.inner_lines or _QUIET.fullmatch(command.name)):
+        if not (_starts(command, pieces) or command.inner_lines or _QUIET.fullmatch(command.name)):
             return False
     return ["exit", "2"] in commands
+
+
+def _starts(command: Command, pieces: list[Code]) -> bool:
+    """Whether it only starts one of these pieces of code, whose own commands are looked at."""
+    scripts = {code.name for code in pieces if code.file}
+    return any(os.path.basename(word) in scripts for word in command[:2])
 
 
 def _in_printed_json(rule: ScriptRule) -> Iterator[Finding]:
@@ -160,13 +164,11 @@ def _may_print_a_path(rule: Rule) -> bool:
     readings = [(code, commands_in(code.text)) for code in pieces]
     if not all(commands for _, commands in readings):
         return True  # Some of it could not be read.
-    scripts = {code.name for code in pieces if code.file}
     for code, commands in readings:
         feeding_a_pipe = {id(command.piped_from) for command in commands}
         for command in commands:
-            starts_script = any(word.rpartition("/")[2] in scripts for word in command[:2])
             is_captured = command.span and code.text[: command.span[0]].endswith("=$(")
-            if starts_script or is_captured or id(command) in feeding_a_pipe:
+            if _starts(command, pieces) or is_captured or id(command) in feeding_a_pipe:
                 continue
             if not _prints_no_path(command):
                 return True

@@ -181,6 +181,7 @@ def check_rules(rules: Sequence[Rule], knows_events: bool = True) -> Iterator[Pr
             found += [finding for code in code_by_rule[rule] for finding in syntax_errors(code)]
         elif isinstance(rule, ScriptRule):
             pieces = code_by_rule[rule]
+            found += paths.timeout_in_milliseconds(rule)
             found += paths.cannot_start(rule)
             found += paths.relative_paths(rule, pieces)
             found += [finding for code in pieces for finding in syntax_errors(code)]
