@@ -19,7 +19,6 @@ from types import ModuleType
 from typing import Any, Self, TypeVar
 
 from hookport import config, hosts
-from hookport.codecs import Message
 from hookport.config import ConfiguredPolicy
 from hookport.errors import HookportError
 from hookport.install.entries import installed_by
@@ -229,9 +228,6 @@ class Runner:
         payload = in_project(fixture, str(self._project))
         payload.setdefault("cwd", str(self._project))  # One written by hand often has none.
         event = event_from(self.copy.moved_in(payload))
-        if name_of(event) not in TABLE and self.host.native_hook:  # It may be the agent's own.
-            message = Message(self.host, "command", "", event.raw)
-            event = self.host.codec("command").decode(message).events[0]
         name = name_of(event)
         with self._opening:
             if name not in TABLE and not self._has_named_an_event:
