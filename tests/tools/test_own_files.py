@@ -133,3 +133,12 @@ def test_copilots_own_payload_is_a_fixture(project, arguments):
     write(project / "my scripts/guard.sh", COPILOT_GUARD)
     write(project / "call.json", {"toolName": "bash", "toolArgs": arguments})
     assert "PreToolUse\tdeny" in hookport("replay", "--host", "copilot", "call.json").stdout
+
+
+def test_replay_does_not_run_our_own_entries_after_a_failed_call(project):
+    write(project / ".gemini/settings.json", grouped("BeforeTool", "*"))
+    hookport("port", "--host", "gemini", "--out", "p.py")
+    assert hookport("install", "p.py", "--host", "gemini", "--scope", "project").returncode == 0
+    listed = hookport("replay", "--host", "gemini", "--bash", "ls").stderr
+    assert REFUSE in listed
+    assert "relay.sh" not in listed

@@ -155,12 +155,12 @@ class Runner:
     def _configured_rules(self, policy: ConfiguredPolicy, without_our_entries: bool) -> list[Rule]:
         """The recorder would save each fixture again, and the relay is no hook of its own."""
         ours = {
-            rule
-            for entry, rule in policy.entries().items()
+            entry.place  # One entry may have a rule for each of two events.
+            for entry in policy.entries()
             if (runs := installed_by(entry.raw)) is not None
             and (without_our_entries or runs in (RECORDER, RELAY))
         }
-        rules = [rule for rule in policy.rules() if rule not in ours]
+        rules = [rule for rule in policy.rules() if rule.place not in ours]
         if rules and policy.host is not self.host:
             self._note(f"these are {policy.host.title}'s hooks")
         return rules
