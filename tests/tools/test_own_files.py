@@ -142,3 +142,11 @@ def test_replay_does_not_run_our_own_entries_after_a_failed_call(project):
     listed = hookport("replay", "--host", "gemini", "--bash", "ls").stderr
     assert REFUSE in listed
     assert "relay.sh" not in listed
+
+
+@pytest.mark.parametrize(("matcher", "ported"), [("", 0), ("auto", 0), ("manual", 1)])
+def test_a_hook_for_geminis_automatic_compression_stays(project, matcher, ported):
+    write(project / ".gemini/settings.json", grouped("PreCompress", matcher, "true"))
+    told = hookport("port", "--host", "gemini", "--dry-run").stdout
+    assert told.count("policy.wrap(") == ported
+    assert ("on an automatic PreCompress" in told) != ported

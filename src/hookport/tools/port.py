@@ -173,6 +173,8 @@ def _why_it_stays(entry: Entry, rule: Rule | None, selection: Selection) -> str 
         return f"a hook of type {entry.handler.type} is not a command"
     if isinstance(rule, NativeScriptRule) and any(_is_secret(*pair) for pair in rule.env.items()):
         return "its env looks private, and a policy may be shared"
+    if isinstance(rule, NativeScriptRule) and (missed := rule.hook.missed_events()):
+        return f"a policy would not run it on {missed}"
     root = entry.source.plugin_root
     code = text_of(rule) if root and isinstance(rule, ScriptRule) else ""
     if root and _PLUGIN_OPTION.search(json.dumps(entry.raw) + code):

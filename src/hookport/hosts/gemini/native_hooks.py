@@ -137,6 +137,10 @@ class GeminiHook(NativeHook):
             return matcher.strip().__eq__
         return javascript_test(matcher.strip())
 
+    def missed_events(self) -> str | None:
+        is_automatic = self.spec.name == "PreCompact" and self._accepts("auto")
+        return "an automatic PreCompress" if is_automatic else None
+
     def reports_as_done(self, tool: str) -> bool:
         return True
 

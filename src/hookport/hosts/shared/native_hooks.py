@@ -127,6 +127,10 @@ class NativeHook:
         """What a matcher is tried on, in a payload of the agent's."""
         return [sent.get(self.spec.on or "")]
 
+    def missed_events(self) -> str | None:
+        """The events on which the agent runs this hook, and a policy would not, if any."""
+        return None
+
     def reports_as_done(self, tool: str) -> bool:
         """Whether the agent raises its usual event after a call of this tool that has failed."""
         return tool == "Bash"
