@@ -87,6 +87,7 @@ def test_copilots_hooks_port_with_their_folder_and_variables(project):
     assert "2 hooks ported" in told
     assert "--host copilot --scope project" in told
     assert 'no "bash" or "command"' in told
+    assert "version" not in told
     assert "hunter2" not in (project / "hooks_policy.py").read_text()
     event = make_event("PreToolUse", cwd=str(project))
     assert load_policy("hooks_policy.py").decide(event).reason == "$HOME/`x`"

@@ -214,6 +214,8 @@ def _account_for_keys(selection: Selection, policy: ConfiguredPolicy) -> None:
         if source in settings and source.format.has_settings:
             carried.add("env")
             _take_env(selection, source, settings[source].env)
+        if source.written_for:
+            carried.add("version")  # Copilot's files name the version of their format.
         if others := [key for key in document if key not in carried]:
             file = _short(source.path, selection.project)
             selection.notes.append(f"left in {file}, as they are not hooks: {', '.join(others)}")
