@@ -423,3 +423,13 @@ def test_uninstall_in_a_worktree_says_that_the_main_checkouts_stays(project, mon
     git("worktree", "add", project.with_name("worktree"))
     monkeypatch.chdir(project.with_name("worktree"))
     assert f"stays installed in {project}/" in hookport("uninstall", "--scope", "project").stderr
+
+
+def test_a_new_project_with_the_inode_of_a_deleted_one_is_not_taken_for_it(project, monkeypatch):
+    hookport("install", "guard.py", "--host", "omp")
+    other = project.rename(project.with_name("other"))  # This is a sure way to get the inode.
+    (other / "guard.py").rename(other / "rules.py")
+    monkeypatch.chdir(other)
+    assert str(project) not in hookport("status").stdout
+    run = hookport("install", "rules.py", "--host", "omp")
+    assert (run.returncode, run.stderr) == (0, "")

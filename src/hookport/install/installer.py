@@ -268,10 +268,16 @@ class Installer(ABC):
         return [Site(self.host.name, scope, Path(conf["project"])) for conf in confs if conf]
 
     def before_move(self, site: Site) -> Site | None:
-        """The site under the path that its project had, if that was renamed or moved since."""
+        """The site under the path that its project had, if that was renamed or moved since.
+
+        A new folder often gets the inode of one that was deleted, so the policies must be here too.
+        """
         for old in self.private_sites(site.scope, Edits()):
             conf = read_conf(Edits().read(self.private_folder(old) / "hookport.conf"))
-            if not old.project.exists() and conf.get("inode") == _inode(site.main_checkout):
+            if old.project.exists() or conf.get("inode") != _inode(site.main_checkout):
+                continue
+            policies = [one.policy for one in self.found(old) if one.policy]
+            if all(site.policy_at(policy)[0].is_file() for policy in policies):
                 return old
         return None
 
