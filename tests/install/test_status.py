@@ -196,3 +196,11 @@ def test_a_variable_that_turns_hooks_off(home, monkeypatch, name):
     assert the_status()["obstacles"] == []
     write(home / ".claude/settings.json", {"env": {name: "true"}})
     assert name in texts(the_status()["obstacles"])
+
+
+def test_an_agent_that_a_move_left_unguarded_is_not_a_success(project, monkeypatch):
+    hookport("install", "guard.py", "--host", "claude", "--host", "omp")
+    monkeypatch.chdir(project.rename(project.with_name("renamed")))
+    run = hookport("status")
+    assert run.returncode == 1
+    assert "OMP: nothing is installed for a session here\n  note:" in run.stdout

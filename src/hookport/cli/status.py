@@ -31,19 +31,19 @@ def status(arguments: Namespace) -> int:
     output = Output(arguments.json)
     by_host = {name: statuses(name, Path.cwd()) for name in arguments.host or hosts.names()}
     found = [one for some in by_host.values() for one in some]
-    lacking = [name for name in arguments.host or () if not by_host[name]]
+    left = {name: list(left_behind(name, Path.cwd())) for name in by_host if not by_host[name]}
+    lacking = [name for name in left if arguments.host or left[name]]
     unknown = {name: list(layout_of(name).unknowable) for name in by_host if by_host[name]}
     for one in found:
         _print(one, output)
     for name in lacking:
         output.line(f"{hosts.get(name).title}: nothing is installed for a session here", "red")
+        for problem in left[name]:
+            _print_problem("note", problem, output)
     if not (found or lacking):
         output.line(
             "Nothing is installed for a session here; run `hookport install POLICY`.", "red"
         )
-    for name in (name for name in by_host if not by_host[name]):
-        for problem in left_behind(name, Path.cwd()):
-            _print_problem("note", problem, output)
     for name, sentences in unknown.items() if arguments.verbose else ():
         if sentences:
             output.line(f"\nWhat files cannot show about {hosts.get(name).title}:")
