@@ -204,3 +204,15 @@ def test_an_agent_that_a_move_left_unguarded_is_not_a_success(project, monkeypat
     run = hookport("status")
     assert run.returncode == 1
     assert "OMP: nothing is installed for a session here\n  note:" in run.stdout
+
+
+def test_install_mends_a_launcher_that_git_has_spoilt(project):
+    hookport("install", "guard.py", "--scope", "project")
+    launcher = project / ".hookport.sh"
+    launcher.chmod(0o644)
+    hookport("install")
+    assert the_status()["obstacles"] == []
+    launcher.write_bytes(launcher.read_bytes().replace(b"\n", b"\r\n"))
+    assert "eol=lf" in the_status()["obstacles"][0]["fix"]
+    hookport("install")
+    assert the_status()["obstacles"] == []

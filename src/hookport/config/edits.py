@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import stat
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -43,7 +44,7 @@ class Edits:
         return self._after[path]
 
     def write(self, path: Path, content: str | bytes | None, mode: int | None = None) -> None:
-        """`None` removes the file. `mode` is for a new one."""
+        """`None` removes the file. `mode` is for a new one, and for a program that cannot run."""
         self.read(path)
         self._after[path] = content.encode() if isinstance(content, str) else content
         if mode is not None:
@@ -98,7 +99,7 @@ class Edits:
         changes = {}
         for path, after in self._after.items():
             before = self._before[path]
-            if after == before:
+            if after == before and not self._must_become_executable(path):
                 continue
             if after is None:
                 changes[path] = "remove"
@@ -131,6 +132,12 @@ class Edits:
             path.symlink_to(os.fsdecode(content))
         else:
             write_atomically(path, content, self._modes.get(path))
+            if self._must_become_executable(path):
+                path.chmod(self._modes[path])
+
+    def _must_become_executable(self, path: Path) -> bool:
+        is_program = bool(self._modes.get(path, 0) & stat.S_IXUSR)
+        return is_program and path.exists() and not os.access(path, os.X_OK)
 
     def _look(self, path: Path) -> bytes | None:
         try:

@@ -118,6 +118,9 @@ def _own_faults(installation: Installation, launcher: Path) -> Iterator[Problem]
     elif not os.access(launcher, os.X_OK):
         fix = f"run `chmod +x {_as_typed(launcher)}`"
         yield Problem(str(launcher), "", "the launcher may not be executed", fix)
+    elif b"\r\n" in launcher.read_bytes():
+        fix = f"add `.hookport* text eol=lf` to .gitattributes, and {again}"
+        yield Problem(str(launcher), "", "a shell cannot run it with Windows' line endings", fix)
     elif missing := _missing_policy(installation):
         yield missing
     else:
