@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from install.installing import RULES, WAYS, entries, hookport, start
-from release.stored import bash_payload, refusal
+from release.stored import bash_payload, refusal, restore
 from support import HOOKPORT, git, hook, policy_file, settings, snapshot_of, write
 
 from hookport import hosts
@@ -433,3 +433,11 @@ def test_a_new_project_with_the_inode_of_a_deleted_one_is_not_taken_for_it(proje
     assert str(project) not in hookport("status").stdout
     run = hookport("install", "rules.py", "--host", "omp")
     assert (run.returncode, run.stderr) == (0, "")
+
+
+@pytest.mark.slow
+def test_an_upgrade_does_not_say_that_its_new_entries_lose_a_review(project, home):
+    restore("ef9e641-codex-project", project, home)
+    run = hookport("install")
+    assert "edited .codex/hooks.json" in run.stdout
+    assert "moved up" not in run.stderr

@@ -401,7 +401,8 @@ class EntryInstaller(Installer):
             if positions or hooks:
                 self.setup.put_hooks(document, hooks)
         if self.setup.is_reviewed:
-            plan.warnings += _lost_reviews(file, positions, self._positions(edits, file))
+            reviewed = self._positions(Edits(), file)  # What this plan added has no review to lose.
+            plan.warnings += _lost_reviews(file, reviewed, self._positions(edits, file))
         is_ignorable = is_private and self.home.parent not in file.parents
         if before is None and is_ignorable:
             edits.ignore(file)
@@ -578,9 +579,8 @@ def _lost_reviews(
     kept = [place for place, handler in after.items() if handler in before.values()]
     moved = dict.fromkeys(place[0] for place in kept if before.get(place) != after[place])
     advice = f"They are skipped until you trust them again under /hooks: {', '.join(moved)}"
-    return [f"some hooks have moved up in {file}, and are known by position. {advice}"] * bool(
-        moved
-    )
+    warning = f"some hooks have moved up in {file}, and are known by position. {advice}"
+    return [warning] if moved else []
 
 
 def _holds_nothing(edits: Edits, file: Path) -> bool:
