@@ -441,3 +441,11 @@ def test_an_upgrade_does_not_say_that_its_new_entries_lose_a_review(project, hom
     run = hookport("install")
     assert "edited .codex/hooks.json" in run.stdout
     assert "moved up" not in run.stderr
+
+
+def test_uninstall_names_the_other_agents_that_still_have_the_policy():
+    hookport("install", "guard.py", "--host", "claude", "--host", "omp")
+    assert hookport("uninstall", "other.py").stderr == ""
+    warning = hookport("uninstall", "guard.py").stderr
+    hookport(*shlex.split(warning.split("`")[1])[1:])
+    assert "Nothing is installed" in hookport("status").stdout

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 from argparse import Namespace
+from collections.abc import Iterator
 from pathlib import Path
 
 from hookport import hosts
@@ -13,7 +14,7 @@ from hookport.cli.output import Output, shown
 from hookport.config.edits import locked
 from hookport.errors import HookportError
 from hookport.install import plan as planning
-from hookport.install.installer import Plan, installer_of
+from hookport.install.installer import Plan, installer_of, same_policy
 from hookport.install.interpreter import NoLastingInterpreterError, interpreter_at
 from hookport.install.line import CONFIGURED, RECORDER
 from hookport.install.site import Site
@@ -113,8 +114,21 @@ def uninstall(arguments: Namespace) -> int:
             way = _way(arguments, site)
             planning.uninstall(plan, site, arguments.policy, way, arguments.record)
         changes = output.apply(plan.edits, arguments.dry_run)
+    if not (arguments.host or arguments.record):
+        plan.warnings += _left_in_other_hosts(arguments.policy)
     _report(plan, changes, arguments, output)
     return 0
+
+
+def _left_in_other_hosts(policy: str | None) -> Iterator[str]:
+    """`uninstall` is for one agent, which is easily missed, since `install` renews them all."""
+    others = [name for name in hosts.names() if name != hosts.DEFAULT]
+    for name in others:
+        for one in planning.installations(name, Path.cwd()):
+            if policy and not same_policy(one.site, os.path.abspath(policy))(one.runs):
+                continue
+            command = one.site.command("uninstall", *([shlex.quote(policy)] if policy else []))
+            yield f"it stays installed in {hosts.get(name).title}; to remove that, run `{command}`"
 
 
 def _sites(arguments: Namespace, python: str | None = None) -> list[Site]:
