@@ -449,3 +449,17 @@ def test_uninstall_names_the_other_agents_that_still_have_the_policy():
     warning = hookport("uninstall", "guard.py").stderr
     hookport(*shlex.split(warning.split("`")[1])[1:])
     assert "Nothing is installed" in hookport("status").stdout
+
+
+@pytest.mark.slow
+def test_the_main_checkout_is_not_made_to_depend_on_a_worktree(project, guard, monkeypatch):
+    git("init")
+    git("add", "-A")
+    git("commit", "-m", "first")
+    git("worktree", "add", project.with_name("worktree"))
+    monkeypatch.chdir(project.with_name("worktree"))
+    run = hookport("install", "guard.py")
+    assert run.returncode == 2
+    assert "--scope project" in run.stderr
+    assert not (project / ".claude").exists()
+    assert hookport("install", guard).returncode == 0

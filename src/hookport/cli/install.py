@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
+import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,6 +22,8 @@ from hookport.install.site import Site
 from hookport.install.status import status_of
 from hookport.policy.loading import split_reference
 from hookport.runtime.environment import names_environment
+from hookport.session.checkouts import main_checkout
+from hookport.session.project import checkout_of
 from hookport.tools.starter import own_source
 
 
@@ -78,6 +81,8 @@ def _install_named(plan: Plan, arguments: Namespace, python: str | None) -> list
     if python and arguments.policy and names_environment(split_reference(arguments.policy)[0]):
         plan.warnings.append("the policy names its own environment, which goes before --python")
     for site in list(sites):
+        if site.scope == "local":
+            _require_outside_worktree(arguments.policy, python or sys.executable)
         if arguments.record:
             planning.install(plan, site, RECORDER)
         if arguments.policy:
@@ -85,6 +90,19 @@ def _install_named(plan: Plan, arguments: Namespace, python: str | None) -> list
         sites += planning.migrate(plan, site.host, Path.cwd())
         sites += planning.follow_move(plan, site.host, Path.cwd())
     return sites
+
+
+def _require_outside_worktree(policy: str | None, python: str) -> None:
+    """Local scope covers the whole repository, so what it starts must outlast any worktree."""
+    checkout = checkout_of(Path.cwd())
+    if checkout is None or main_checkout(checkout) == checkout:
+        return
+    for path in filter(None, (policy, python)):
+        if Path(os.path.abspath(path)).is_relative_to(checkout):
+            raise HookportError(
+                f"{path} is in a worktree, and removing that would lock the whole repository. "
+                f"Install from {main_checkout(checkout)}, or add --scope project to try it here"
+            )
 
 
 def _renew(plan: Plan, arguments: Namespace, python: str | None) -> list[Site]:
