@@ -61,9 +61,8 @@ class _Place:
         installed_in = conf.get("project", self.folder)
         self.subfolder = conf.get("subfolder", "")
         if self.scope == "project":
-            self.subfolder = installed_in.removeprefix(checkout_of(installed_in) or installed_in)[
-                1:
-            ]
+            top = checkout_of(installed_in) or installed_in
+            self.subfolder = installed_in.removeprefix(top).lstrip("/")
         if self.scope == "user":
             self.project = self.main = named or start
         elif self.scope == PLUGIN:  # It runs in any project, and its policy is in its own folder.

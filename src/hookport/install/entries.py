@@ -503,9 +503,8 @@ class EntryInstaller(Installer):
         elif lack := self._lack(route) or self._narrowing(route):
             yield Problem(str(route.file), "", lack, f"run `{site.renewal}`")
         yield from self.setup.diagnose(route)
-        if (
-            installation.runs == CONFIGURED
-        ):  # They are the hooks of another host, which is not asked.
+        if installation.runs == CONFIGURED:
+            # They are the hooks of another host, which is not asked.
             yield from config.load(site.host, self.project_at(installation, route.start)).unreadable
 
     def project_at(self, installation: Installation, start: Path) -> Path:

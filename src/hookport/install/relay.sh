@@ -56,10 +56,13 @@ if [ "$scope" = project ]; then
   case $reads in
     folder) [ "$start" = "$owner" ] && exit 0 ;;
     checkout) [ "$root" = "$owner" ] && exit 0 ;;
-    repository) # The main checkout's are read, if the agent finds a folder of its own in this one.
-      [ -f "$main/$shared" ] && [ -d "$root/${shared%/*}" ] &&
-        { [ "$start" = "$root" ] || ! grep -qs '^ *project_root_markers' "$here/../config.toml"; } &&
-        exit 0 ;;
+    repository)
+      # Codex reads the main checkout's, if it finds a folder of its own in this one.
+      if [ -f "$main/$shared" ] && [ -d "$root/${shared%/*}" ]; then
+        [ "$start" = "$root" ] && exit 0
+        # From a subfolder, this setting may make it stop short of the root.
+        grep -qs '^ *project_root_markers' "$here/../config.toml" || exit 0
+      fi ;;
   esac
   launcher=$owner/.hookport.sh list=$owner/$shared
   set -- "$@" --relay "$folder/entries.json"
