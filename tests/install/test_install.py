@@ -463,3 +463,13 @@ def test_the_main_checkout_is_not_made_to_depend_on_a_worktree(project, guard, m
     assert "--scope project" in run.stderr
     assert not (project / ".claude").exists()
     assert hookport("install", guard).returncode == 0
+
+
+def test_uninstall_names_the_hooks_that_lose_their_review(project):
+    arguments = ["guard.py", "--host", "codex", "--scope", "project"]
+    hookport("install", *arguments)
+    file = project / ".codex/hooks.json"
+    document = json.loads(file.read_text())
+    document["hooks"]["Stop"].append({"hooks": [hook("true")]})
+    write(file, document)
+    assert "again under /hooks: Stop" in hookport("uninstall", *arguments).stderr
