@@ -473,3 +473,13 @@ def test_uninstall_names_the_hooks_that_lose_their_review(project):
     document["hooks"]["Stop"].append({"hooks": [hook("true")]})
     write(file, document)
     assert "again under /hooks: Stop" in hookport("uninstall", *arguments).stderr
+
+
+@pytest.mark.slow
+def test_the_relay_is_not_reported_as_a_hook_that_another_agent_cannot_run(project):
+    git("init")
+    write(project / ".claude/settings.json", settings("Setup", hook("true")))
+    hookport("install", "guard.py", "--scope", "project")
+    warnings = hookport("install", "--host", "codex").stderr.splitlines()
+    (lost,) = (line for line in warnings if "never runs" in line)
+    assert "the Setup hook at" in lost

@@ -185,7 +185,13 @@ class EntryInstaller(Installer):
     def needs_without_policy(self, runs: str, project: Path | None) -> Needs:
         is_guard = runs == CONFIGURED
         entries = [standing_entry(spec, runs, is_guard and spec.gates) for spec in self._events()]
-        rules = config.load(self.host.name, project).rules() if is_guard else ()
+        configured = config.load(self.host.name, project).entries() if is_guard else {}
+        # The relay and the recorder are on every event, and are not run from here.
+        rules = [
+            rule
+            for entry, rule in configured.items()
+            if rule and installed_by(entry.raw) not in (RELAY, RECORDER)
+        ]
         return Needs(list(map(self._in_time, entries)), self._losses(rules, "hook"))
 
     def _events(self) -> list[EventSpec]:
