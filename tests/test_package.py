@@ -39,7 +39,10 @@ def test_it_works_installed_outside_the_checkout(source, tmp_path, project, real
     shutil.copy(ROOT / "docs/examples/guard.py", project)
     assert "deny" in run(command, "run", "guard.py", input=json.dumps(bash("git push -f").raw))
     for way in (["--via", "mod"], ["--host", "omp"], ["--host", "opencode"]):
-        assert "worker.ts" in run(command, "install", "guard.py", *way)
+        run(command, "install", "guard.py", *way)
+    package = next(tmp_path.glob("env/lib/*/site-packages/hookport"))
+    for source_file in (ROOT / "src/hookport").rglob("*.[ts][sh]"):
+        assert (package / source_file.relative_to(ROOT / "src/hookport")).exists()
     assert list(tmp_path.glob("env/lib/*/site-packages/hookport/py.typed"))
 
 
