@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import site
 import subprocess
@@ -240,9 +241,9 @@ def test_what_a_team_commits_is_short(project, guard, host):
     git("add", "-A", ":!guard.py")
     texts = [(project / name).read_text() for name in git("ls-files").decode().split()]
     lines = [line for text in texts for line in text.splitlines()]
-    assert len(lines) < (200 if host == "codex" else 120 if host == "gemini" else 100)
-    commands = [json.loads(f"{{{line.rstrip(',')}}}") for line in lines if '"command":' in line]
-    assert max((len(one["command"]) for one in commands), default=0) <= 126
+    assert len(lines) < 100
+    commands = [json.loads(text) for text in re.findall(r'"command": (".*?[^\\]")', "".join(texts))]
+    assert max(map(len, commands), default=0) <= 126
 
 
 def test_the_relay_follows_the_checkout_and_starts_nothing_without_need(project):

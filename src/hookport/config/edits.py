@@ -23,6 +23,12 @@ WAIT_SECONDS = 120.0
 
 _held: set[tuple[int, str]] = set()  # the thread and the folder, for each lock of this process
 
+Test = Callable[[Any], bool]
+
+
+def _never(value: object) -> bool:
+    return False
+
 
 class Edits:
     """A plan. Nothing is written before `apply`, so an error while planning changes nothing.
@@ -60,11 +66,13 @@ class Edits:
         self._prune.append(folder)
 
     @contextmanager
-    def json(self, path: Path, comments: bool = False) -> Iterator[dict[str, Any]]:
+    def json(
+        self, path: Path, comments: bool = False, one_line: Test = _never
+    ) -> Iterator[dict[str, Any]]:
         """The document, to change in place. A file that does not parse raises, with the line.
 
-        `comments` says whether the file may have them. Each use reads and rewrites the whole
-        file, so make all changes to a file in one block.
+        `comments` says whether the file may have them, and `one_line` which new parts to write on
+        one line. Each use reads and rewrites the whole file, so make all changes in one block.
         """
         content = self.read(path)
         if not (content and content.strip()):
@@ -76,7 +84,7 @@ class Edits:
             return
         encoding = json.detect_encoding(content)
         try:
-            text = rewrite(content.decode(encoding), document)
+            text = rewrite(content.decode(encoding), document, one_line)
         except HookportError as error:
             what, _, fix = str(error).rpartition("; ")
             raise ConfigError(Problem(str(path), "", what, fix)) from None
@@ -249,22 +257,23 @@ class _Member:
 _Step = tuple[_Member | None, str | None, Any]
 
 
-def rewrite(text: str, value: Any) -> str:
+def rewrite(text: str, value: Any, one_line: Test = _never) -> str:
     """`text`, which is valid JSON apart from comments, changed to hold `value`.
 
     Every byte of what did not change is kept. Comments stay, even those in a part that is removed.
-    New parts follow its indentation and line endings. Raises HookportError if the change would
-    lose the earlier value of a repeated key.
+    New parts follow its indentation and line endings, but for those that `one_line` picks. Raises
+    HookportError if the change would lose the earlier value of a repeated key.
     """
-    result = _Editor(text).rewrite(value)
+    result = _Editor(text, one_line).rewrite(value)
     for key, _ in _overridden(text) - _overridden(result):
         raise HookportError(f"the key {key!r} is there more than once; merge them first")
     return result
 
 
 class _Editor:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, one_line: Test) -> None:
         self._text = text
+        self._one_line = one_line
         self._json = blank_comments(text)  # with everything at the same place as in `text`
         indented = re.search(r"\n([ \t]+)\"", self._json)
         self._indent = indented[1] if indented else "  "
@@ -365,9 +374,19 @@ class _Editor:
         return self._newline + self._indent * depth
 
     def _fresh(self, value: Any, depth: int) -> str:
-        text = json.dumps(value, indent=self._indent, ensure_ascii=False)
-        text = text.encode(errors="backslashreplace").decode()  # for half of a surrogate pair
-        return text.replace("\n", self._line_break(depth))
+        if not (value and isinstance(value, dict | list)) or self._one_line(value):
+            text = json.dumps(value, ensure_ascii=False)
+            return text.encode(errors="backslashreplace").decode()  # for half of a surrogate pair
+        if isinstance(value, dict):
+            opening, closing = "{}"
+            parts = [
+                f"{self._fresh(key, 0)}: {self._fresh(value[key], depth + 1)}" for key in value
+            ]
+        else:
+            opening, closing = "[]"
+            parts = [self._fresh(item, depth + 1) for item in value]
+        lines = ",".join(self._line_break(depth + 1) + part for part in parts)
+        return opening + lines + self._line_break(depth) + closing
 
 
 def _split_comments(between: str) -> tuple[str, str]:

@@ -52,6 +52,7 @@ Placed = tuple[str, str | None, Handler]  # the host's name for the event, a mat
 _START_SECONDS = 2  # The host's clock runs while Python starts.
 _MARGIN_SECONDS = 10  # The host waits longer than hookport does, even on a machine under load.
 _HOUR = 3600
+_MOST_INDENTED = 3
 
 
 class Mods(Protocol):
@@ -399,7 +400,13 @@ class EntryInstaller(Installer):
             return False
 
         positions = self._positions(edits, file)
-        with edits.json(file, self.layout.format.comments) as document:
+
+        def on_one_line(value: Any) -> bool:
+            """Indented, each entry takes about ten lines, and many would bury a pull request."""
+            is_group = isinstance(value, dict) and isinstance(value.get("hooks"), list)
+            return is_group and len(missing) > _MOST_INDENTED
+
+        with edits.json(file, self.layout.format.comments, on_one_line) as document:
             hooks = self.setup.hooks_of(document)
             remove_handlers(hooks, is_outdated)
             for event, matcher, handler in missing:
