@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import site
-import sysconfig
 from functools import cache
 
 
@@ -21,6 +20,8 @@ def is_library(path: str) -> bool:
 
 @cache
 def _library_folders() -> tuple[str, ...]:
+    import sysconfig  # `from hookport import *` must not pay for this.
+
     folders = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
     folders += [*site.getsitepackages(), site.getusersitepackages(), os.path.dirname(__file__)]
     return tuple({os.path.join(each, "") for each in (*folders, *map(os.path.realpath, folders))})
