@@ -14,12 +14,11 @@ def test_a_mod_loads_when_the_temp_folder_is_in_a_repository(project, monkeypatc
     monkeypatch.setattr(tempfile, "tempdir", str(project))
     with ClaudeCode([("Bash", {"command": "touch ran"})]) as host:
         assert project in host.project.parents
-        policy_file(host.project / "guard.py", "policy.on(PreToolUse)(lambda e: deny('not here'))")
-        host.install("guard.py", "--via", "mod")
         # A command entry behind the mod would hide a mod that does not load.
-        for file in host.project.glob(".claude/settings*.json"):
-            file.unlink()
+        rule = "policy.on(PreToolUse)(lambda e: deny(f'in a worker: {\"worker\" in sys.argv}'))"
+        policy_file(host.project / "guard.py", f"import sys\n{rule}")
+        host.install("guard.py", "--via", "mod")
         host.run("hello", "--allowedTools", "Bash")
-        assert host.model.saw("not here")
+        assert host.model.saw("in a worker: True")
         assert not (host.project / "ran").exists()
     assert not (project / "foreign").exists()
