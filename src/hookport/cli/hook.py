@@ -32,8 +32,7 @@ from hookport.protocol.table import spec_of
 from hookport.runtime.command_hook import CommandHook, as_seconds, delivery_of
 from hookport.runtime.environment import BUILD_SECONDS, enter_environment, names_environment
 from hookport.runtime.streams import claim_stdout, exit_now, write_all
-from hookport.session.checkouts import main_checkout
-from hookport.session.project import checkout_of
+from hookport.session.project import checkout_of, main_checkout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -22,8 +22,7 @@ from hookport.install.site import Site
 from hookport.install.status import status_of
 from hookport.policy.loading import split_reference
 from hookport.runtime.environment import names_environment
-from hookport.session.checkouts import main_checkout
-from hookport.session.project import checkout_of
+from hookport.session.project import checkout_of, main_checkout
 from hookport.tools.starter import own_source
 
 

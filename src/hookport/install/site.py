@@ -10,8 +10,7 @@ from hookport import hosts
 from hookport.errors import HookportError
 from hookport.install.line import quote
 from hookport.policy.loading import split_reference
-from hookport.session.checkouts import main_checkout
-from hookport.session.project import checkout_of
+from hookport.session.project import checkout_of, main_checkout
 
 Target = tuple[Path, str]  # a policy's file, and the name of its variable
 

@@ -8,8 +8,7 @@ from fnmatch import fnmatchcase
 
 from hookport.errors import HookportError
 from hookport.policy.matcher import as_host_spells, spellings
-from hookport.session.checkouts import git_root, main_checkout
-from hookport.session.project import start_folder
+from hookport.session.project import git_root, main_checkout, start_folder
 from hookport.shell.paths.globs import Glob, split_root
 
 TYPE_CHECKING = False

@@ -13,8 +13,7 @@ from __future__ import annotations
 
 import os
 
-from hookport.session.checkouts import main_checkout
-from hookport.session.project import checkout_of, root_of
+from hookport.session.project import checkout_of, main_checkout, root_of
 
 SANDBOX = "HOOKPORT_SANDBOX"
 """The variable that names a folder to use instead, so that a trial leaves real sessions alone."""

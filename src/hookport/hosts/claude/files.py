@@ -11,7 +11,7 @@ from hookport.config.problem import Problem
 from hookport.hosts import claude
 from hookport.hosts.claude import plugins, settings
 from hookport.limits import MIB
-from hookport.session.checkouts import git_root, main_checkout
+from hookport.session.project import git_root, main_checkout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from hookport.config.json_file import StrPath
 from hookport.config.layout import Documents, FileFormat, Layout, Source, Switch
 from hookport.config.problem import ConfigError, Note, Problem
 from hookport.hosts.codex.trust import trusts_folder
-from hookport.session.checkouts import git_root
+from hookport.session.project import git_root
 
 
 def read_config(folder: Path) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hookport.session.checkouts import git_root, main_checkout
+from hookport.session.project import git_root, main_checkout
 
 
 def trusts_folder(config: dict[str, Any], project: Path) -> bool:

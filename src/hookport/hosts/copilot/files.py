@@ -8,7 +8,7 @@ from pathlib import Path
 from hookport.config.json_file import StrPath
 from hookport.config.layout import Documents, FileFormat, Layout, Source, Switch
 from hookport.config.problem import Problem
-from hookport.session.checkouts import git_root
+from hookport.session.project import git_root
 
 _PROJECT_SETTINGS = (
     ".claude/settings.json",

@@ -12,7 +12,7 @@ from hookport.hosts.copilot.files import LAYOUT, project_at
 from hookport.install.entries import EntryInstaller, EntrySetup, Route, installed_by, read_settings
 from hookport.install.line import CONFIGURED, Entry
 from hookport.protocol.host import Host
-from hookport.session.checkouts import main_checkout
+from hookport.session.project import main_checkout
 
 # A Claude Code that was started inside Copilot inherits the variable, but is then the parent.
 _STAND_DOWN = '[ -n "$COPILOT_PROJECT_DIR" ] && [ "$CLAUDE_PID" != "$PPID" ] && exit 0;'

@@ -6,7 +6,7 @@ import os
 import re
 
 from hookport.limits import SHELL_LINE_CHARACTERS
-from hookport.session.checkouts import git_root
+from hookport.session.project import git_root
 from hookport.shell import FILE_TYPES, IGNORED, UNCHANGED
 from hookport.shell.commands.arguments import (
     ANY_TEXT,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hookport.session.checkouts import git_root
+from hookport.session.project import git_root
 from hookport.shell import IGNORED, UNCHANGED
 from hookport.shell.paths.globs import name_matches
 

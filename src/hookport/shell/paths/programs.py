@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from hookport.session.checkouts import git_root
+from hookport.session.project import git_root
 from hookport.shell import IGNORED, UNCHANGED
 from hookport.shell.commands.arguments import UNKNOWN_TEXT, Argument, Value, literal
 from hookport.shell.commands.wrappers import SHELLS, unwrap
