@@ -22,7 +22,7 @@ from hookport.install.line import (
     RELAY,
     Entry,
     entries_in,
-    mod_mark,
+    mod_variable,
     read_conf,
 )
 from hookport.policy.failure import failure
@@ -94,12 +94,12 @@ class _Place:
         return [one for one in found if one.runs != RELAY and one.scope in ("", self.scope)]
 
     def has_mod_for(self, entry: Entry) -> bool:
-        """Whether a mod is answering. A nested session inherits the mark, so that names its own."""
+        """Whether a mod is answering. Its variable names the session, as nested ones inherit it."""
         if not any(name.startswith("HOOKPORT_MOD_") for name in os.environ):
             return False
-        mark = os.environ.get(mod_mark(self.scope, self.subfolder, entry.runs), "").split()
+        words = os.environ.get(mod_variable(self.scope, self.subfolder, entry.runs), "").split()
         session = [os.environ.get("CLAUDE_PID"), os.environ.get("CLAUDE_CODE_SESSION_ID")]
-        return mark[:2] == session and entry.event not in mark[2:]
+        return words[:2] == session and entry.event not in words[2:]
 
 
 class _Notices(Policy):

@@ -11,7 +11,7 @@ from pathlib import Path
 from hookport import hosts
 from hookport.cli.arguments import Commands
 from hookport.cli.output import Output, shown
-from hookport.config.hook_file import Entry
+from hookport.config.hook_file import ConfiguredHook
 from hookport.errors import HookportError
 from hookport.tools.importing import destinations, plan_import
 from hookport.tools.text import counted, one_line
@@ -43,7 +43,7 @@ def main(arguments: Namespace) -> int:
     """Offer each hook, and write those that are taken."""
     output = Output(arguments.json)
 
-    def choose(entry: Entry) -> Entry | None:
+    def choose(entry: ConfiguredHook) -> ConfiguredHook | None:
         return entry if arguments.yes or arguments.only else _ask(entry, output)
 
     plan = plan_import(arguments.host, Path.cwd(), choose, arguments.only)
@@ -60,7 +60,7 @@ def main(arguments: Namespace) -> int:
     return 0
 
 
-def _ask(entry: Entry, output: Output) -> Entry | None:
+def _ask(entry: ConfiguredHook, output: Output) -> ConfiguredHook | None:
     """The entry, as the user has edited it, or None to skip it."""
     matcher = one_line(entry.matcher or "*")
     output.note(f"\n{entry.spec.name} {matcher} ({shown(entry.source.path)})")

@@ -9,7 +9,7 @@ import threading
 from hookport import hosts
 from hookport.config.hook_file import (
     CommandHandler,
-    Entry,
+    ConfiguredHook,
     FileReader,
     Handler,
     HookFile,
@@ -61,7 +61,7 @@ class ConfiguredPolicy(Policy):
         self._lock = threading.Lock()
         self._reader = FileReader()
         self._listed: Listing | None = None
-        self._entries: dict[Entry, Rule | None] = {}
+        self._entries: dict[ConfiguredHook, Rule | None] = {}
         self._files: list[HookFile] = []
         self._rules: list[Rule] = []
         self._problems: list[Problem] = []
@@ -86,7 +86,7 @@ class ConfiguredPolicy(Policy):
         self._refresh()
         return self._files
 
-    def entries(self) -> dict[Entry, Rule | None]:
+    def entries(self) -> dict[ConfiguredHook, Rule | None]:
         """Every handler in force, with its rule if it has one."""
         self._refresh()
         return self._entries
@@ -260,7 +260,7 @@ class RuleMaker(Record):
     project: str | None
     files: Sequence[HookFile]  # whose settings apply; a later file overrides an earlier one
 
-    def rule_for(self, entry: Entry) -> Rule | None:
+    def rule_for(self, entry: ConfiguredHook) -> Rule | None:
         """An invalid entry has a rule only if it asked to fail closed."""
         handler = entry.handler
         if handler is None:
@@ -273,7 +273,7 @@ class RuleMaker(Record):
             return self._request(entry, handler)
         return self._not_run(entry)
 
-    def _options(self, entry: Entry) -> dict[str, Any]:
+    def _options(self, entry: ConfiguredHook) -> dict[str, Any]:
         """What every kind of rule takes."""
         handler, project = entry.handler, entry.source.project
         return {
@@ -285,19 +285,19 @@ class RuleMaker(Record):
             "project": str(project) if project else self.project,
         }
 
-    def _not_run(self, entry: Entry, why: str = "") -> NotRun:
+    def _not_run(self, entry: ConfiguredHook, why: str = "") -> NotRun:
         kind = entry.handler.type if entry.handler else "invalid"
         rule = NotRun(entry.spec, f"the {kind} hook", entry.place, **self._options(entry))
         rule.why = why
         return rule
 
-    def _env(self, entry: Entry) -> dict[str, str]:
+    def _env(self, entry: ConfiguredHook) -> dict[str, str]:
         env = {name: str(text) for file in self.files for name, text in file.settings.env.items()}
         for name, text in entry.source.plugin_options.items():
             env["CLAUDE_PLUGIN_OPTION_" + re.sub(r"\W", "_", name).upper()] = text
         return env
 
-    def _script(self, entry: Entry, handler: CommandHandler) -> Rule:
+    def _script(self, entry: ConfiguredHook, handler: CommandHandler) -> Rule:
         source, words = entry.source, handler.words
         if source.plugin_folder and (used := _PLUGIN_OPTION.findall(" ".join(words))):
             if handler.args is None:
@@ -323,7 +323,7 @@ class RuleMaker(Record):
             **self._options(entry),
         )
 
-    def _own_script(self, entry: Entry, handler: Handler) -> Rule:
+    def _own_script(self, entry: ConfiguredHook, handler: Handler) -> Rule:
         """Of another agent's own hooks, only commands can be run."""
         from hookport.config.own_file import OwnHandler
         from hookport.policy.native_script import NativeScriptRule
@@ -338,7 +338,7 @@ class RuleMaker(Record):
             host, event, handler.command, entry.place, env=handler.env, **options
         )
 
-    def _request(self, entry: Entry, handler: HttpHandler) -> Rule:
+    def _request(self, entry: ConfiguredHook, handler: HttpHandler) -> Rule:
         if entry.spec.name in _EVENTS_WITHOUT_HTTP:
             return self._not_run(entry, f"{entry.spec.name} takes no http hooks")
         urls = self._allowed(entry, "allowed_http_hook_urls")
@@ -358,7 +358,7 @@ class RuleMaker(Record):
             **self._options(entry),
         )
 
-    def _allowed(self, entry: Entry, setting: str) -> list[str] | None:
+    def _allowed(self, entry: ConfiguredHook, setting: str) -> list[str] | None:
         """All that the files list under a setting, or None if none of them restricts the entry."""
         files = [file for file in self.files if getattr(file.settings, setting) is not None]
         scopes = {file.source.scope for file in files}

@@ -174,7 +174,7 @@ def _as_text(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-class Entry(Record):
+class ConfiguredHook(Record):
     """One handler in a file."""
 
     source: Source
@@ -217,7 +217,7 @@ class HookFile:
         self.dialect = dialect
         self.document: dict[str, Any] = {}
         self.settings = Settings({})
-        self.entries: list[Entry] = []
+        self.entries: list[ConfiguredHook] = []
         self.problems: list[Problem] = []
         # The text of each part that could not be read, and of those that came as a hook went.
         self._broken: set[str] = set()
@@ -337,7 +337,7 @@ class HookFile:
             handler = None
         if handler is None and self._why_it_never_fires(spec, matcher):
             matcher = None
-        self.entries.append(Entry(self.source, keys, spec, matcher, handler, raw))
+        self.entries.append(ConfiguredHook(self.source, keys, spec, matcher, handler, raw))
 
     def _valid_handler(self, raw: Any, keys: Keys) -> Handler | None:
         if not (isinstance(raw, dict) and isinstance(kind := raw.get("type"), str)):
@@ -371,7 +371,7 @@ class HookFile:
         matcher = raw.get("matcher") if isinstance(raw, dict) else None
         if not isinstance(matcher, str) or self._why_it_never_fires(spec, matcher):
             matcher = None
-        self.entries.append(Entry(self.source, keys, spec, matcher, None, raw))
+        self.entries.append(ConfiguredHook(self.source, keys, spec, matcher, None, raw))
 
     def _validate(self, model: type[ModelT], value: object, keys: Keys) -> ModelT | None:
         try:

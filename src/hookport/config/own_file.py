@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hookport import hosts
-from hookport.config.hook_file import CommandHandler, Entry, HookFile, Source
+from hookport.config.hook_file import CommandHandler, ConfiguredHook, HookFile, Source
 from hookport.config.json_file import Keys, field
 from hookport.config.problem import Note, ToleratedMistake
 from hookport.errors import HookportError
@@ -69,7 +69,7 @@ class OwnHookFile(HookFile):
             handler = None
         if not isinstance(handler, OwnHandler):
             matcher = None  # What stands in for it would read the matcher as Claude Code does.
-        self.entries.append(Entry(self.source, keys, spec, matcher, handler, raw))
+        self.entries.append(ConfiguredHook(self.source, keys, spec, matcher, handler, raw))
 
     def _own_handler(self, spec: EventSpec, matcher: object, raw: Any, keys: Keys) -> Any:
         if not isinstance(raw, dict):

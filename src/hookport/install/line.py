@@ -164,7 +164,7 @@ def read_conf(content: bytes | None) -> dict[str, str]:
     return {name: value for name, _, value in (word.partition("=") for word in words)}
 
 
-def mod_mark(scope: str, subfolder: str, policy: str) -> str:
+def mod_variable(scope: str, subfolder: str, policy: str) -> str:
     """The variable by which a mod tells the entries of its policy that it is answering."""
     from binascii import crc32
 

@@ -51,11 +51,11 @@ def policy_to_dispatch(target: Target | None, host: str, scope: str | None, even
     named = target if target and target.value else None
     # A configured hook may itself be this command, which would start itself without end.
     ids = (event.raw.get(name) for name in ("hook_event_name", "session_id", "tool_use_id"))
-    mark = ascii((host, named, *ids))[:1000]
+    this_call = ascii((host, named, *ids))[:1000]
     under_way = os.environ.get(_DISPATCHING, "")
-    if mark in under_way:
+    if this_call in under_way:
         return Policy()
-    os.environ[_DISPATCHING] = under_way + mark
+    os.environ[_DISPATCHING] = under_way + this_call
     try:
         return _named_hooks(named, host) if named else _configured_hooks(host, scope)
     except LoadError:

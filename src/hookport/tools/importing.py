@@ -18,7 +18,13 @@ from typing import Any
 
 from hookport import hosts
 from hookport.config.edits import Edits, add_handler
-from hookport.config.hook_file import CommandHandler, Entry, HookFile, HttpHandler, disables
+from hookport.config.hook_file import (
+    CommandHandler,
+    ConfiguredHook,
+    HookFile,
+    HttpHandler,
+    disables,
+)
 from hookport.config.json_file import parse, read
 from hookport.config.layout import Source
 from hookport.config.problem import ConfigError
@@ -80,7 +86,7 @@ def destinations() -> list[str]:
 def plan_import(
     host: str,
     project: Path,
-    choose: Callable[[Entry], Entry | None] = lambda entry: entry,
+    choose: Callable[[ConfiguredHook], ConfiguredHook | None] = lambda entry: entry,
     only: Collection[int] | None = None,
 ) -> Import:
     """Plan to copy the default host's hooks into another host's files.
@@ -103,16 +109,16 @@ def plan_import(
     return planner.finish(found.entries)
 
 
-def _skip(_entry: Entry) -> None:
+def _skip(_entry: ConfiguredHook) -> None:
     return None
 
 
-def _fingerprint(entry: Entry) -> str:
+def _fingerprint(entry: ConfiguredHook) -> str:
     """Kept on the copy, so that a later import knows it even after an edit."""
     return hashlib.sha256(entry.content.encode()).hexdigest()[:12]
 
 
-def _content(entry: Entry, handler: dict[str, Any]) -> str:
+def _content(entry: ConfiguredHook, handler: dict[str, Any]) -> str:
     """Equal for two hooks that are written the same."""
     return json.dumps([entry.spec.name, entry.matcher, handler], sort_keys=True)
 
@@ -125,11 +131,18 @@ class _Planner:
         self._project = project
         self._plan = plan
         self._copier = ScriptCopier(host, project, plan.edits, plan.notes)
-        self._new: dict[str, list[tuple[Entry, dict[str, Any]]]] = defaultdict(list)  # By scope.
+        self._new: dict[str, list[tuple[ConfiguredHook, dict[str, Any]]]] = defaultdict(
+            list
+        )  # By scope.
         self._known: dict[str, set[str]] = {}
-        self._imported_earlier: list[Entry] = []
+        self._imported_earlier: list[ConfiguredHook] = []
 
-    def offer(self, number: int, entry: Entry, choose: Callable[[Entry], Entry | None]) -> None:
+    def offer(
+        self,
+        number: int,
+        entry: ConfiguredHook,
+        choose: Callable[[ConfiguredHook], ConfiguredHook | None],
+    ) -> None:
         """Import the entry, unless it is there already or `choose` turns it down."""
         scope, handler = entry.source.scope, entry.raw
         known = self._known_at(scope)
@@ -153,7 +166,7 @@ class _Planner:
         hook = OfferedHook(number, scope, entry.spec.name, entry.matcher, command, status)
         self._plan.hooks.append(hook)
 
-    def finish(self, offered: list[Entry]) -> Import:
+    def finish(self, offered: list[ConfiguredHook]) -> Import:
         """Plan the changes to the hook files and to AGENTS.md."""
         plan, name = self._plan, self._host.name
         for scope, hooks in self._new.items():
@@ -181,14 +194,14 @@ class _Planner:
             self._known[scope] |= {_content(entry, entry.raw) for entry in entries}
         return self._known[scope]
 
-    def _entries_in(self, source: Source) -> list[Entry]:
+    def _entries_in(self, source: Source) -> list[ConfiguredHook]:
         """The valid entries of a file, as it is planned so far."""
         content = None if source.retired else self._plan.edits.read(source.path)
         document = parse(str(source.path), content) if content and content.strip() else {}
         entries = HookFile(source, self._host.dialect).read(document).entries
         return [entry for entry in entries if entry.handler]
 
-    def _add(self, source: Source, hooks: list[tuple[Entry, dict[str, Any]]]) -> None:
+    def _add(self, source: Source, hooks: list[tuple[ConfiguredHook, dict[str, Any]]]) -> None:
         edits, file = self._plan.edits, source.path
         if source.scope == "local" and edits.read(file) is None:
             edits.ignore(file)
@@ -205,7 +218,7 @@ class _Planner:
 class _Candidates:
     """What the default host's settings hold for another host."""
 
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[ConfiguredHook] = field(default_factory=list)
     left: list[str] = field(default_factory=list)  # Each thing that is not carried over, and why.
 
 
@@ -259,7 +272,7 @@ def _read(source: Source, left: list[str]) -> HookFile | None:
     return file
 
 
-def _obstacle(entry: Entry, host: Host, files: list[HookFile]) -> str | None:
+def _obstacle(entry: ConfiguredHook, host: Host, files: list[HookFile]) -> str | None:
     if not isinstance(entry.handler, CommandHandler | HttpHandler):
         title = hosts.get(hosts.DEFAULT).title
         return f"a handler of type {entry.raw['type']} runs only in {title}"
@@ -295,7 +308,7 @@ def _other_settings(document: dict[str, Any]) -> Iterator[str]:
                 yield f"{key}: {what}: {', '.join(names)}"
 
 
-def _shortfalls(entry: Entry, host: Host) -> Iterator[str]:
+def _shortfalls(entry: ConfiguredHook, host: Host) -> Iterator[str]:
     """What the hook can do where it comes from, and will not be able to in this host."""
     handler, event = entry.handler, entry.spec
     if isinstance(handler, CommandHandler) and (handler.background or handler.async_rewake):
@@ -307,7 +320,7 @@ def _shortfalls(entry: Entry, host: Host) -> Iterator[str]:
         yield f"{entry.place}: {host.name} stops a hook after {most:g} s, whatever its timeout"
 
 
-def _update_table(file: Path, entries: Sequence[Entry], edits: Edits) -> None:
+def _update_table(file: Path, entries: Sequence[ConfiguredHook], edits: Edits) -> None:
     """Plan to list the entries between the file's markers. No other byte of it changes."""
     old = edits.read(file) or b""
     if old.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -327,7 +340,7 @@ def _update_table(file: Path, entries: Sequence[Entry], edits: Edits) -> None:
         edits.write(file, old + table + newline)
 
 
-def _line_for(entry: Entry) -> str:
+def _line_for(entry: ConfiguredHook) -> str:
     """The file is shared, so only the commands of shared hooks are shown in it."""
     handler, scope = entry.handler, entry.source.scope
     words = handler.words if isinstance(handler, CommandHandler) else [entry.raw["type"]]

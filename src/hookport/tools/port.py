@@ -19,7 +19,7 @@ from typing import Any
 from hookport import hosts
 from hookport.config import ConfiguredPolicy, Problem
 from hookport.config.edits import Edits, remove_handlers
-from hookport.config.hook_file import Entry
+from hookport.config.hook_file import ConfiguredHook
 from hookport.config.json_file import read
 from hookport.config.layout import Source, sources
 from hookport.errors import HookportError
@@ -66,12 +66,12 @@ class Selection:
     project: Path
     is_shared: bool = False  # Whether the policy is meant to be committed.
     # Each hook that a policy can wrap. A line from the command line has no entry.
-    rules: dict[ScriptRule, Entry | None] = field(default_factory=dict)
+    rules: dict[ScriptRule, ConfiguredHook | None] = field(default_factory=dict)
     env: dict[str, str] = field(default_factory=dict)  # What the files of those hooks set.
     left: list[str] = field(default_factory=list)  # Each hook that stays where it is, and why.
     notes: list[str] = field(default_factory=list)
     # For each hook, the keys that it or its group has and a policy has no place for.
-    extra_keys: dict[Entry, dict[str, Any]] = field(default_factory=dict)
+    extra_keys: dict[ConfiguredHook, dict[str, Any]] = field(default_factory=dict)
 
     @property
     def sources(self) -> list[Source]:
@@ -166,7 +166,7 @@ def _select_entries(
         selection.notes.append(f"not asked for: {counted(number, f'{scope} hook')}")
 
 
-def _why_it_stays(entry: Entry, rule: Rule | None, selection: Selection) -> str | None:
+def _why_it_stays(entry: ConfiguredHook, rule: Rule | None, selection: Selection) -> str | None:
     if rule is None:
         return "a setting such as disableAllHooks has switched it off"
     if entry.handler and entry.handler.type != "command":
@@ -233,7 +233,7 @@ def _take_env(selection: Selection, source: Source, env: Mapping[str, object]) -
         selection.notes.append(f"left in {file}, as they look private: {', '.join(private)}")
 
 
-def _extra_keys(entry: Entry, document: dict[str, Any]) -> dict[str, Any]:
+def _extra_keys(entry: ConfiguredHook, document: dict[str, Any]) -> dict[str, Any]:
     group = entry_group(entry, document)
     uses_matcher = entry.spec.on or matches_everything(entry.matcher)
     carried = ("hooks", "matcher") if uses_matcher else ("hooks",)
@@ -350,7 +350,7 @@ def remove_ported(selection: Selection, out: Path) -> Port:
     wraps = (rule for rule in load_policy(str(out)).rules() if isinstance(rule, ScriptRule))
     wrapped = {_signature(rule, selection) for rule in wraps}
     scope_of = _scopes_by_file(selection)
-    removable: dict[Path, list[Entry]] = defaultdict(list)
+    removable: dict[Path, list[ConfiguredHook]] = defaultdict(list)
     for rule, entry in selection.rules.items():
         if entry is None:
             continue
@@ -369,7 +369,7 @@ def remove_ported(selection: Selection, out: Path) -> Port:
     return port
 
 
-def _that_move_no_other(entries: list[Entry], port: Port) -> list[Entry]:
+def _that_move_no_other(entries: list[ConfiguredHook], port: Port) -> list[ConfiguredHook]:
     """Where the host knows a hook by its position, one that moved up would silently be skipped."""
     source = entries[0].source
     if not source.format.known_by_position:
@@ -410,7 +410,7 @@ def _back_up(file: Path, edits: Edits) -> None:
     edits.ignore(backup)
 
 
-def _take_out(file: Path, entries: list[Entry], edits: Edits) -> None:
+def _take_out(file: Path, entries: list[ConfiguredHook], edits: Edits) -> None:
     """One pass over the file. Its events are under `hooks`, or for some hosts at the top level."""
     unwanted = set()
     for entry in entries:
@@ -493,7 +493,7 @@ def _source_of(selection: Selection) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def _comments(entry: Entry | None, selection: Selection) -> Iterator[str]:
+def _comments(entry: ConfiguredHook | None, selection: Selection) -> Iterator[str]:
     """Where a hook comes from, and what it had there that `wrap` does not take."""
     if entry is None:
         yield "From the command line"

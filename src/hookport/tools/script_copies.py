@@ -16,7 +16,7 @@ from typing import Any
 
 from hookport import hosts
 from hookport.config.edits import Edits
-from hookport.config.hook_file import Entry
+from hookport.config.hook_file import ConfiguredHook
 from hookport.config.json_file import read
 from hookport.errors import HookportError
 from hookport.limits import MIB
@@ -62,7 +62,7 @@ class ScriptCopier:
         self._shared_commands: list[bytes] = []
         self._shared_files: dict[Path, bytes] = {}
 
-    def handler_for(self, entry: Entry) -> dict[str, Any]:
+    def handler_for(self, entry: ConfiguredHook) -> dict[str, Any]:
         """The entry's handler as the new host needs it, with the copies of its scripts planned.
 
         Raises:
@@ -83,7 +83,7 @@ class ScriptCopier:
             handler["args"] = arguments
         return handler
 
-    def outdated_copies(self, entries: list[Entry]) -> list[str]:
+    def outdated_copies(self, entries: list[ConfiguredHook]) -> list[str]:
         """For hooks that were imported earlier, the copies that now differ from their source."""
         rehearsal = ScriptCopier(self._host, self._project, Edits(), [])
         for entry in entries:
@@ -214,7 +214,7 @@ def _ignored_by_git(files: list[Path], project: Path) -> set[Path]:
     return {Path(os.fsdecode(name)) for name in run.stdout.split(b"\0")}
 
 
-def _without_plugin_root(entry: Entry, words: list[str], project: Path) -> list[str]:
+def _without_plugin_root(entry: ConfiguredHook, words: list[str], project: Path) -> list[str]:
     """A hook's command and arguments, with the variable replaced by the folder it stands for.
 
     Raises:
@@ -242,7 +242,7 @@ def _without_plugin_root(entry: Entry, words: list[str], project: Path) -> list[
     return [line]
 
 
-def _folder_holding(files: list[str], entry: Entry, project: Path) -> Path:
+def _folder_holding(files: list[str], entry: ConfiguredHook, project: Path) -> Path:
     """The folder that the settings name, or one near them, or else the one plugin that fits."""
 
     def fits(root: Path) -> bool:

@@ -19,7 +19,7 @@ from hookport.config.problem import ConfigError, Note, Problem
 from hookport.hosts.claude import mod, user_folder
 from hookport.install.entries import EntryInstaller, EntrySetup, Route
 from hookport.install.installer import Installation, Plan, is_plugin
-from hookport.install.line import LAUNCHER, PLUGIN, Entry, mod_mark
+from hookport.install.line import LAUNCHER, PLUGIN, Entry, mod_variable
 from hookport.install.needs import Needs
 from hookport.install.site import Site
 from hookport.protocol.host import Host
@@ -37,8 +37,8 @@ class _Installer(EntryInstaller):
         name = "-".join(re.findall("[a-z0-9]+", site.project.name.lower())) or "policy"
         self.change_list(edits, site, lambda _: True, needs.entries)
         self.keep_launcher(edits, site)
-        mark = mod_mark(PLUGIN, name, runs)
-        for path, text in mod.code_files(site, _IN_PLUGIN, needs, mark).items():
+        variable = mod_variable(PLUGIN, name, runs)
+        for path, text in mod.code_files(site, _IN_PLUGIN, needs, variable).items():
             edits.write(site.project / path, text)
         file, hooks = site.project / "hooks/hooks.json", dict[str, Any]()
         # A mod cannot hide a plugin's entries, so each ends by itself while the mod answers for it.
@@ -46,7 +46,7 @@ class _Installer(EntryInstaller):
         for entry in needs.entries:
             line = entry.line(self.host.name, _IN_PLUGIN) + (" || exit 2" if entry.closed else "")
             if entry.event not in needs.not_in_mod:
-                line = f'[ "${mark}" = "{marked}" ] || {line}'
+                line = f'[ "${variable}" = "{marked}" ] || {line}'
             for event, matcher, handler in self._handlers(entry, line):
                 add_handler(hooks, event, matcher, handler, file)
         document = {"modules": ["./register.ts"], "hooks": hooks}

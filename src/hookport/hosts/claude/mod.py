@@ -18,7 +18,7 @@ from hookport.config.layout import layout_of
 from hookport.install import earlier
 from hookport.install.installer import Chosen, Installation, Plan
 from hookport.install.lacking import source_of
-from hookport.install.line import PLUGIN, mod_mark, quote
+from hookport.install.line import PLUGIN, mod_variable, quote
 from hookport.install.needs import Needs
 from hookport.install.site import Site
 from hookport.policy.policy import Policy
@@ -32,7 +32,7 @@ _SOURCES = [
     *sorted(Path(__file__).parent.glob("bridge/*.ts")),
     Path(install.__file__).parent / "typescript/worker.ts",
 ]
-_MARK_IN_SOURCE = "HOOKPORT_MOD_MARK"  # A mod must spell out the name of each variable it sets.
+_VARIABLE_IN_SOURCE = "HOOKPORT_MOD_MARK"  # A mod must spell out the name of each variable it sets.
 _RECORD_HEAD = """\
 // Written by `hookport install`, which replaces this folder when it is run again.
 import type { Installed } from './worker.ts'
@@ -97,8 +97,8 @@ def _free_folder(plan: Plan, site: Site, policy: str) -> Path:
     return next(one for one, file in records if not (file in planned or earlier.read_record(file)))
 
 
-def code_files(site: Site, launcher: str, needs: Needs, mark: str) -> dict[str, str]:
-    """The text of each TypeScript file, by its path in a plugin. `mark` is the mod's variable."""
+def code_files(site: Site, launcher: str, needs: Needs, variable: str) -> dict[str, str]:
+    """The text of each TypeScript file, by its path in a plugin."""
     policy = needs.entries[0].runs
     record = {
         "format": _FORMAT,
@@ -115,7 +115,7 @@ def code_files(site: Site, launcher: str, needs: Needs, mark: str) -> dict[str, 
         record["startSeconds"] = BUILD_SECONDS
     code = {f"hooks/{source.name}": source.read_text("utf-8") for source in _SOURCES}
     return {
-        **{path: text.replace(_MARK_IN_SOURCE, mark) for path, text in code.items()},
+        **{path: text.replace(_VARIABLE_IN_SOURCE, variable) for path, text in code.items()},
         "hooks/installed.ts": f"{_RECORD_HEAD}{json.dumps(record, indent=2)}\n",
     }
 
@@ -129,9 +129,9 @@ def _files(site: Site, name: str, launcher: str, needs: Needs) -> dict[str, str]
         "description": "Runs a hookport policy",
         "author": {"name": "hookport"},
     }
-    mark = mod_mark(site.scope, "" if site.scope == "user" else site.subfolder, policy)
+    variable = mod_variable(site.scope, "" if site.scope == "user" else site.subfolder, policy)
     return {
-        **code_files(site, launcher, needs, mark),
+        **code_files(site, launcher, needs, variable),
         "hooks/hooks.json": '{ "modules": ["./register.ts"] }\n',
         ".claude-plugin/plugin.json": json.dumps(manifest, indent=2) + "\n",
         ".gitignore": "*\n",

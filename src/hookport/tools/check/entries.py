@@ -13,7 +13,7 @@ from typing import Any
 
 from hookport import config, hosts
 from hookport.config import ConfiguredPolicy, Problem
-from hookport.config.hook_file import CommandHandler, Entry
+from hookport.config.hook_file import CommandHandler, ConfiguredHook
 from hookport.config.json_file import read
 from hookport.config.layout import file_faults, switched_off
 from hookport.config.problem import Note
@@ -116,7 +116,9 @@ def _mentions_an_event(file: Path) -> bool:
     return any(f'"{name.lower()}"' in text for name in TABLE)
 
 
-def _with_better_advice(problem: Problem, entry: Entry, policy: ConfiguredPolicy) -> Problem:
+def _with_better_advice(
+    problem: Problem, entry: ConfiguredHook, policy: ConfiguredPolicy
+) -> Problem:
     """For a matcher such as `Edit(*.py)` or a condition such as `bash(ls)`, say what to write."""
     condition = corrected_condition(str(entry.raw.get("if", "")))
     if condition and "take a pattern" in problem.what:
@@ -130,7 +132,7 @@ def _with_better_advice(problem: Problem, entry: Entry, policy: ConfiguredPolicy
     return problem
 
 
-def entry_group(entry: Entry, document: dict[str, Any]) -> dict[str, Any]:
+def entry_group(entry: ConfiguredHook, document: dict[str, Any]) -> dict[str, Any]:
     """The object in a file's document that holds an entry's matcher and its `hooks` list."""
     part: Any = document
     if entry.keys[-2] != "hooks":
@@ -140,7 +142,7 @@ def entry_group(entry: Entry, document: dict[str, Any]) -> dict[str, Any]:
     return dict(part)
 
 
-def _ignored_keys(entry: Entry) -> Iterator[Finding]:
+def _ignored_keys(entry: ConfiguredHook) -> Iterator[Finding]:
     if not (entry.spec.on or matches_everything(entry.matcher) or entry.matcher == ".*"):
         what = f"{entry.spec.name} ignores the matcher {entry.matcher!r}, so this always runs"
         yield Finding(what, "remove the matcher, and test in the script")
@@ -154,7 +156,7 @@ def _ignored_keys(entry: Entry) -> Iterator[Finding]:
             yield Finding(f"the key {key} is ignored", f'write "{_COMMAND_KEYS[close[0]]}"')
 
 
-def _path_of_this_checkout(entry: Entry) -> Iterator[Finding]:
+def _path_of_this_checkout(entry: ConfiguredHook) -> Iterator[Finding]:
     source, variable = entry.source, "CLAUDE_PROJECT_DIR"
     root = source.project if source.scope == "project" else None
     if source.plugin_root:
@@ -174,7 +176,7 @@ def hooks_further_up(host: str, folder: Path) -> Iterator[Note]:
         yield Note(str(file), "", what, f"run this in {root}")
 
 
-def _unfit_for_event(entry: Entry, host: Host) -> Iterator[Finding]:
+def _unfit_for_event(entry: ConfiguredHook, host: Host) -> Iterator[Finding]:
     event = entry.spec.name
     if host.effects(entry.spec) is None:
         yield Finding(f"{host.name} never raises {event}", "use another event")
