@@ -15,9 +15,9 @@ from typing import Any
 from hookport.cli.arguments import Commands
 from hookport.cli.output import Output, shown
 from hookport.cli.targets import all_targets, declare_shell_lines, fixtures_of
-from hookport.codecs.effects import Effect
 from hookport.tools.changes import Ignored
 from hookport.tools.diff import Comparison, Counts, Failure, Report, RuleCount, diff
+from hookport.tools.effects import Effect
 from hookport.tools.fixtures import save_fixture
 from hookport.tools.replay import SIDE_EFFECTS
 from hookport.tools.runs import Runner

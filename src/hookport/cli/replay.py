@@ -11,7 +11,7 @@ from typing import Any
 from hookport.cli.arguments import Commands
 from hookport.cli.output import Output, shown
 from hookport.cli.targets import declare_shell_lines, fixtures_of, one_target
-from hookport.codecs.effects import Effect
+from hookport.tools.effects import Effect
 from hookport.tools.replay import Options, Result, RulePart, replay, verdict_of
 from hookport.tools.runs import Runner
 from hookport.tools.text import counted, one_line

@@ -20,9 +20,8 @@ from hookport.config.problem import Note, Problem
 from hookport.errors import HookportError
 from hookport.install import earlier
 from hookport.install.installer import Chosen, Installation, Installer, Plan, ignored_by_git
-from hookport.install.lacking import not_given
 from hookport.install.line import ANY_EVENT, CONFIGURED, LAUNCHER, RECORDER, RELAY, Entry
-from hookport.install.needs import Needs
+from hookport.install.needs import Needs, not_given
 from hookport.install.site import Site, folders_up_to_root
 from hookport.policy.policy import Policy
 from hookport.runtime.wiring import fail_closed_events

@@ -22,7 +22,6 @@ from hookport.install.installer import (
     ignored_by_git,
     is_ignored,
 )
-from hookport.install.lacking import not_given
 from hookport.install.line import (
     ANY_EVENT,
     CONFIGURED,
@@ -34,7 +33,7 @@ from hookport.install.line import (
     entry_in,
     relay_line,
 )
-from hookport.install.needs import Needs, entries_for, standing_entry
+from hookport.install.needs import Needs, entries_for, not_given, standing_entry
 from hookport.install.site import Site
 from hookport.policy.policy import Policy
 from hookport.policy.rule import Rule

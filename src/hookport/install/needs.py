@@ -6,13 +6,20 @@ It is plain data, so that the interpreter which the entries start can work it ou
 from __future__ import annotations
 
 import json
+import linecache
 import math
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from hookport.install.line import Entry
+from hookport.policy.function import FunctionRule
 from hookport.policy.policy import Policy
 from hookport.policy.rule import Rule
+from hookport.policy.script import ScriptRule
+from hookport.policy.script_files import text_of
+from hookport.protocol.host import Host
 from hookport.protocol.table import EventSpec
 from hookport.runtime.command_hook import delivery_of
 from hookport.runtime.wiring import fails_closed, host_matcher, time_allowed
@@ -79,3 +86,35 @@ def entries_for(name: str, policy: Policy, rules: Iterable[Rule], lanes: bool) -
 def standing_entry(spec: EventSpec, runs: str, closed: bool) -> Entry:
     """An entry that is written before the rules are known, and so has the event's usual time."""
     return Entry(spec.name, runs, closed, timeout=math.ceil(time_allowed((), spec)))
+
+
+def not_given(host: Host, rules: Iterable[Rule]) -> list[str]:
+    """A warning for each such thing that a rule's code names."""
+    if host.native:
+        return []
+    return [
+        f"the {rule.spec.name} rule at {rule.place} uses {name}, but {host.title} {instead}"
+        for rule in rules
+        if host.effects(rule.spec, host.ways_in[0]) is not None and not rule.is_repeat
+        for name, instead in _lacking_for(rule)
+        if name in source_of(rule)
+    ]
+
+
+def _lacking_for(rule: Rule) -> Iterator[tuple[str, str]]:
+    if rule.spec.name == "SessionStart":
+        yield "CLAUDE_ENV_FILE", "has no such file, so its variables are not set"
+    if isinstance(rule, ScriptRule) and rule.reads_claudes_transcript:
+        yield "CLAUDE_EFFORT", "does not set it"
+        if rule.spec.has_tool:
+            yield "transcript_path", "has none in Claude Code's form during a tool call"
+
+
+def source_of(rule: Rule) -> str:
+    """A script's text, or that of a function's file and of the modules imported from beside it."""
+    if not isinstance(rule, FunctionRule):
+        return text_of(rule) if isinstance(rule, ScriptRule) else ""
+    folder = Path(rule.file).parent
+    modules = (getattr(module, "__file__", None) for module in list(sys.modules.values()))
+    beside = [file for file in modules if file and folder in Path(file).parents[:2]]
+    return "".join(line for file in {rule.file, *beside} for line in linecache.getlines(file))

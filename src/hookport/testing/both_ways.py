@@ -9,7 +9,6 @@ import sys
 from collections.abc import Iterable
 
 from hookport.codecs.answers import losses, read_command_output, to_command_output
-from hookport.codecs.effects import effect_of
 from hookport.codecs.payload import to_command_input
 from hookport.policy.loading import load_policy
 from hookport.policy.policy import Policy
@@ -18,6 +17,7 @@ from hookport.protocol.events import Event
 from hookport.protocol.table import name_of, spec_of
 from hookport.runtime.wiring import time_allowed
 from hookport.session.state import sandbox
+from hookport.tools.effects import effect_of
 
 
 def assert_same_both_ways(

@@ -17,8 +17,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hookport.codecs.effects import Effect
 from hookport.limits import MIB
+from hookport.tools.effects import Effect
 from hookport.tools.scratch import ScratchCopy, git
 
 GIT = "(git)"

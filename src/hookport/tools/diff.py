@@ -7,10 +7,10 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
-from hookport.codecs.effects import Effect, lets_through
 from hookport.errors import HookportError
 from hookport.policy.rule import Rule
 from hookport.tools.changes import Ignored
+from hookport.tools.effects import Effect, lets_through
 from hookport.tools.fixtures import Fixture
 from hookport.tools.replay import (
     REFUSALS,

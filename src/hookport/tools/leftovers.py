@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from hookport.errors import HookportError
+from hookport.policy.log import masked
 from hookport.session.files import Lock, make_private_folder, write_atomically
 from hookport.session.log_file import EARLIEST, NEWER, OLDER
-from hookport.session.masking import masked
 from hookport.session.project import checkout_of
 from hookport.session.storage import FIXTURES, SANDBOX, project_storage, recordings_folder
 

@@ -10,7 +10,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from hookport.codecs import Message, Request
-from hookport.codecs.effects import Effect, effect_of
 from hookport.errors import HookportError
 from hookport.policy.call import Call, LateAnswer, RuleOutcome
 from hookport.policy.decide import decide, with_the_rest
@@ -23,6 +22,7 @@ from hookport.protocol.fold import fold_in
 from hookport.protocol.table import name_of
 from hookport.runtime.pipeline import Pipeline
 from hookport.tools.changes import Change, Ignored, variables_set_by
+from hookport.tools.effects import Effect, effect_of
 from hookport.tools.fixtures import Fixture
 from hookport.tools.runs import Runner
 

@@ -17,9 +17,8 @@ from hookport import __version__, install
 from hookport.config.layout import layout_of
 from hookport.install import earlier
 from hookport.install.installer import Chosen, Installation, Plan
-from hookport.install.lacking import source_of
 from hookport.install.line import PLUGIN, mod_variable, quote
-from hookport.install.needs import Needs
+from hookport.install.needs import Needs, source_of
 from hookport.install.site import Site
 from hookport.policy.policy import Policy
 from hookport.policy.rule import Rule
