@@ -1,6 +1,10 @@
 """What `pack` puts in a plugin, and what it refuses."""
 
 import json
+import os
+import shutil
+import subprocess
+import sys
 
 import pytest
 from support import git, hookport, policy_file, snapshot_of, write
@@ -62,8 +66,9 @@ policy.include(guards.protect_paths("secret.key"))
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("policy.wrap(Stop, 'sh bin/check.sh')", "Path(__file__).parent / 'bin/check.sh'"),
-        ("policy.wrap(Stop, '$CLAUDE_PROJECT_DIR/bin/check.sh')", "another project"),
+        ("policy.wrap(Stop, 'sh ' + 'bin/check.sh')", "Path(__file__).parent / 'bin/check.sh'"),
+        ("policy.wrap(Stop, 'shellcheck bin/check.sh')", "another project"),
+        ("policy.wrap(Stop, [here / 'bin/outer.sh'])", '"$(dirname "$0")/check.sh"'),
         ("policy.wrap(Stop, 'PROJECT/bin/check.sh')", "a path of this machine"),
         ("(here / '.env').read_text()", "git ignores"),
         ("", "has no rules"),
@@ -73,9 +78,43 @@ def test_it_refuses_what_would_break_or_leak(project, line, cause):
     git("init")
     for name in ("bin/check.sh", ".env", ".gitignore"):
         write(project / name, ".env\n")
+    write(project / "bin/outer.sh", '. "$CLAUDE_PROJECT_DIR"/bin/check.sh')
     run = pack(project, f"policy = Policy()\n{line.replace('PROJECT/', f'{project}/')}")
     assert (run.returncode, cause in run.stderr) == (2, True), run.stderr
     assert not (project / "My Guard").exists()
+
+
+def test_a_script_named_from_the_root_runs_from_the_plugin(project, tmp_path):
+    commands = [
+        "sh .claude/0.sh",
+        '"$CLAUDE_PROJECT_DIR"/.claude/1.sh é && true',
+        "${CLAUDE_PROJECT_DIR}/.claude/2.sh",
+        ["sh", "./.claude/3.sh"],
+        ["${CLAUDE_PROJECT_DIR}/.claude/4.sh"],
+    ]
+    for number in range(len(commands)):
+        write(project / f".claude/{number}.sh", f"#!/bin/sh\ntouch ran-{number}").chmod(0o755)
+    rules = "".join(f"policy.wrap(\n    Stop, {one!r}\n)\n" for one in commands)
+    assert pack(project, f"policy = Policy()\n{rules}").stderr == ""
+    shutil.rmtree(project / ".claude")
+    other, plugin = tmp_path / "other", project / "My Guard"
+    other.mkdir()
+    subprocess.run(
+        [
+            sys.executable,
+            "-m",
+            "hookport",
+            "hook",
+            plugin / "hookport.sh",
+            "claude",
+            "Stop",
+            "policy/guard.py",
+        ],
+        input=json.dumps({"hook_event_name": "Stop", "cwd": str(other)}).encode(),
+        env=os.environ | {"CLAUDE_PLUGIN_ROOT": str(plugin), "CLAUDE_PROJECT_DIR": str(other)},
+        check=True,
+    )
+    assert len(list(other.glob("ran-*"))) == len(commands)
 
 
 def test_the_lines_that_it_asks_for_are_enough(project):

@@ -5,9 +5,12 @@ from __future__ import annotations
 import ast
 import os
 import re
+import shlex
 import sys
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import accumulate
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -22,7 +25,7 @@ from hookport.install.site import Site, join_reference
 from hookport.libraries import is_library
 from hookport.policy.loading import load_policy, split_reference
 from hookport.policy.script import ScriptRule
-from hookport.policy.script_files import SCRIPT_SUFFIXES, scripts_of
+from hookport.policy.script_files import SCRIPT_SUFFIXES, commands_of, script_in, scripts_of
 from hookport.runtime.environment import block_of, names_environment
 from hookport.session.project import root_of
 from hookport.tools.starter import own_source
@@ -30,6 +33,11 @@ from hookport.watching import matching
 
 _OWN_FOLDER = "policy"
 _FILE_NAME = re.compile(r"[\w./-]{1,200}\.\w{1,10}\b")
+_SHELL_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|[^\s;&|()<>"'])+""")
+_PROJECT = r"\$(?:CLAUDE_PROJECT_DIR|\{CLAUDE_PROJECT_DIR(?::-[^}]*)?\})"
+
+_Rewrites = dict[tuple[int, int], str]
+"""New source for parts of a Python file, by the bytes at which each starts and ends."""
 
 
 def plan_plugin(reference: str, out: Path) -> Plan:
@@ -78,13 +86,13 @@ def _require_source(file: Path) -> None:
     raise HookportError(f"{file} names no source for hookport, which its users lack. {advice}")
 
 
-def _copy(edits: Edits, files: list[Path], source: Path, target: Path) -> None:
-    for file in files:
+def _copy(edits: Edits, files: dict[Path, bytes], source: Path, target: Path) -> None:
+    for file, content in files.items():
         mode = 0o755 if os.access(file, os.X_OK) else None
-        edits.write(target / file.relative_to(source), file.read_bytes(), mode)
+        edits.write(target / file.relative_to(source), content, mode)
 
 
-def _files_of(policy_file: Path, variable: str, warnings: list[str]) -> list[Path]:
+def _files_of(policy_file: Path, variable: str, warnings: list[str]) -> dict[Path, bytes]:
     """The policy, what it reads as it loads or watches, its scripts, and what those import."""
     folder, opened = policy_file.parent, []
 
@@ -99,7 +107,8 @@ def _files_of(policy_file: Path, variable: str, warnings: list[str]) -> list[Pat
     patterns = [*policy.watched, *(pattern for rule in rules for pattern in rule.watch)]
     # A relative pattern is in the project of whoever runs the policy, so it names nothing to pack.
     read += [Path(path) for one in patterns if os.path.isabs(one) for path in matching(one, "/")]
-    scripts = [script for rule in rules for script in _scripts_of(rule, folder)]
+    rewrites: dict[Path, _Rewrites] = {}
+    scripts = [script for rule in rules for script in _scripts_of(rule, folder, rewrites)]
     files = [one for one in read if one.is_relative_to(folder) and one.suffix != ".pyc"]
     files = list(dict.fromkeys([policy_file, *filter(Path.is_file, files), *scripts]))
     mentioned: set[Path] = set()
@@ -111,23 +120,24 @@ def _files_of(policy_file: Path, variable: str, warnings: list[str]) -> list[Pat
         needed = set(_imported_by(text, file.parent, folder)) if file.suffix == ".py" else set()
         if file in scripts:  # A policy also names files that it only protects.
             needed |= {one for one in named if one.suffix in SCRIPT_SUFFIXES}
+            _require_own_helpers(file, text, needed, folder)
             scripts += needed
         files += sorted(needed.difference(files))
     for file in sorted(mentioned.difference(files)):
         advice = "if a rule reads it, give its path from `__file__` in `Policy(watch=...)`"
         warnings.append(f"{file.relative_to(folder)} is mentioned but not packed: {advice}")
-    return files
+    return {file: _rewritten(file, rewrites.get(file, {})) for file in files}
 
 
-def _scripts_of(rule: ScriptRule, folder: Path) -> list[Path]:
+def _scripts_of(rule: ScriptRule, folder: Path, rewrites: dict[Path, _Rewrites]) -> list[Path]:
     """A rule's scripts. Raises `HookportError` for one that the plugin would not find."""
     os.environ["CLAUDE_PROJECT_DIR"] = os.devnull
     anywhere = scripts_of(rule)
     os.environ["CLAUDE_PROJECT_DIR"] = root_of(folder)
-    packed = []
+    redirected, packed = _redirect(rule, folder, rewrites), []
     for script in scripts_of(rule):
         file = Path(os.path.normpath(script))
-        if script in anywhere and file.is_relative_to(folder):
+        if (script in anywhere or file in redirected) and file.is_relative_to(folder):
             packed.append(file)
         elif {Path.home(), Path(root_of(folder))} & {*file.parents} and not is_library(str(file)):
             name = str(file.relative_to(folder)) if file.is_relative_to(folder) else file.name
@@ -136,6 +146,77 @@ def _scripts_of(rule: ScriptRule, folder: Path) -> list[Path]:
                 f"Keep it with the policy, and name it as `Path(__file__).parent / {name!r}`"
             )
     return packed
+
+
+def _redirect(rule: ScriptRule, folder: Path, rewrites: dict[Path, _Rewrites]) -> set[Path]:
+    """Have the policy's copy run the plugin's copy of each script named from the project's root.
+
+    Returns those scripts. Only a command that is spelt out in the call of `wrap` can be changed.
+    """
+    name, _, line = rule.place.rpartition(":")
+    source, root, redirected = Path(name), root_of(folder), set()
+    if not (source.is_relative_to(folder) and source.is_file()):
+        return set()
+    started = (word for argv in commands_of(rule) for word in (argv[0], script_in(argv)) if word)
+    scripts = {Path(root, word) for word in started}.intersection(scripts_of(rule))
+
+    def copy_of(word: str) -> str | None:
+        path = re.sub(f"^{_PROJECT}/", "", word)
+        file = Path(root, path)
+        if os.path.isabs(path) or ".." in file.parts or file not in scripts:
+            return None
+        if not file.is_relative_to(folder):
+            return None
+        redirected.add(file)
+        return str(file.relative_to(folder))
+
+    def in_shell(word: re.Match[str]) -> str:
+        copy = copy_of(re.sub("[\"']", "", word[0]))
+        return f'"$CLAUDE_PLUGIN_ROOT"/{_OWN_FOLDER}/{shlex.quote(copy)}' if copy else word[0]
+
+    for span, text in _command_literals(source, int(line)):
+        if isinstance(rule.command, str):
+            if (command := _SHELL_WORD.sub(in_shell, text)) != text:
+                rewrites.setdefault(source, {})[span] = ascii(command)
+        elif copy := copy_of(text):  # No shell fills in a variable in a list of words.
+            own_folder = f"__file__.removesuffix({str(source.relative_to(folder))!a})"
+            rewrites.setdefault(source, {})[span] = f"{own_folder} + {copy!a}"
+    return redirected
+
+
+def _command_literals(source: Path, line: int) -> Iterator[tuple[tuple[int, int], str]]:
+    """The strings that are the command of the `wrap` at a line, each after the bytes it spans."""
+    code = source.read_bytes().removeprefix(BOM_UTF8)
+    line_starts = [0, *accumulate(map(len, code.splitlines(keepends=True)))]
+    for call in ast.walk(ast.parse(code)):
+        match call:
+            case ast.Call(func=ast.Attribute(attr="wrap") as method, args=[_, command]):
+                words = command.elts if isinstance(command, ast.List | ast.Tuple) else [command]
+                for word in words if method.end_lineno == line else ():
+                    if isinstance(word, ast.Constant) and isinstance(word.value, str):
+                        start = line_starts[word.lineno - 1] + word.col_offset
+                        end = line_starts[(word.end_lineno or 0) - 1] + (word.end_col_offset or 0)
+                        yield (start, end), word.value
+
+
+def _rewritten(file: Path, rewrites: _Rewrites) -> bytes:
+    content = file.read_bytes()
+    for (start, end), text in sorted(rewrites.items(), reverse=True):
+        content = content.removeprefix(BOM_UTF8)
+        content = content[:start] + text.encode() + content[end:]
+    return content
+
+
+def _require_own_helpers(script: Path, text: str, helpers: set[Path], folder: Path) -> None:
+    """A script that misses its helper fails, and by default the action then goes ahead."""
+    for helper in sorted(helpers - {script}):
+        name = re.escape(os.path.relpath(helper, root_of(folder)))
+        from_root = rf"""{_PROJECT}"?/|(?<!\S)(?:\.|source|sh|bash) +["']?(?:\./)?"""
+        if re.search(rf"(?m)^[^#\n]*(?:{from_root}){name}\b", text):
+            raise HookportError(
+                f"{script} looks for {helper.name} in the project, which will be another one. "
+                f'Name it as "$(dirname "$0")/{os.path.relpath(helper, script.parent)}"'
+            )
 
 
 def _require_portable(file: Path, text: str, folder: Path) -> None:
