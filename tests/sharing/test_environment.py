@@ -93,8 +93,9 @@ def test_without_uv_an_installed_hookport_stands_in(project, sources, monkeypatc
     assert "decided in" in start(entries(project)["PreToolUse"][0], project).stdout
 
 
-def test_a_bare_name_is_never_installed(project, home, sources):
-    write(project / "guard.py", sources.policy(RULE).replace(f" @ {sources.wheel}", ""))
+@pytest.mark.parametrize("others", [[], ["our-hookport @ git+file:///our/hookport@v1"]])
+def test_a_bare_name_is_never_installed(project, home, sources, others):
+    write(project / "guard.py", sources.policy(RULE, *others).replace(f" @ {sources.wheel}", ""))
     assert "names no source" in hookport("install", "guard.py").stderr
     handler = entries(project)["PreToolUse"][0]
     assert "decided in" in start(handler, project, PATH=os.environ["PATH"]).stdout
@@ -131,6 +132,33 @@ def test_a_host_that_goes_ahead_waits_for_a_build(project, sources):
     hookport("install", "guard.py", "--scope", "project", "--host", "gemini")
     hooks = json.loads((project / ".gemini/settings.json").read_text())["hooks"]
     assert hooks["BeforeTool"][0]["hooks"][0]["timeout"] > 300_000
+
+
+def test_a_slow_build_is_refused_before_codex_would_go_ahead(project, home, sources, tmp_path):
+    git("init")
+    write(project / "guard.py", sources.policy("policy.on(UserPromptSubmit)(lambda event: None)"))
+    hookport("install", "guard.py", "--scope", "project", "--host", "codex")
+    shutil.rmtree(home / ".cache/hookport")
+    hooks = json.loads((project / ".codex/hooks.json").read_text())["hooks"]
+    (handler,) = hooks["UserPromptSubmit"][0]["hooks"]
+    gate = tmp_path / "gate"
+    os.mkfifo(gate)
+    write(tmp_path / "slow/uv", f'#!/bin/sh\ncat "{gate}"\nexec "{sources.uv}" "$@"').chmod(0o755)
+
+    def prompt(path):
+        payload = json.dumps({"hook_event_name": "UserPromptSubmit", "prompt": "hi"})
+        options = {"capture_output": True, "text": True, "timeout": handler["timeout"]}
+        variables = os.environ | {"PATH": f"{path}:{NO_UV}"}
+        return subprocess.run(
+            handler["command"], shell=True, input=payload, env=variables, **options
+        )
+
+    try:
+        refused = prompt(tmp_path / "slow")
+    finally:
+        gate.write_text("")  # This returns only if the build is still there to read it.
+    assert (refused.returncode, "still building" in refused.stderr) == (2, True)
+    assert prompt(sources.folder / "bin").returncode == 0
 
 
 def test_what_a_team_commits_for_the_starter_policy_is_short(project, sources):

@@ -125,7 +125,7 @@ def test_a_plugin_guards_in_a_project_that_has_never_seen_hookport(source, sourc
     with repository() as repo:
         host, market = repo.host, repo.root
         host.env |= sources.variables()
-        script = "policy.wrap(PreToolUse, ['sh', os.path.dirname(__file__) + '/no.sh'])"
+        script = "policy.wrap(PreToolUse, 'sh no.sh')"
         host.write("no.sh", "echo the script refuses >&2; exit 2")
         host.write("guard.py", sources.policy(f"{dedent(RULES)}\n{script}", source=source))
         catalog = ".claude-plugin/marketplace.json"
@@ -157,6 +157,8 @@ def test_a_plugin_guards_in_a_project_that_has_never_seen_hookport(source, sourc
         shutil.rmtree(host.home / ".cache/hookport")
         host.env["PATH"] = "/usr/bin:/bin"
         host.model.turns = [bash("touch forbidden")]
-        assert "needs uv" in host.run("hello", "--allowedTools", "Bash").stdout
+        said = host.run("hello", "--allowedTools", "Bash").stdout
+        assert "needs uv" in said
+        assert "switch the plugin off" in said
         assert not (elsewhere / "forbidden").exists()
         assert "needs uv" in repo.status(elsewhere).stdout

@@ -20,10 +20,11 @@ is_in_repository() { # A package or a worktree may use the environment of the ma
   [ ! -d "$here/.git" ] && main=$(cd "$here" && git=$(git rev-parse --git-common-dir) && cd "$git/.." && pwd) &&
     { is_in "$(git -C "$here" rev-parse --show-toplevel)" || is_in "$main/$(git -C "$here" rev-parse --show-prefix)" || is_in "$main"; }
 } 2>/dev/null
+case $agent:$event in *:needs) ;; codex:* | gemini:* | copilot:*) export HOOKPORT_BUILD_SECONDS=15 ;; esac # These go ahead after a timeout.
 [ "$script" ] && built=$(. "${0%.sh}-uv.sh") # The policy's own environment, or why there is none.
 if [ -x "$built" ]; then program=$built
 elif [ "$scope" != project ]; then
-  [ -x "$python" ] || fail "${built:-hookport: its interpreter is gone. Run 'hookport install --scope $scope'.}"
+  [ -x "$python" ] || fail "${built:-hookport: its interpreter is gone. Run 'hookport install --scope $scope'.}${CLAUDE_PLUGIN_ROOT:+ Or switch the plugin off in /plugin.}"
 elif ! is_in "$here" && ! is_in_repository && ! program=$(command -v hookport); then
   [ "${HOOKPORT_OPTIONAL-}" ] && { [ "$event" != worker ] || echo '{"v":1,"off":true}'; exit 0; }
   fail "${built:-hookport is not installed, and the hooks of this project need it. Install it in .venv or on PATH.} Or opt out with HOOKPORT_OPTIONAL=1."

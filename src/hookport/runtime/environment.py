@@ -3,7 +3,11 @@
 `environment.sh` has uv build it. That is shell, because a teammate has no hookport until it has
 run. It leaves a copy of the policy in the environment, by which a changed block is noticed here.
 
-Every event checks that, so this module imports little.
+An agent that goes ahead after a timeout must not wait that long. For those the launcher sets
+`HOOKPORT_BUILD_SECONDS`, after which the event is refused while uv goes on. An event may wait
+twice, in the launcher and here, and both must fit in the 45 s that Codex gives a prompt.
+
+Every event checks the block, so this module imports little.
 """
 
 from __future__ import annotations
@@ -20,7 +24,8 @@ BUILD_SECONDS = 300
 
 _COPY = "built-from.py"
 _START, _END = b"# /// script\n", b"\n# ///\n"
-_SOURCE = rb"(?m)^#[^#\n]*hookport[][a-z]* *(@|= *\{)"  # `environment.sh` looks for the same.
+# `environment.sh` looks for the same.
+_SOURCE = rb"""(?m)^#([^#\n]*[ "'])?hookport(\[[a-z,]*])? *(@|= *\{)"""
 
 IS_BUILT = os.path.exists(os.path.join(sys.prefix, _COPY))
 """Whether this process started in an environment that was built for a policy."""
