@@ -1,6 +1,5 @@
 #!/bin/sh
-# Finds hookport and hands it a coding agent's event. `hookport install` writes this file.
-# Usage: .hookport.sh AGENT EVENT POLICY [--fail-closed] [OPTION...]
+# Hands an agent's event to hookport. Written by `hookport install`. Usage: AGENT EVENT POLICY [--fail-closed] [OPTION...]
 agent=$1 event=$2 mode=${4-} here=${0%/*} scope=project python= project= script= built=
 [ -f "${0%.sh}.conf" ] && . "${0%.sh}.conf"
 # Copilot CLI reads Claude Code's entries too, and has its own.
