@@ -13,6 +13,7 @@ from hookport.runtime.pipeline import way_out
 from hookport.runtime.streams import claim_stdin, claim_stdout, exit_now
 from hookport.runtime.worker.deciding import Options
 from hookport.runtime.worker.server import Server
+from hookport.session.workers import RunningWorker, announced
 
 
 def declare(commands: Commands) -> None:
@@ -47,5 +48,7 @@ def serve(arguments: Namespace) -> NoReturn:
         guard_files=arguments.guard,
         way_out=way_out(arguments.scope, arguments.host),
     )
-    Server(options, stdin, stdout).serve(arguments.drain)
+    configured = options.configured and os.path.abspath(options.configured)
+    with announced(RunningWorker(options.host, os.getppid(), options.policy, configured)):
+        Server(options, stdin, stdout).serve(arguments.drain)
     exit_now(0)

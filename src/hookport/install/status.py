@@ -16,6 +16,7 @@ from hookport.install.interpreter import needs_by
 from hookport.install.needs import Needs
 from hookport.install.plan import installations, site_for
 from hookport.runtime.environment import block_of, has_uv, names_environment
+from hookport.session.workers import running_workers
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,28 @@ def obstacles_to_removal(host: str, scope: str, project: Path, reference: str) -
     if installation is None:
         command = site.command("install", shlex.quote(os.path.relpath(reference)))
         return [f"it is not installed at {scope} scope: first run `{command}`"]
-    return [str(problem) for problem in status_of(installation, project).obstacles]
+    reasons = [str(problem) for problem in status_of(installation, project).obstacles]
+    for process in _sessions_without(installation):
+        reasons.append(f"the session in process {process} began before it was installed: end that")
+    return reasons
+
+
+def _sessions_without(installation: Installation) -> list[int]:
+    """The open sessions whose bridge runs the configured hooks, but not this policy.
+
+    A host loads its bridges as it starts, and each then holds a worker.
+    """
+    site = installation.site
+    with_hooks, with_policy = set(), set()
+    for worker in running_workers():
+        if worker.host != site.host:
+            continue
+        folder = Path(worker.configured).resolve() if worker.configured else None
+        if folder and (site.scope == "user" or folder.is_relative_to(site.project.resolve())):
+            with_hooks.add(worker.session)
+        if worker.policy and site.policy_at(worker.policy) == installation.target:
+            with_policy.add(worker.session)
+    return sorted(with_hooks - with_policy)
 
 
 def left_behind(host: str, start: Path) -> Iterator[Problem]:
