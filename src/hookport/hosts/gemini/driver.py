@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import shutil
 import subprocess
 from collections.abc import Iterable, Iterator
@@ -78,9 +79,11 @@ class Gemini(Driver):
         )
 
     def configure(self, **settings: object) -> None:
-        """Set top-level keys of the user's `settings.json`. Do so before installing into it."""
+        """Set top-level keys of the user's `settings.json`, keeping what `install` put there."""
         self.config |= settings
-        self.write(self.home / ".gemini/settings.json", self.config)
+        file = self.home / ".gemini/settings.json"
+        written = json.loads(file.read_text()) if file.exists() else {}
+        self.write(file, written | self.config)
 
     def run(self, prompt: str, *flags: Argument) -> subprocess.CompletedProcess[str]:
         """Send one prompt. Without the flag `--yolo`, Gemini runs no command and writes nothing."""
