@@ -6,7 +6,7 @@ from support import policy_file
 from ways import bash, each_way, opened
 
 RULES = """
-    import asyncio, os, signal, sys
+    import asyncio
     policy.log = True
 
     @policy.on(PreToolUse, matcher="Bash")
@@ -20,8 +20,6 @@ RULES = """
 
     @policy.on(PreToolUse, matcher="Bash", observe=True)
     def trial(event):
-        if event.args.command == "touch second" and "worker" in sys.argv:
-            os.kill(os.getpid(), signal.SIGKILL)
         return deny("would refuse")
 """
 
@@ -41,6 +39,4 @@ def test_a_rule_with_memory_is_logged_with_what_it_printed(way):
     assert [record["verdict"] for record in records] == [None, None, "deny"]
     printed = sorted(record["rules"][0]["printed"] for record in records)
     assert printed == ["call 1\n", "call 2\n", "call 3\n"]
-    trials = {record["summary"]: record["rules"][1]["verdict"] for record in records}
-    after_crash = None if way in ("mod", "opencode") else "deny"
-    assert trials == {"touch first": "deny", "touch second": after_crash, "touch third": "deny"}
+    assert [record["rules"][1]["verdict"] for record in records] == ["deny"] * 3

@@ -145,16 +145,16 @@ def test_status_knows_which_files_codex_drops():
 
 
 @pytest.mark.parametrize(
-    ("way", "start", "guarded"),
+    ("way", "start"),
     [
-        ("codex", "project/sub", True),
-        ("codex", "tree/sub", True),
-        ("copilot", "project/sub", True),
-        ("copilot", "tree/sub", True),
-        ("gemini", "project/sub", False),
+        ("codex", "project/sub"),
+        ("codex", "tree/sub"),
+        ("copilot", "project/sub"),
+        ("copilot", "tree/sub"),
+        ("gemini", "project/sub"),
     ],
 )
-def test_status_agrees_with_the_host_away_from_the_root(way, start, guarded):
+def test_status_agrees_with_the_host_away_from_the_root(way, start):
     with opened(way, [bash("touch forbidden")], install=False) as session:
         host = session.host
         (host.project / ".venv/bin").mkdir(parents=True)
@@ -167,10 +167,10 @@ def test_status_agrees_with_the_host_away_from_the_root(way, start, guarded):
         session.project = host.project = host.root / start
         host.project.mkdir()
         session.run()
-        assert session.has("forbidden") != guarded
-        assert session.model.saw("rule says no") == guarded
+        assert not session.has("forbidden")
+        assert session.model.saw("rule says no")
         code, said = status(session)
-        assert code == (0 if guarded else 1), said
+        assert code == 0, said
 
 
 def test_status_knows_which_settings_turn_codexs_hooks_off(monkeypatch):
