@@ -173,9 +173,7 @@ GUARDING = OPTED_OUT.replace("continue", "block").replace('"Bash"', '"Bash|Agent
 
 
 @pytest.mark.other_host
-@pytest.mark.parametrize(
-    "client", ["release/bridges/worker.ts", "worker_clients/ef9e641.ts"], ids=["3d85c25", "ef9e641"]
-)
+@pytest.mark.parametrize("client", ["worker.ts", "ef9e641-worker.ts"], ids=["3d85c25", "ef9e641"])
 def test_the_client_of_an_earlier_release_lets_no_refused_call_through(client):
     steps = [
         ({"policy": OPTED_OUT, "tool": "Bash", "command": "fine"}, None),
@@ -189,13 +187,13 @@ def test_the_client_of_an_earlier_release_lets_no_refused_call_through(client):
         ),
     ]
     plan = {
-        "client": str(ROOT / "fixtures" / client),
+        "client": str(ROOT / "fixtures/release/bridges" / client),
         "argv": [sys.executable, "-m", "hookport", "worker", "--policy=guard.py"],
         "steps": [step for step, _ in steps],
     }
     bun = [
         next(ROOT.glob(".hosts/node_modules/@oven/*/bin/bun")),
-        ROOT / "fixtures/worker_clients/drive.ts",
+        ROOT / "fixtures/release/drive_worker.ts",
     ]
     run = subprocess.run([*bun, json.dumps(plan)], env=host_environment(), capture_output=True)
     assert json.loads(run.stdout or "null") == [reason for _, reason in steps], run.stderr
