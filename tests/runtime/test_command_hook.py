@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from support import bash, event, hookport, policy_file, write
+from support import bash, event, eventually, hookport, policy_file, write
 
 from hookport import context, deny, read_command_output
 from hookport.limits import PAYLOAD_BYTES
@@ -139,7 +139,7 @@ def test_run_hook_denies_even_after_an_early_print(project, hook):
 
 def test_a_file_that_the_policy_left_open_is_flushed(project):
     decided(project, "log = open('log', 'w')\npolicy.on(PreToolUse)(lambda e: print(1, file=log))")
-    assert (project / "log").read_text() == "1\n"
+    eventually(lambda: (project / "log").read_text() == "1\n")
 
 
 def kills(option):
@@ -264,6 +264,7 @@ def test_a_call_imports_little_beyond_json(project, more):
     assert "deny" in answer
     assert {name for name in modules - bare if not name.startswith("hookport")} <= {
         "__future__",
+        "atexit",
         "fnmatch",
         "gc",
         "select",
@@ -289,6 +290,8 @@ def test_wrapping_a_plugins_script_imports_no_more_than_any_other(project):
 )
 def test_what_a_policy_leaves_for_the_exit_still_happens(project, unfinished):
     assert decided(project, f"{unfinished}\n{DENIES}") == deny("no")
+    if "__del__" in unfinished:  # The host does not wait while Python takes itself apart.
+        eventually((project / "done").exists)
     assert (project / "done").exists()
 
 

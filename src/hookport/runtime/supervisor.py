@@ -8,6 +8,7 @@ it dies or is late, the hook answers in its place.
 
 from __future__ import annotations
 
+import atexit
 import gc
 import json
 import os
@@ -43,17 +44,23 @@ class Child:
         self._deadline = deadline
         self._parent = os.getpid()
         self._has_answered = False
+        self._is_detached = False
         self._status: int | None = None
         listen, tell = os.pipe()
         sys.stdout.flush()  # Otherwise both processes would print what is buffered.
         gc.freeze()  # The child then need not look through our own objects as it exits.
         self._pid = os.fork()
         self.is_here = self._pid == 0
+        self._own_pid = os.getpid()
         self._pipe = tell if self.is_here else listen
         os.close(listen if self.is_here else tell)
         if self.is_here and deadline:
             # What a late rule has started would keep the host waiting, so it must end with it.
             os.setsid()
+        if self.is_here:
+            # This runs after the policy's own exit handlers. The host need not wait for the rest,
+            # in which Python takes itself apart: that would be a tenth of the call.
+            atexit.register(self._detach)
 
     # The hook's side
 
@@ -68,7 +75,7 @@ class Child:
         return CommandRun(*json.loads(received))
 
     def let_finish(self) -> None:
-        """Wait, briefly, until the child has exited or has closed the pipe to linger."""
+        """Wait, briefly, until the child has done what the host should wait for."""
         if self._read(time.monotonic() + EXIT_SECONDS) is None:
             self._end(is_late=True)
 
@@ -137,14 +144,24 @@ class Child:
             run.stderr += "hookport: a background rule still runs; its answer is not delivered\n"
         write_all(self._pipe, json.dumps([run.exit_code, run.stdout, run.stderr]) + "\n")
         if call and lingers:
-            nowhere = os.open(os.devnull, os.O_RDWR)
-            for descriptor in (0, 1, 2):
-                os.dup2(nowhere, descriptor)
-            if not self._deadline:
-                os.setsid()
-            os.close(self._pipe)
+            self._detach()
             call.wait_for_background()
         if call and call.abandoned_a_rule:
             exit_now(0)
         gc.enable()  # Otherwise a file that a rule left open may be closed before it is flushed.
         sys.exit(0)
+
+    def _detach(self) -> None:
+        """Let the hook exit, and go on out of the host's reach."""
+        # A process that a rule forked inherits the exit handler, but is not the one to say so.
+        if not self._has_answered or self._is_detached or os.getpid() != self._own_pid:
+            return
+        self._is_detached = True
+        sys.stdout.flush()
+        sys.stderr.flush()
+        nowhere = os.open(os.devnull, os.O_RDWR)
+        for descriptor in (0, 1, 2):
+            os.dup2(nowhere, descriptor)
+        if not self._deadline:
+            os.setsid()
+        os.close(self._pipe)
