@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import time
 
-from hookport.errors import HookportError
 from hookport.limits import CONFIG_FILE_BYTES
 
 TYPE_CHECKING = False
@@ -66,18 +65,6 @@ class WatchedFile:
             return None
         except OSError as error:
             return error
-
-
-def watch_patterns(watch: Watch) -> list[str]:
-    """What a user gave as `watch=`, one path or several, as a list."""
-    try:
-        given = [watch] if isinstance(watch, str | os.PathLike) else watch
-        patterns = [os.fsdecode(each) for each in given]
-    except TypeError:
-        patterns = None
-    if patterns is None or any(not each or "\0" in each for each in patterns):
-        raise HookportError(f"watch must be a path or a list of paths, not {watch!r}")
-    return patterns
 
 
 class Snapshot:

@@ -11,13 +11,12 @@ from hookport.policy.call import Call, LateAnswer, RuleOutcome
 from hookport.policy.decide import decide, log, select, with_the_rest
 from hookport.policy.failure import check_failure_mode, failure
 from hookport.policy.function import FunctionRule
-from hookport.policy.rule import Rule, known_spec
+from hookport.policy.rule import Rule, known_spec, watch_patterns
 from hookport.protocol.decision import Decision
 from hookport.protocol.events import Event
 from hookport.protocol.fold import fold_in
 from hookport.protocol.host import DEFAULT_DIALECT, Dialect
 from hookport.protocol.table import event_from, name_of
-from hookport.watching import watch_patterns
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

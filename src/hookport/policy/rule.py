@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from hookport.errors import HookportError
 from hookport.policy.failure import check_failure_mode, failure_blocks
 from hookport.policy.matcher import Matcher, matches_everything, spellings
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from hookport.protocol.decision import Decision
     from hookport.protocol.events import Event
     from hookport.protocol.table import EventLike
+    from hookport.watching import Watch
 
 OBSERVED_SECONDS = 5
 """How long a rule that only observes may run, unless it has a timeout of its own."""
@@ -36,6 +39,18 @@ def known_spec(event: EventLike) -> EventSpec:
     close = difflib.get_close_matches(name.lower().replace("_", ""), by_lower, n=1)
     hint = f"; did you mean {by_lower[close[0]]}?" if close else ""
     raise HookportError(f"there is no event {name!r}{hint}")
+
+
+def watch_patterns(watch: Watch) -> list[str]:
+    """What a user gave as `watch=`, one path or several, as a list."""
+    try:
+        given = [watch] if isinstance(watch, str | os.PathLike) else watch
+        patterns = [os.fsdecode(each) for each in given]
+    except TypeError:
+        patterns = None
+    if patterns is None or any(not each or "\0" in each for each in patterns):
+        raise HookportError(f"watch must be a path or a list of paths, not {watch!r}")
+    return patterns
 
 
 class Rule:

@@ -14,12 +14,11 @@ from hookport.errors import HookFailedError, HookportError, LimitError
 from hookport.policy.call import LateAnswer
 from hookport.policy.failure import crash, failure
 from hookport.policy.recording import deliver_late, keep_run
-from hookport.policy.rule import Rule
+from hookport.policy.rule import Rule, watch_patterns
 from hookport.protocol.decision import Decision, with_problem
 from hookport.protocol.host import DEFAULT_DIALECT
 from hookport.scripts.launch import argv_of, plugin_variables, session_variables
 from hookport.session.project import start_folder
-from hookport.watching import watch_patterns
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
