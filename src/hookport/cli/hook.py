@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import NoReturn
 
+    from hookport.policy.rule import Rule
     from hookport.protocol.decision import Decision
     from hookport.protocol.events import Event
 
@@ -136,21 +137,23 @@ def main(argv: list[str]) -> NoReturn:
 
 def _answer(place: _Place, entry: Entry, relay: str | None) -> NoReturn:
     """Answer the event on stdin. `relay` is the list of the relay's entries, if that came."""
-    installed = place.entries(entry.runs)
     is_list = entry.runs.startswith("@")
-    due = [entry]
-    if is_list:
-        events = (entry.event, ANY_EVENT)
-        due = [one for one in installed if one.event in events and one.lane == entry.lane]
+    listed = place.entries(entry.runs) if is_list else [entry]
+    events = (entry.event, ANY_EVENT)
+    due = [one for one in listed if one.event in events and one.lane == entry.lane]
     due = [one for one in due if not place.has_mod_for(one)]
-    if installed and not due:
+    if listed and not due:
         exit_now(0)
     unbuilt = _enter_environment([place.locate(one.runs) for one in due])
     if unbuilt and place.is_optional:
         exit_now(0)
-    if relay and place.host.native:  # Only there does the relay depend on what is installed.
-        kinds = {one.kind for one in entries_in(_content(relay))}
-        installed = [one for one in installed if one.kind in kinds]
+
+    def installed_for(runs: str) -> list[Entry]:
+        own = [one for one in place.entries(entry.runs) if one.runs == runs]
+        if relay and place.host.native:  # Only there does the relay depend on what is installed.
+            kinds = {one.kind for one in entries_in(_content(relay))}
+            return [one for one in own if one.kind in kinds]
+        return own
 
     def load(event: Event) -> list[Policy]:
         if not due and is_list:
@@ -165,8 +168,10 @@ def _answer(place: _Place, entry: Entry, relay: str | None) -> NoReturn:
             except LoadError as error:
                 notices.decisions.append(error.decision(closed and spec_of(event).gates))
                 continue
-            if runs not in (RECORDER, CONFIGURED):
-                own = [one for one in installed if one.runs == runs]
+            # Most policies only guard the event at hand, and then the other entries need no look.
+            is_served = closed and all(_serves(place, entry, rule) for rule in policies[-1].rules())
+            if runs not in (RECORDER, CONFIGURED) and not is_served:
+                own = installed_for(runs)
                 notices.decisions += _outgrown(place, policies[-1], own, entry, closed)
         return [*policies, notices]
 
@@ -225,19 +230,20 @@ def _outgrown(
             yield failure(False, f"{problem}; {_AGAIN}")
     unserved = set()
     for rule in policy.rules():
-        lane = delivery_of(rule) if place.host.runs_late_entries else ""
-        files = rule.matcher if rule.spec.on == "file_path" and rule.compiled_matcher else ""
-        is_served = any(
-            one.event in (rule.spec.name, ANY_EVENT)
-            and one.lane == lane
-            and (files or "") in one.files
-            for one in installed
-        )
+        is_served = any(_serves(place, one, rule) for one in installed)
         if not is_served and place.host.effects(rule.spec) is not None:
             unserved.add(rule.spec.name)
     if unserved:
         rules = f"the policy's rules for {', '.join(sorted(unserved))}"
         yield failure(False, f"{rules} are not installed and do not run; {_AGAIN}")
+
+
+def _serves(place: _Place, entry: Entry, rule: Rule) -> bool:
+    """Whether the host starts this entry whenever the rule should run."""
+    lane = delivery_of(rule) if place.host.runs_late_entries else ""
+    files = rule.matcher if rule.spec.on == "file_path" and rule.compiled_matcher else ""
+    is_for_event = entry.event in (rule.spec.name, ANY_EVENT)
+    return is_for_event and entry.lane == lane and (files or "") in entry.files
 
 
 def _print_needs(place: _Place, reference: str) -> NoReturn:
