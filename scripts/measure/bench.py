@@ -68,22 +68,26 @@ def installed(name):
 
 
 def command_hooks(quick):
-    lines = {name: installed(name) for name in (*guards.POLICIES, "readme")}
+    subprocess.check_output([*HOOKPORT, "init", "starter.py"])
+    lines = {name: installed(name) for name in (*guards.POLICIES, "readme", "starter")}
     push = payload()
     write = payload("Write", file_path=os.path.abspath("src/a/b.py"), content="")
     read = payload("Read", file_path="/a")
     plain = "hookport with a plain matcher"
+    starter = "the policy that `init` writes"
     cases = {
         "`python -c pass`": hook(f"{PYTHON} -c pass", b"", refuses=False),
         "sh with jq": hook("sh guard.sh", push),
         "cchooks": hook(f"{PYTHON} with_cchooks.py", push),
         plain: hook(lines["plain"], push),
+        "the same by `hookport run`": hook(f"{CONSOLE_SCRIPT} run plain.py", push),
         "`when` with a simple path": hook(lines["path"], write),
         "`when` with a path full of wildcards": hook(lines["hard_path"], write),
         "`when` with a command": hook(lines["when"], push),
         "`when` with a command, on another tool": hook(lines["when"], read, refuses=False),
         "`shell_commands()`": hook(lines["shell_commands"], push),
         "the README's policy": hook(lines["readme"], push),
+        starter: hook(lines["starter"], push),
         "the four stock guards and the log": hook(lines["stock"], push),
     }
     if not shutil.which("jq"):
@@ -91,7 +95,8 @@ def command_hooks(quick):
     seconds = medians(cases | {"bare": hook(f"{PYTHON} bare.py", push)}, 1 if quick else 80)
     yield compared(f"Command hook: {plain}", seconds[plain], "cchooks", seconds["cchooks"], 1)
     for name in cases:
-        yield compared(f"Command hook: {name}", seconds[name], "the bare script", seconds["bare"])
+        what, target = f"Command hook: {name}", 1.7 if name == starter else None
+        yield compared(what, seconds[name], "the bare script", seconds["bare"], target)
 
 
 def project_with_hook(name, command):
