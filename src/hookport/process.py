@@ -43,6 +43,7 @@ kill -s TERM -- "-$group" && sleep {KILL_AFTER_SECONDS} && kill -s KILL -- "-$gr
 
 _capacity = threading.BoundedSemaphore(limits.SCRIPTS_AT_ONCE)
 running: set[Process] = set()
+_starting = threading.RLock()  # It is held while a process exists that is not yet in `running`.
 """The processes that have been given an event and are not closed yet."""
 
 
@@ -143,12 +144,13 @@ class Process:
     def run(cls, launch: Launch, stdin: bytes) -> Self:
         """Start a script and give it its input. Raises LimitError if too many are running."""
         _reserve_capacity()
-        try:
-            process = cls(launch)
-        except BaseException:
-            _capacity.release()
-            raise
-        process._begin(stdin)
+        with _starting:
+            try:
+                process = cls(launch)
+            except BaseException:
+                _capacity.release()
+                raise
+            process._begin(stdin)
         return process
 
     def send(self, stdin: bytes) -> None:
@@ -325,7 +327,8 @@ def _reserve_capacity() -> None:
 @atexit.register
 def end_all() -> None:
     """Leave no script behind, since nothing would enforce its timeout."""
-    processes = tuple(running)
+    with _starting:
+        processes = tuple(running)
     for process in processes:
         process.terminate()
     for process in processes:
@@ -334,8 +337,9 @@ def end_all() -> None:
 
 def _forget_scripts() -> None:
     """In a forked child: its parent's scripts are not its own to end, and take none of its room."""
-    global _capacity
+    global _capacity, _starting
     running.clear()
+    _starting = threading.RLock()
     _capacity = threading.BoundedSemaphore(limits.SCRIPTS_AT_ONCE)
 
 
