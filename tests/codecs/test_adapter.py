@@ -97,6 +97,8 @@ def test_the_snapshots(typescript):
         for label, classic, output, answer in PART.findall(parts):
             run = eval(output, {"CommandRun": run_of})
             expected = json.loads(classic) or "undefined"
+            if "updatedToolOutput" in expected:  # Its shape is not known from an event's name.
+                expected |= to_classic(name, {"updatedToolOutput": "output"})
             cases.append((call("toClassic", name, DECISIONS[label]), expected))
             cases.append((call("fromCommandOutput", name, run), json.loads(answer)))
     assert len(cases) == len(TABLE) * (1 + 2 * len(DECISIONS))

@@ -106,8 +106,6 @@ export function fromCommandOutput(
   const lost = Object.keys(meaning.fields).filter(key => !spec.carries.includes(key))
   if (meaning.halt && spec.name === 'PreToolUse') lost.push('continue')
   if (lost.length) tell(`no effect on ${spec.name} in a mod: ${lost.join(', ')}`)
-  // The host gives a script's `action` to the MCP server itself, and leaves it out of the answer.
-  delete meaning.fields.action
   return write(spec, fit(spec, meaning)) ?? {}
 }
 
@@ -221,9 +219,7 @@ function fit(spec: Spec, meaning: Meaning): Meaning {
 }
 
 /** Why the action must not go ahead though the verdict is no deny, if it must not. */
-function impliedRefusal(spec: Spec, { reason, fields }: Meaning): string | undefined {
-  // A mod can refuse an MCP server's question, but not answer it.
-  if (spec.own?.fields.action && ['decline', 'cancel'].includes(fields.action)) return reason || NO_REASON
+function impliedRefusal(spec: Spec, { fields }: Meaning): string | undefined {
   // The call was not accepted as it stands, and nothing else can be run in its place.
   const isLostRewrite = fields.updatedInput && spec.holdsCall && !spec.carries.includes('updatedInput')
   return isLostRewrite ? `a hook rewrote the command, which ${spec.name} does not allow` : undefined

@@ -68,8 +68,7 @@ def from_command_output(event: EventLike, run: Run) -> dict[str, Any]:
         run: How it ended: a `CommandRun`, what `subprocess.run` returns, or a mod's
             `{"exitCode": ..., "stdout": ..., "stderr": ...}`.
     """
-    # The host gives a script's `action` to the MCP server itself, and leaves it out of the answer.
-    return to_classic(event, read_command_output(event, run).replace(action=None)) or {}
+    return to_classic(event, read_command_output(event, run)) or {}
 
 
 def read_command_output(event: EventLike, run: Run) -> Decision:

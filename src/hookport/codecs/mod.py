@@ -92,7 +92,17 @@ def _decode(message: Message) -> Request:
     """A tool call comes flat, and every other event as a command hook would get it."""
     if message.name == "PreToolUse":
         return Request(message, [unflatten(message.body, message.base)])
-    return Request(message, [{**message.base, **message.body, "hook_event_name": message.name}])
+    return Request(
+        message, [{**message.base, **message.body, "hook_event_name": message.name}], _declining
+    )
+
+
+def _declining(request: Request, decisions: list[Decision]) -> Decision:
+    """A mod's only way to decline an elicitation is to refuse it."""
+    (decision,) = decisions
+    if decision.action in ("decline", "cancel") and decision.may_proceed:
+        return decision.replace(verdict="deny", action=None)
+    return decision
 
 
 def _encode(request: Request, decision: Decision) -> dict[str, Any]:

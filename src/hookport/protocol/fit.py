@@ -68,7 +68,7 @@ def _verdict(host: Host, event: EventLike, decision: Decision, carried: frozense
     """The verdict or the nearest stricter one, with its reason."""
     spec = spec_of(event)
     verdict, reason = decision.verdict, decision.reason
-    if verdict != "deny" and (implied := _implied_refusal(host, event, decision, carried)):
+    if verdict != "deny" and (implied := _implied_refusal(host, event, decision)):
         verdict, reason = "deny", implied
     if not host.native:
         reason = (reason or "").strip()  # Some hosts drop a refusal whose reason is blank.
@@ -85,15 +85,11 @@ def _verdict(host: Host, event: EventLike, decision: Decision, carried: frozense
     return {"verdict": verdict, "reason": reason or (NO_REASON if needs_reason else None)}
 
 
-def _implied_refusal(
-    host: Host, event: EventLike, decision: Decision, carried: frozenset[str]
-) -> str | None:
+def _implied_refusal(host: Host, event: EventLike, decision: Decision) -> str | None:
     """Why the action must not go ahead though the verdict is no deny, if it must not."""
     spec = spec_of(event)
     if refuses_call(spec, decision) or (decision.halt and spec.gates and host.halts_at_once):
         return decision.halt_reason or NO_REASON
-    if decision.action in ("decline", "cancel") and "action" in spec.effects - carried:
-        return decision.reason or NO_REASON
     if decision.changed_arguments is not None and spec.holds_call:
         return "a hook rewrote the call, but its arguments are not known"
     rewrite = decision.updated_input
@@ -143,8 +139,6 @@ def _lost(host: Host, event: EventLike, decision: Decision, effects: frozenset[s
     for name in vars(decision):
         if name in _ONLY_QUALIFY or name in _NOT_FOR_THE_HOST:
             continue
-        if name == "action" and decision.action != "accept" and "deny" in effects:
-            continue  # Where there is no such field, a deny has the same effect.
         if name not in effects or not _has_what_it_needs(name, spec, decision):
             lost.append(name)
     return lost
