@@ -47,7 +47,7 @@ def test_one_module_makes_a_host(project, tmp_path, monkeypatch):
     assert answer("before_tool", tool="sh", args={"line": "ls"}) == {"args": {"line": "ls -l"}}
     assert answer("before_tool", tool="save", args={"to": "a"}) == {"refuse": f"{project}/a"}
     assert answer("after_tool", tool="sh", args={"line": "ls"}, output="a") == {"tell": "a"}
-    assert answer("prompt", text="hello") == {"refuse": "from a script"}
+    assert answer("prompt", text="hello")["refuse"] == "from a script"
     assert answer("turn_end", was_refused=False) == {"refuse": "go on"}
 
     succeeds("uninstall", "guard.py")

@@ -440,7 +440,7 @@ def test_a_new_project_with_the_inode_of_a_deleted_one_is_not_taken_for_it(proje
 def test_an_upgrade_does_not_say_that_its_new_entries_lose_a_review(project, home):
     restore("ef9e641-codex-project", project, home)
     run = hookport("install")
-    assert "edited .codex/hooks.json" in run.stdout
+    assert re.search(r"^edited .*\.codex/hooks\.json$", run.stdout, re.M)
     assert "moved up" not in run.stderr
 
 

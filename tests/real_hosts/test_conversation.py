@@ -90,7 +90,8 @@ def test_a_subagent_has_a_conversation_of_its_own(way):
         assert (tools_of(inner), answers_of(inner)) == (["Bash"], ["inner answer"])
         assert "Work" in inner["messages"][0][1]
         calls = [event for event in session.events("PreToolUse") if event.get("agent_id")]
-        assert "Work" in calls[0]["messages"][0][1]
+        if way != "command":  # Claude Code may not have saved anything of the subagent by then.
+            assert "Work" in calls[0]["messages"][0][1]
         outer = session.events("Stop")[0]
         assert (tools_of(outer), answers_of(outer)) == (["Agent", "Bash"], ["outer answer"])
 
