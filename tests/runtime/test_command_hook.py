@@ -203,6 +203,27 @@ def test_the_threads_of_a_policy_and_of_a_script_serve_its_rules(project):
     assert (run.returncode, run.stderr) == (2, b"no\n")
 
 
+def started_after(setup, project, rules):
+    """What `hookport run` decides in a process that has first run the line `setup`."""
+    policy_file(project / "guard.py", rules)
+    start = f"{setup}\nfrom hookport.__main__ import main; main()"
+    argv = [sys.executable, "-c", start, "run", "guard.py"]
+    run = subprocess.run(argv, input=json.dumps(bash("ls").raw), capture_output=True, text=True)
+    return read_command_output("PreToolUse", run)
+
+
+def test_a_dead_rule_denies_where_the_host_left_sigchld_ignored(project):
+    ignored = "import signal; signal.signal(signal.SIGCHLD, signal.SIG_IGN)"
+    assert started_after(ignored, project, kills("")).verdict == "deny"
+
+
+def test_a_fork_that_fails_denies(project):
+    no_fork = "import os\ndef fork(): raise BlockingIOError(11, 'no more')\nos.fork = fork"
+    decision = started_after(no_fork, project, "")
+    assert decision.verdict == "deny"
+    assert "BlockingIOError" in decision.reason
+
+
 def test_a_rule_that_forks_answers_once(project):
     rules = "import os\npolicy.on(PreToolUse)(lambda e: deny('parent') if os.fork() else allow())"
     assert decided(project, rules) == deny("parent")

@@ -91,17 +91,23 @@ class CommandHook:
         if threading and threading.active_count() > 1:
             self._serve_without_fork(request, load)
 
-        child = Child(self._deadline)
+        try:
+            child = Child(self._deadline)
+        except OSError as error:
+            self._answer_in_its_place(request, f"got no process ({type(error).__name__})")
         if child.is_here:
             child.send(self._answer(request, load, child), self._call)
         run = child.answer()
         if isinstance(run, str):
-            # The answer that is lost may have been a refusal, whatever `on_failure` says.
-            lost = failure(request.spec.gates and not self._lane, f"the policy {run}")
-            os._exit(self._write(self._encode(request, lost)))
+            self._answer_in_its_place(request, run)
         code = self._write(run)
         child.let_finish()
         os._exit(code)  # Whatever is left to do at exit was the child's to do.
+
+    def _answer_in_its_place(self, request: Request, cause: str) -> NoReturn:
+        """The answer that is lost may have been a refusal, whatever `on_failure` says."""
+        lost = failure(request.spec.gates and not self._lane, f"the policy {cause}")
+        os._exit(self._write(self._encode(request, lost)))
 
     def _serve_without_fork(self, request: Request, load: Load) -> NoReturn:
         """A script that calls `run_hook` may have started threads, which a child would lack."""

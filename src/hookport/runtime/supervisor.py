@@ -91,7 +91,10 @@ class Child:
 
     def _has_ended(self) -> bool:
         if self._status is None:
-            pid, status = os.waitpid(self._pid, os.WNOHANG)
+            try:
+                pid, status = os.waitpid(self._pid, os.WNOHANG)
+            except ChildProcessError:  # Where SIGCHLD is ignored, the system keeps no status.
+                pid, status = self._pid, 0
             self._status = status if pid else None
         return self._status is not None
 
