@@ -104,7 +104,7 @@ class Pipeline:
             decision = this_round.limited(decision)
 
         notices = [notice for policy in policies for notice in policy.notices()]
-        if request.host.notice and _is_news(first, "the host's notice"):
+        if request.host.notice and _is_untold(first, "the host's notice"):
             notices.append(Decision(user_message=request.host.notice))
         decision = fold_in(call.dialect, first, [decision, *notices, *more()])
         if self._mailbox:
@@ -141,10 +141,10 @@ def rules_for(request: Request, policies: Sequence[Policy]) -> list[list[Rule]]:
 
 def is_first_time(event: Event, loss: str) -> bool:
     """Whether to tell of a loss that comes up on call after call: once a session for each event."""
-    return _is_news(event, f"{event.hook_event_name} {loss}")
+    return _is_untold(event, f"{event.hook_event_name} {loss}")
 
 
-def _is_news(event: Event, key: str) -> bool:
+def _is_untold(event: Event, key: str) -> bool:
     """Whether the event's session has not been told this yet. From now on it has."""
     from hookport.session.state import SessionState
 

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 EXIT_SECONDS = 2.0
 """How long a hook that has answered waits for a rule's threads and exit handlers."""
-LATE = "took longer than the host waits (TimeoutError)"
+_LATE = "took longer than the host waits (TimeoutError)"
 _STUCK = "kept the interpreter busy past a rule's timeout (TimeoutError)"
 _ENDED = "ended the process (SystemExit)"
 _TICK_SECONDS = 0.1
@@ -111,7 +111,7 @@ class Child:
                 break  # It is gone already.
             time.sleep(0 if self._has_ended() else _TICK_SECONDS)
         if is_late:
-            return LATE
+            return _LATE
         was_alarm = self._has_ended() and os.WTERMSIG(self._status or 0) == signal.SIGALRM
         return _STUCK if was_alarm else _ENDED
 
